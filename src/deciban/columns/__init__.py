@@ -1,0 +1,1 @@
+"""Values to numbers, codes and tokens, and inferring a column's kind."""

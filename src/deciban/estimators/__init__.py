@@ -1,0 +1,1 @@
+"""The two public classes and scikit-learn's protocol."""

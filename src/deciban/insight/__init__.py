@@ -1,0 +1,1 @@
+"""Explanations, evaluation, the report and SQL."""

@@ -1,0 +1,1 @@
+"""Classes, terms and weights: learning, forgetting, merging, scoring, and the model file."""

@@ -1,0 +1,28 @@
+"""Short names for the array types in signatures."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Floats: TypeAlias = Array
+Ints: TypeAlias = Array
+Flags: TypeAlias = Array
+
+
+def spread(starts: Ints, lengths: Ints) -> Ints:
+    """Concatenate ranges.
+
+    >>> spread(np.array([10, 20]), np.array([2, 3])).tolist()
+    [10, 11, 20, 21, 22]
+    """
+    ends = np.cumsum(lengths, dtype=np.int64)
+    positions: Ints = np.repeat(starts - (ends - lengths), lengths)
+    return positions + np.arange(len(positions))
+
+
+def offsets(lengths: Ints | list[int]) -> Ints:
+    """Where each of a run of pieces starts, and where the last one ends."""
+    edges = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=edges[1:])
+    return edges

@@ -1,0 +1,60 @@
+"""The only module that imports Numba."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import numba
+from numba.core import event
+from numba.extending import intrinsic, overload
+
+from deciban.runtime.primitives import product_error
+
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_lock = threading.Lock()
+
+
+def compile_kernel(
+    function: Callable[..., Any], helpers: list[tuple[Callable[..., Any], Callable[..., Any], bool]]
+) -> Any:
+    """A dispatcher for `function`. Empties `helpers`, each of which Numba needs to hear of once."""
+    with _lock:
+        while helpers:
+            _register(*helpers.pop())
+    try:
+        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
+    except RuntimeError:  # Neither the package's folder nor the user's cache folder can be written.
+        return numba.njit(function, nogil=True, **_OPTIONS)
+
+
+def _register(call: Callable[..., Any], body: Callable[..., Any], reorder: bool) -> None:
+    options = {**_OPTIONS, "forceinline": True, "fastmath": {"reassoc", "contract"} if reorder else False}
+    overload(call, jit_options=options, strict=False)(wraps(body)(lambda *types: body))
+
+
+def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
+    signature = numba.float64(numba.float64, numba.float64, numba.float64)
+    return signature, lambda context, builder, signature, values: builder.fma(*values)
+
+
+_fma = intrinsic(_fused_multiply_add)
+_register(product_error, lambda a, b: _fma(a, b, -(a * b)), reorder=False)
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Says once why the first large job pauses."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("deciban."):
+            self.given = True
+            logging.getLogger("deciban").warning("deciban: compiling for this machine; the result is kept")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

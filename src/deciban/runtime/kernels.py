@@ -1,0 +1,97 @@
+"""Hot loops, written once and run either in the interpreter or compiled by Numba.
+
+Loading Numba costs more than a small job does. So a kernel runs as plain Python until the time spent
+that way would have paid for the compiled form; from then on, every kernel in the process is compiled.
+
+Kernels allocate nothing, so that Numba can leave out reference counting: callers pass the outputs and
+the scratch space. They release the GIL.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+STEP_SECONDS = 5e-7  # One turn of a short inner loop in the interpreter.
+LOAD_SECONDS = 0.15  # Half of what importing Numba and loading cached code takes.
+COMPILE_SECONDS = 1.5
+
+# (function, the function to compile in its place, whether sums may be reordered)
+HELPERS: list[tuple[Callable[..., Any], Callable[..., Any], bool]] = []
+
+
+class Policy:
+    """DECIBAN_KERNELS=compiled or interpreted settles the choice for a whole process."""
+
+    mode = os.environ.get("DECIBAN_KERNELS", "auto")
+    seconds_spent = 0.0
+
+
+class Kernel(Generic[P, R]):
+    """Call as `loop.sized(steps)(arguments)`, `steps` being about how often its inner loop turns."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self.function = function
+        self.__doc__ = function.__doc__
+        self._compiled: Callable[P, R] | None = None
+        self._on_disk: bool | None = None
+
+    def sized(self, steps: float) -> Callable[P, R]:
+        if Policy.mode == "compiled" or (Policy.mode == "auto" and self._would_pay(steps)):
+            return self._compiled or self._load()
+        return self._interpret
+
+    def _would_pay(self, steps: float) -> bool:
+        seconds = Policy.seconds_spent + steps * STEP_SECONDS
+        return seconds > COMPILE_SECONDS or (seconds > LOAD_SECONDS and self._is_on_disk())
+
+    def _is_on_disk(self) -> bool:
+        if self._on_disk is None:
+            source = Path(self.function.__code__.co_filename)
+            index = f"{source.stem}.{self.function.__name__}-*.nbi"
+            self._on_disk = any((source.parent / "__pycache__").glob(index))
+        return self._on_disk
+
+    def _load(self) -> Callable[P, R]:
+        from deciban.runtime.compiler import compile_kernel
+
+        self._compiled = compile_kernel(self.function, HELPERS)
+        Policy.mode = "compiled"
+        return self._compiled
+
+    def _interpret(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        start = time.perf_counter()
+        with np.errstate(all="ignore"):  # Compiled code wraps and overflows silently too.
+            result = self.function(*args, **kwargs)
+        Policy.seconds_spent += time.perf_counter() - start
+        return result
+
+
+def kernel(function: Callable[P, R]) -> Kernel[P, R]:
+    return Kernel(function)
+
+
+def helper(function: F) -> F:
+    """Mark a function that kernels call. It stays an ordinary function."""
+    HELPERS.append((function, function, False))
+    return function
+
+
+def loop_for(call: Callable[..., Any], reorder: bool = False) -> Callable[[F], F]:
+    """Give the loop that stands for a one-line NumPy `call` in compiled code.
+
+    Kernels use `call`, which keeps them quick in the interpreter. `reorder` lets the loop's sum vectorise.
+    """
+
+    def register(loop: F) -> F:
+        HELPERS.append((call, loop, reorder))
+        return loop
+
+    return register

@@ -1,0 +1,67 @@
+"""Small operations that kernels are built from. The vector ones are one NumPy call when interpreted."""
+
+from typing import Any
+
+import numpy as np
+
+from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.kernels import helper, loop_for
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+
+@helper
+def scramble(key: Any) -> Any:
+    """Spread a uint64, or an array of them, over all 64 bits. One to one."""
+    key = (key ^ (key >> _HALF)) * _GOLDEN
+    key = (key ^ (key >> _HALF)) * _GOLDEN
+    return key ^ (key >> _HALF)
+
+
+def product_error(a: Any, b: Any) -> Any:
+    """What rounding took from `a * b`, exactly (Dekker). Compiled, it is one fused multiply-add."""
+    a_high, b_high = a * 134217729.0, b * 134217729.0
+    a_high, b_high = a_high - (a_high - a), b_high - (b_high - b)
+    a_low, b_low = a - a_high, b - b_high
+    return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low
+
+
+@helper
+def sum_error(a: Any, b: Any) -> Any:
+    """What rounding took from `a + b`, exactly (Knuth)."""
+    total = a + b
+    part = total - a
+    return (a - (total - part)) + (b - part)
+
+
+def add_scaled(total: Floats, scale: float, values: Array) -> None:
+    total += np.float64(scale) * values
+
+
+@loop_for(add_scaled)
+def _add_scaled(total: Floats, scale: float, values: Array) -> None:
+    for i in range(len(total)):
+        total[i] += scale * values[i]
+
+
+def dot(a: Array, b: Array) -> float:
+    return float(np.dot(a.astype(np.float64), b))
+
+
+@loop_for(dot, reorder=True)
+def _dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += np.float64(a[i]) * b[i]
+    return total
+
+
+def add_at(totals: Floats, places: Ints, values: Array) -> None:
+    np.add.at(totals, places, values)
+
+
+@loop_for(add_at)
+def _add_at(totals: Floats, places: Ints, values: Array) -> None:
+    for i in range(len(places)):
+        totals[np.uint64(places[i])] += values[i]

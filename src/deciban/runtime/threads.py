@@ -1,0 +1,97 @@
+"""One plain thread pool. Unlike Numba's own, it is safe under concurrent callers and after a fork."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import count, pairwise
+from math import ceil
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from deciban.runtime.errors import DecibanError
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_THREADS = 256
+_chosen: int | None = None
+
+
+def set_threads(n: int | None) -> None:
+    """Use `n` threads. `None` restores the default: DECIBAN_THREADS, or the process's CPU allowance."""
+    global _chosen
+    if n is not None and not (isinstance(n, int) and 1 <= n <= _MOST_THREADS):
+        raise DecibanError(f"the number of threads must be from 1 to {_MOST_THREADS}, not {n!r}")
+    _chosen = n
+
+
+def thread_count() -> int:
+    return _chosen or _allowance()
+
+
+@cache
+def _allowance() -> int:
+    # joblib and Dask set OMP_NUM_THREADS in their workers, to share the cores out.
+    for variable in ("DECIBAN_THREADS", "OMP_NUM_THREADS"):
+        if (setting := os.environ.get(variable, "")).isdecimal() and int(setting):
+            return min(int(setting), _MOST_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return min(cores, ceil(int(quota) / int(period)))
+    except (OSError, ValueError):  # No container, or one with no quota.
+        return cores
+
+
+@cache
+def _pool() -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="deciban")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+_inside = threading.local()
+
+
+def in_threads(work: Callable[[T], R], items: Sequence[T], worthwhile: bool = True) -> list[R]:
+    """`[work(item) for item in items]`, shared out. The caller works too, and nested calls run in place."""
+    if len(items) < 2 or not worthwhile or thread_count() == 1 or getattr(_inside, "busy", False):
+        return [work(item) for item in items]
+    results: dict[int, R] = {}
+    tickets, failed = count(), threading.Event()
+
+    def take_turns() -> None:
+        _inside.busy = True
+        try:
+            while (ticket := next(tickets)) < len(items) and not failed.is_set():
+                results[ticket] = work(items[ticket])
+        except BaseException:
+            failed.set()
+            raise
+        finally:
+            _inside.busy = False
+
+    others = [_pool().submit(take_turns) for _ in range(min(thread_count(), len(items)) - 1)]
+    take_turns()
+    for other in others:
+        if not other.cancel():
+            other.result()
+    return [results[ticket] for ticket in range(len(items))]
+
+
+def split_evenly(n: int, least: int) -> list[slice]:
+    """`range(n)` as one piece a thread, or fewer where a piece would be shorter than `least`."""
+    pieces = max(1, min(thread_count(), n // max(least, 1)))
+    return [slice(*ends) for ends in pairwise(n * i // pieces for i in range(pieces + 1))]
+
+
+def split_by(n: int, size: int) -> list[slice]:
+    """`range(n)` in pieces of `size`, whatever the number of threads."""
+    return [slice(start, min(start + size, n)) for start in range(0, n, max(size, 1))]

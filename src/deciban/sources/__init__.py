@@ -1,0 +1,1 @@
+"""Files to batches of rows or messages, and tables back to files."""

@@ -1,0 +1,1 @@
+"""Statistics that add and subtract, whatever the order or batching of the rows."""

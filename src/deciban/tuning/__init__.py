@@ -1,0 +1,1 @@
+"""Choosing a recipe: weights and joint groups."""
