@@ -1,0 +1,104 @@
+"""Rows of a user's table, in the one form that the engine reads."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import TypeAlias
+
+import numpy as np
+
+from deciban.columns.column import ArrayColumn, Column
+from deciban.runtime.arrays import Array, Ints
+
+# The name of the column that a sparse matrix stands as, and of a bare list of strings.
+SPARSE, TEXT = "counts", "text"
+
+Names: TypeAlias = tuple[str, ...]
+NumberRows: TypeAlias = Callable[[slice], Array]
+
+
+@lru_cache(16)
+def positional_names(width: int) -> Names:
+    return tuple(f"column_{place}" for place in range(1, width + 1))
+
+
+class Batch:
+    """Named columns of equal length.
+
+    `named` is false where the user gave no names. Numbers that came as one 2-D array stay in `matrix`,
+    whose columns are the first of `names`, so that kernels can read them in place.
+    """
+
+    __slots__ = ("_columns", "_places", "matrix", "n_rows", "named", "names")
+
+    def __init__(
+        self, names: Names, columns: dict[str, Column], n_rows: int, named: bool, matrix: Array | None = None
+    ) -> None:
+        self.names = names
+        self.n_rows = n_rows
+        self.named = named
+        self.matrix = matrix
+        self._columns = columns
+        self._places: dict[str, int] | None = None
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], named: bool = True) -> "Batch":
+        by_name = {column.name: column for column in columns}
+        return cls(tuple(by_name), by_name, len(columns[0]) if columns else 0, named)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._place_of()
+
+    def _place_of(self) -> dict[str, int]:
+        if self._places is None:
+            self._places = {name: place for place, name in enumerate(self.names)}
+        return self._places
+
+    def column(self, name: str) -> Column:
+        """An absent column reads as all blank."""
+        if name not in self._columns:
+            if self.matrix is not None and name in self:
+                values = self.matrix[:, self._place_of()[name]]
+                self._columns[name] = ArrayColumn(name, values)
+            else:
+                return ArrayColumn(name, np.full(self.n_rows, np.nan))
+        return self._columns[name]
+
+    def as_matrix(self, names: Names) -> Array | None:
+        """These columns with no copy, if they are exactly the user's own 2-D array."""
+        if self.matrix is not None and names == self.names and len(names) == self.matrix.shape[1]:
+            return self.matrix
+        return None
+
+    def numbers(self, names: Names) -> NumberRows:
+        """A function from a run of rows to those rows of these columns: 2-D, any numeric dtype and layout."""
+        if (matrix := self.as_matrix(names)) is not None:
+            return matrix.__getitem__
+        if self.matrix is not None:
+            whole, places = self.matrix, [self._place_of().get(name, len(self.names)) for name in names]
+            if max(places) < whole.shape[1]:
+                return lambda rows: whole[rows][:, places]
+        columns = [self.column(name).numbers() for name in names]
+        return lambda rows: np.array([column[rows] for column in columns], np.float64).T
+
+    def take(self, rows: Ints | slice) -> "Batch":
+        n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
+        matrix = None if self.matrix is None else self.matrix[rows]
+        columns = {name: self._columns[name].take(rows) for name in self.names[self._matrix_width() :]}
+        return Batch(self.names, columns, n_rows, self.named, matrix)
+
+    def renamed(self, names: Names) -> "Batch":
+        """The same columns, in order, under other names."""
+        pairs = zip(self.names[self._matrix_width() :], names[self._matrix_width() :], strict=True)
+        return Batch(names, {new: self._columns[old] for old, new in pairs}, self.n_rows, True, self.matrix)
+
+    def select(self, names: Sequence[str]) -> "Batch":
+        if tuple(names) == self.names:
+            return self
+        return Batch(tuple(names), {name: self.column(name) for name in names}, self.n_rows, self.named)
+
+    def with_columns(self, columns: Mapping[str, Column]) -> "Batch":
+        names = self.names + tuple(name for name in columns if name not in self)
+        return Batch(names, self._columns | dict(columns), self.n_rows, self.named, self.matrix)
+
+    def _matrix_width(self) -> int:
+        return 0 if self.matrix is None else int(self.matrix.shape[1])

@@ -1,0 +1,264 @@
+"""One column of a user's table, which can be read as numbers, levels, dates or text."""
+
+import datetime as dt
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from numbers import Number
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from deciban.columns.factorize import factorize
+from deciban.columns.spelling import is_blank, level_name, loose
+from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.errors import DecibanError, listed, warn
+
+T = TypeVar("T")
+# How the values are held. "blank" is a column with no type of its own.
+Storage: TypeAlias = Literal["number", "boolean", "date", "string", "tokens", "counts", "blank"]
+
+ISO_DATE = re.compile(r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?)(?:\.\d+)? ?(?:Z|[-+]\d\d:?\d\d)?")
+_TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
+
+
+class Column(ABC):
+    """Never changes, so each reading is made once and kept."""
+
+    def __init__(self, name: str, values: Any) -> None:
+        self.name = name
+        self.values = values
+        self._memo: dict[Hashable, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    @abstractmethod
+    def storage(self) -> Storage: ...
+
+    @abstractmethod
+    def _distinct(self) -> tuple[Ints, list[Any]]: ...
+
+    @abstractmethod
+    def take(self, rows: Ints | slice) -> "Column": ...
+
+    @abstractmethod
+    def to_list(self) -> list[Any]: ...
+
+    def memo(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Keep a reading that another layer makes, such as the column's tokens."""
+        if key not in self._memo:
+            self._memo[key] = make()
+        made: T = self._memo[key]
+        return made
+
+    def distinct(self) -> tuple[Ints, list[Any]]:
+        """An int32 code for each row, and the value for each code. Blanks have codes too."""
+        return self.memo("distinct", self._distinct)
+
+    def levels(self) -> tuple[Ints, list[str | None]]:
+        """As `distinct`, with each value spelled as a category. Two codes may share a spelling."""
+        codes, values = self.distinct()
+        return codes, self.memo("levels", lambda: [level_name(value) for value in values])
+
+    def numbers(self) -> Array:
+        """Any numeric dtype, NaN for missing."""
+        return self.memo("numbers", lambda: self._read_each(_to_number, "a number"))
+
+    def finite_numbers(self) -> Floats:
+        """Contiguous float64, NaN for missing and for infinity."""
+
+        def convert() -> Floats:
+            numbers = np.require(self.numbers(), np.float64, "CW")
+            if (infinite := np.isinf(numbers)).any():
+                warn_of_infinity([self.name])
+                return np.where(infinite, np.nan, numbers)
+            return numbers
+
+        return self.memo("finite", convert)
+
+    def seconds(self) -> Floats:
+        """Dates as whole seconds since 1970 on the local clock, NaN for missing."""
+        return self.memo("seconds", lambda: self._read_each(_to_seconds, "a date such as 2024-01-31"))
+
+    def texts(self) -> Sequence[str | list[str] | None]:
+        """A string, or the user's own tokens, for each row."""
+        return self.memo("texts", lambda: [v if type(v) is str else _to_text(v) for v in self.to_list()])
+
+    def _read_each(self, read: Callable[[Any], float], expected: str) -> Floats:
+        codes, values = self.distinct()
+        readings, strays = np.full(len(values), np.nan), []
+        for code, value in enumerate(values):
+            try:
+                readings[code] = np.nan if is_blank(value) else read(value)
+            except (ValueError, TypeError, OverflowError):
+                strays.append(str(value)[:40])
+        if strays:
+            warn(f"column {self.name!r}: {listed(strays, 3)} counted as missing, not being {expected}")
+        return readings[codes]
+
+
+def warn_of_infinity(names: Sequence[str]) -> None:
+    warn(f"infinity counts as missing, in column {listed(names)}")
+
+
+def _to_number(value: Any) -> float:
+    truth = _TRUTHS.get(loose(value)) if isinstance(value, str) else None
+    return float(value) if truth is None else truth
+
+
+def _to_seconds(value: Any) -> float:
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[s]").item()
+    if isinstance(value, str):
+        value = dt.datetime.fromisoformat(value.strip())
+    if not isinstance(value, dt.date):
+        raise TypeError
+    days = value.toordinal() - 719163
+    clock = value.hour * 3600 + value.minute * 60 + value.second if isinstance(value, dt.datetime) else 0
+    return days * 86400.0 + clock
+
+
+def _to_text(value: Any) -> str | list[str] | None:
+    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+        return [token if type(token) is str else str(token) for token in value if token is not None]
+    return level_name(value)
+
+
+class ArrayColumn(Column):
+    """A NumPy array of numbers, booleans or datetime64. Booleans with blanks come as floats."""
+
+    def __init__(self, name: str, values: Array, boolean: bool = False) -> None:
+        super().__init__(name, values)
+        self._boolean = boolean or values.dtype.kind == "b"
+
+    @property
+    def storage(self) -> Storage:
+        return "boolean" if self._boolean else "date" if self.values.dtype.kind == "M" else "number"
+
+    def _distinct(self) -> tuple[Ints, list[Any]]:
+        wide = self.values.astype(np.float64 if self.values.dtype.kind == "f" else np.int64, copy=False)
+        codes, firsts = factorize(wide.view(np.uint64))
+        return codes, self.take(firsts).to_list()
+
+    def take(self, rows: Ints | slice) -> "ArrayColumn":
+        return ArrayColumn(self.name, self.values[rows], self._boolean)
+
+    def to_list(self) -> list[Any]:
+        if self._boolean:
+            return [bool(value) if value == value else None for value in self.values.tolist()]
+        if self.values.dtype == np.float32:  # By its shortest spelling, so that it meets float64's 0.1.
+            return [float(str(value)) for value in self.values]
+        values = self.values.astype("datetime64[us]") if self.storage == "date" else self.values
+        return list(values.tolist())
+
+    def numbers(self) -> Array:
+        values: Array = self.values
+        return super().numbers() if self.storage == "date" else values
+
+    def seconds(self) -> Floats:
+        if self.storage != "date":
+            return super().seconds()
+        whole = self.values.astype("datetime64[s]")
+        return np.where(np.isnat(whole), np.nan, whole.view(np.int64))
+
+
+class ListColumn(Column):
+    """A list of any Python values."""
+
+    @cached_property
+    def storage(self) -> Storage:
+        types = set(map(type, self.values))
+        by_type = {kind: _storage_of(kind) for kind in types}
+        if len(set(by_type.values()) - {"blank"}) > 1:  # NaN, or a stray word, beside the real values.
+            held = [by_type[type(value)] for value in self.values if not is_blank(value)]
+            most = max(sorted(set(held)), key=held.count, default="blank")
+            return most if held.count(most) >= 0.9 * len(held) else "string"
+        return next((storage for storage in by_type.values() if storage != "blank"), "blank")
+
+    def _distinct(self) -> tuple[Ints, list[Any]]:
+        values = self.values
+        try:
+            code_of = dict.fromkeys(values, 0)
+        except TypeError:
+            values = [value if isinstance(value, Hashable) else str(value) for value in values]
+            code_of = dict.fromkeys(values, 0)
+        code_of = {value: code for code, value in enumerate(code_of)}
+        return np.fromiter(map(code_of.__getitem__, values), np.int32, len(values)), list(code_of)
+
+    def take(self, rows: Ints | slice) -> "ListColumn":
+        values = self.values
+        return ListColumn(self.name, values[rows] if isinstance(rows, slice) else [values[i] for i in rows.tolist()])
+
+    def to_list(self) -> list[Any]:
+        values: list[Any] = self.values
+        return values
+
+    def numbers(self) -> Array:
+        try:
+            numbers: Array = self.memo("numbers", lambda: np.fromiter(self.values, np.float64, len(self)))
+        except (ValueError, TypeError, OverflowError):
+            return super().numbers()
+        return numbers
+
+
+def _storage_of(kind: type) -> Storage:
+    if issubclass(kind, bool | np.bool_):
+        return "boolean"
+    if issubclass(kind, complex | np.complexfloating):
+        raise DecibanError("Complex data not supported; give the real and imaginary parts as two columns")
+    if issubclass(kind, Number):
+        return "number"
+    if kind is type(None) or kind.__name__ in ("NAType", "NaTType"):
+        return "blank"
+    if issubclass(kind, dt.date | np.datetime64):
+        return "date"
+    return "tokens" if issubclass(kind, list | tuple | set | frozenset | np.ndarray) else "string"
+
+
+class CodedColumn(Column):
+    """Categories that are numbered already. `labels` gives the value of each code."""
+
+    def __init__(self, name: str, codes: Ints, labels: list[Any]) -> None:
+        super().__init__(name, codes.astype(np.int32, copy=False))
+        self._labels = labels
+
+    @property
+    def storage(self) -> Storage:
+        return "string"
+
+    def _distinct(self) -> tuple[Ints, list[Any]]:
+        used = np.flatnonzero(np.bincount(self.values, minlength=len(self._labels)))
+        if len(used) == len(self._labels):
+            return self.values, self._labels
+        renumbered = np.zeros(len(self._labels), np.int32)
+        renumbered[used] = np.arange(len(used))
+        return renumbered[self.values], [self._labels[code] for code in used.tolist()]
+
+    def take(self, rows: Ints | slice) -> "CodedColumn":
+        return CodedColumn(self.name, self.values[rows], self._labels)
+
+    def to_list(self) -> list[Any]:
+        return [self._labels[code] for code in self.values.tolist()]
+
+
+class SparseColumn(Column):
+    """A whole SciPy CSR matrix of counts, standing as one column."""
+
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def storage(self) -> Storage:
+        return "counts"
+
+    def _distinct(self) -> tuple[Ints, list[Any]]:
+        raise DecibanError("a sparse matrix holds counts; use multinomial, complement or bernoulli for it")
+
+    def take(self, rows: Ints | slice) -> "SparseColumn":
+        return SparseColumn(self.name, self.values[rows])
+
+    def to_list(self) -> list[Any]:
+        return list(self.values.toarray().tolist())

@@ -1,0 +1,191 @@
+"""Whatever the user hands over, as a batch."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from deciban.columns.batch import SPARSE, TEXT, Batch, positional_names
+from deciban.columns.column import Column, ListColumn, SparseColumn
+from deciban.columns.series import from_array, from_pandas, from_polars, plain_numbers
+from deciban.runtime.arrays import Array
+from deciban.runtime.errors import DecibanError, listed
+from deciban.runtime.limits import MOST_COLUMNS
+
+STREAM_ROWS = 200_000
+
+_ONE_ROW = "Reshape your data: give [row] for one row, or one value a row as [[a], [b]] for one column"
+
+
+def library_of(value: object) -> str:
+    """The package that a value's type, or the nearest known base of it, comes from."""
+    packages = [base.__module__.partition(".")[0] for base in type(value).__mro__]
+    known = ("numpy", "pandas", "polars", "pyarrow", "scipy", "dask")
+    return next((package for package in packages if package in known), packages[0])
+
+
+def as_batch(X: Any, rows_are_tokens: bool = False) -> Batch:
+    """`rows_are_tokens` settles whether equally long lists of strings are documents or a table's rows."""
+    if type(X) is np.ndarray:
+        return _from_array(X)
+    if isinstance(X, list | tuple):
+        return _from_rows(X, rows_are_tokens)
+    if isinstance(X, Batch):
+        return X
+    library = library_of(X)
+    if library == "scipy":
+        return _from_sparse(X)
+    if library in ("pandas", "polars", "pyarrow") or hasattr(X, "__arrow_c_stream__"):
+        return _from_frame(X, library)
+    if isinstance(X, Mapping):
+        return _from_mapping(X)
+    if hasattr(X, "__array__"):
+        return _from_array(X if isinstance(X, np.ma.MaskedArray) else np.asarray(X))
+    if isinstance(X, str):
+        raise DecibanError("X is one string; give [text] for one document, or read_table(path) for a file")
+    if isinstance(X, Iterable) and not isinstance(X, bytes):
+        return _from_rows(list(X), rows_are_tokens)
+    raise DecibanError(f"X must be a table, an array, or a list of dicts or strings, not {type(X).__name__}")
+
+
+def is_stream(X: Any) -> bool:
+    return type(X).__name__ in ("LazyFrame", "RecordBatchReader") or isinstance(X, Iterator)
+
+
+def as_batches(X: Any, rows_are_tokens: bool = False) -> Iterator[Batch]:
+    """A LazyFrame, an Arrow batch reader or an iterator of tables, piece by piece; else the one batch."""
+    if not is_stream(X):
+        yield as_batch(X, rows_are_tokens)
+        return
+    pieces = iter(X.collect_batches(chunk_size=STREAM_ROWS) if type(X).__name__ == "LazyFrame" else X)
+    for piece in pieces:
+        if piece is None or isinstance(piece, str | Mapping | list | tuple):  # Rows, not tables.
+            yield as_batch([piece, *pieces], rows_are_tokens)
+        else:
+            yield as_batch(piece)
+
+
+def as_column(name: str, values: Any) -> Column:
+    """One value a row, from any kind of sequence."""
+    library = library_of(values)
+    if library == "pandas" and values.ndim == 1:
+        return from_pandas(name, values.to_series() if hasattr(values, "to_series") else _as_series(values))
+    if library in ("polars", "pyarrow") and not hasattr(values, "columns"):
+        import polars as pl
+
+        return from_polars(name, pl.Series(values))
+    if hasattr(values, "__array__"):
+        array = np.asanyarray(values)
+        if array.ndim != 1:
+            raise DecibanError(f"{name} should be a 1d array, one value a row; its shape is {array.shape}")
+        return from_array(name, array)
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise DecibanError(f"{name} should be a 1d array or a list, one value a row, not {values!r:.40}")
+    return ListColumn(name, list(values))
+
+
+def _as_series(values: Any) -> Any:
+    import pandas as pd
+
+    return values if isinstance(values, pd.Series) else pd.Series(values)
+
+
+def _from_array(X: Array) -> Batch:
+    if X.ndim == 2 and X.dtype.kind in "fiub" and type(X) is np.ndarray:
+        if X.shape[1] > MOST_COLUMNS:
+            _check_names(positional_names(X.shape[1]))
+        return Batch(positional_names(X.shape[1]), {}, len(X), False, plain_numbers(X))
+    if X.ndim == 2:
+        names = positional_names(X.shape[1])
+        return _assemble([from_array(name, X[:, place]) for place, name in enumerate(names)], named=False)
+    if X.ndim == 1 and X.dtype.names:
+        return _assemble([from_array(name, X[name]) for name in X.dtype.names])
+    if X.ndim == 1 and X.dtype.kind in "OUST":
+        return _from_rows(X.tolist(), rows_are_tokens=True)
+    raise DecibanError(f"X must have rows and columns, but its shape is {X.shape}. {_ONE_ROW}")
+
+
+def _from_rows(rows: Sequence[Any], rows_are_tokens: bool) -> Batch:
+    types = set(map(type, rows))
+    if types and all(issubclass(kind, Mapping) for kind in types):
+        keys = rows[0] if len(rows) == 1 else dict.fromkeys(key for row in rows for key in row)
+        return _assemble([ListColumn(str(key), [row.get(key) for row in rows]) for key in keys], n_rows=len(rows))
+    if types and all(issubclass(kind, list | tuple | np.ndarray) for kind in types):
+        ragged = len(set(map(len, rows))) > 1
+        if not ((ragged or rows_are_tokens) and all(isinstance(v, str) for row in rows for v in row)):
+            if ragged:
+                place = next(i for i, row in enumerate(rows) if len(row) != len(rows[0]))
+                raise DecibanError(f"row {place} has {len(rows[place])} values, but row 0 has {len(rows[0])}")
+            names = positional_names(len(rows[0]))
+            columns = map(list, zip(*rows, strict=True))
+            return _assemble(list(map(ListColumn, names, columns)), named=False, n_rows=len(rows))
+    return _documents(ListColumn(TEXT, rows if isinstance(rows, list) else list(rows)), str in types)
+
+
+def _documents(column: Column, has_strings: bool = False) -> Batch:
+    if not has_strings and column.storage not in ("string", "tokens", "blank") and any(column.levels()[1]):
+        raise DecibanError(f"X must have rows and columns, but is one run of values. {_ONE_ROW}")
+    return Batch((TEXT,), {TEXT: column}, len(column), False)
+
+
+def _from_mapping(X: Mapping[Any, Any]) -> Batch:
+    """Either columns, or one row."""
+    if all(isinstance(values, Iterable) and not isinstance(values, str | bytes) for values in X.values()):
+        return _assemble([as_column(str(name), values) for name, values in X.items()])
+    return _from_rows([X], rows_are_tokens=False)
+
+
+def _from_sparse(X: Any) -> Batch:
+    if X.ndim != 2:
+        raise DecibanError(f"X must have rows and columns, but its shape is {X.shape}. {_ONE_ROW}")
+    if X.dtype.kind == "c":
+        raise DecibanError("Complex data not supported; a sparse matrix holds counts")
+    return Batch((SPARSE,), {SPARSE: SparseColumn(SPARSE, X.tocsr())}, X.shape[0], False)
+
+
+def _from_frame(X: Any, library: str) -> Batch:
+    if library == "pandas":
+        return _from_pandas(X) if X.ndim == 2 else _documents(as_column(TEXT, X))
+    import polars as pl
+
+    if isinstance(X, pl.LazyFrame):
+        X = X.collect()
+    elif not isinstance(X, pl.DataFrame):
+        if isinstance(X, pl.Series) or hasattr(X, "null_count"):
+            return _documents(as_column(TEXT, X))
+        X = pl.DataFrame(X)
+    return _assemble([from_polars(series.name, series) for series in X.get_columns()])
+
+
+def _from_pandas(X: Any) -> Batch:
+    labels = X.columns.tolist()
+    named = labels != list(range(len(labels)))
+    names = tuple(map(str, labels)) if named else positional_names(len(labels))
+    dtypes = set(X.dtypes.tolist())
+    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "fiub":
+        # Columns that lie in one block of memory are read in place; any others would be copied.
+        if len(X) < 1000 or np.may_share_memory(X.iloc[:1].to_numpy(), X.iloc[:, 0].to_numpy()):
+            _check_names(names)
+            return Batch(names, {}, len(X), named, plain_numbers(X.to_numpy()))
+    columns = [from_pandas(name, series) for name, (_, series) in zip(names, X.items(), strict=True)]
+    return _assemble(columns, named, len(X))
+
+
+def _assemble(columns: Sequence[Column], named: bool = True, n_rows: int | None = None) -> Batch:
+    names = tuple([column.name for column in columns])
+    _check_names(names)
+    if n_rows is None:
+        n_rows = len(columns[0]) if columns else 0
+        for column in columns:
+            if len(column) != n_rows:
+                raise DecibanError(f"column {column.name!r} has {len(column)} rows, but {names[0]!r} has {n_rows}")
+    return Batch(names, dict(zip(names, columns, strict=True)), n_rows, named)
+
+
+def _check_names(names: Sequence[str]) -> None:
+    if len(names) > MOST_COLUMNS:
+        raise DecibanError(f"{len(names):,} columns is over the limit of {MOST_COLUMNS:,}; use a sparse matrix")
+    if len(set(names)) < len(names):
+        repeated = [name for name, times in Counter(names).items() if times > 1]
+        raise DecibanError(f"more than one column is named {listed(repeated)}; rename them")

@@ -1,0 +1,116 @@
+"""Polars and pandas series as columns. Neither library is imported unless the user's data came from it."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from deciban.columns.column import ArrayColumn, CodedColumn, Column, ListColumn, Storage
+from deciban.columns.factorize import factorize
+from deciban.runtime.arrays import Array, Ints
+from deciban.runtime.errors import DecibanError
+
+_FEW_ROWS = 128  # Below this, a list is quicker than any call into a data frame library.
+
+
+class PolarsStrings(Column):
+    @property
+    def storage(self) -> Storage:
+        return "string"
+
+    def _distinct(self) -> tuple[Ints, list[Any]]:
+        # Five times as fast as a cast to Categorical. Two of a million levels collide once in 40 million.
+        codes, firsts = factorize(self.values.hash().to_numpy())
+        return codes, self.values.gather(firsts).to_list()
+
+    def take(self, rows: Ints | slice) -> Column:
+        return PolarsStrings(self.name, self.values[rows])
+
+    def to_list(self) -> list[Any]:
+        return list(self.values.to_list())
+
+
+class PandasStrings(Column):
+    """A pandas string array, or an object array that holds only strings and blanks."""
+
+    @cached_property
+    def storage(self) -> Storage:
+        return "string"
+
+    def _distinct(self) -> tuple[Ints, list[Any]]:
+        import pandas as pd
+
+        try:
+            codes, values = pd.factorize(self.values)
+        except UnicodeError:  # pandas can't hash a lone surrogate.
+            return ListColumn(self.name, self.to_list()).distinct()
+        if len(codes) and codes.min() < 0:
+            return (codes + 1).astype(np.int32), [None, *np.asarray(values).tolist()]
+        return codes.astype(np.int32), np.asarray(values).tolist()
+
+    def take(self, rows: Ints | slice) -> Column:
+        return PandasStrings(self.name, self.values[rows])
+
+    def to_list(self) -> list[Any]:
+        return list(np.asarray(self.values).tolist())
+
+
+def from_array(name: str, values: Array) -> Column:
+    kind = values.dtype.kind
+    if kind == "c":
+        raise DecibanError(f"Complex data not supported, in column {name!r}; give its two parts as columns")
+    if kind == "m":
+        return ArrayColumn(name, values / np.timedelta64(1, "s"))
+    if isinstance(values, np.ma.MaskedArray) or kind not in "biufM":
+        return ListColumn(name, values.tolist())
+    return ArrayColumn(name, plain_numbers(values))
+
+
+def plain_numbers(values: Array) -> Array:
+    """In a dtype that kernels take."""
+    odd_float = values.dtype.kind == "f" and values.itemsize not in (4, 8)
+    return values.astype(np.float64) if odd_float or not values.dtype.isnative else values
+
+
+def from_polars(name: str, series: Any) -> Column:
+    import polars as pl
+
+    dtype = series.dtype
+    if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
+        return ListColumn(name, series.to_list()) if len(series) < _FEW_ROWS else PolarsStrings(name, series)
+    if isinstance(dtype, pl.Boolean):
+        flags = series.cast(pl.Float32) if series.null_count() else series
+        return ArrayColumn(name, flags.to_numpy(), boolean=True)
+    if dtype.is_integer() and series.null_count() and max(series.max() or 0, -(series.min() or 0)) > 2**53:
+        return ListColumn(name, series.to_list())  # As floats, long ids would run together.
+    if isinstance(dtype, pl.Decimal | pl.Int128):
+        series = series.cast(pl.Float64)
+    elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        series = series.dt.replace_time_zone(None)
+    elif isinstance(dtype, pl.Time):
+        return ArrayColumn(name, series.to_physical().to_numpy() / 3.6e12)
+    elif not (dtype.is_numeric() or dtype.is_temporal()):
+        return ListColumn(name, series.to_list())
+    return from_array(name, series.to_numpy())
+
+
+def from_pandas(name: str, series: Any) -> Column:
+    import pandas as pd
+
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        values = series.to_numpy()
+        if dtype.kind == "O" and len(values) >= _FEW_ROWS and pd.api.types.infer_dtype(values) == "string":
+            return PandasStrings(name, values)
+        return from_array(name, values)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return CodedColumn(name, series.array.codes.astype(np.int32) + 1, [None, *dtype.categories.tolist()])
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return ArrayColumn(name, series.dt.tz_localize(None).to_numpy())
+    if dtype.kind in "biuf" and not series.hasnans:
+        return from_array(name, series.to_numpy())
+    if dtype.kind in "bf" or (dtype.kind in "iu" and not (series.abs() > 2**53).any()):
+        return ArrayColumn(name, series.to_numpy(np.float64, na_value=np.nan), boolean=dtype.kind == "b")
+    if dtype.type is str and len(series) >= _FEW_ROWS:
+        return PandasStrings(name, series.array)
+    return ListColumn(name, series.tolist())

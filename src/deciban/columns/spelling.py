@@ -1,0 +1,86 @@
+"""When two values, or two column names, are the same one."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+_WHOLE_WITH_POINT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?")
+
+
+def is_blank(value: object) -> bool:
+    """None, NaN, NaT, pandas' NA, or a string of nothing but space."""
+    if isinstance(value, str):
+        return not value or value.isspace()
+    if isinstance(value, float | np.floating | np.datetime64):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def level_name(value: Any) -> str | None:
+    """The spelling under which a category is counted, or None for a blank.
+
+    >>> [level_name(value) for value in (1, 1.0, "1.0", "01", "1.10", True, " ")]
+    ['1', '1', '1', '01', '1.10', 'true', None]
+    """
+    if is_blank(value):
+        return None
+    if isinstance(value, str):
+        whole = value[-1] == "0" and _WHOLE_WITH_POINT.fullmatch(value)
+        return whole[1] if whole else str(value)
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating):
+        return str(int(value)) if value.is_integer() else None if np.isinf(value) else str(value)
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
+
+
+def loose(spelling: str) -> str:
+    """What is left without case, padding and the way a number is written.
+
+    >>> loose(" Red "), loose("1.50") == loose("1.5"), loose("007") == loose("7")
+    ('red', True, True)
+    """
+    bare = " ".join(spelling.split()).casefold()
+    return repr(float(bare)) if len(bare) < 16 and _NUMBER.fullmatch(bare) else bare
+
+
+class Lookup:
+    """Finds a spelling among known ones: exactly, or else loosely where that is unambiguous."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self.exact = {spelling: place for place, spelling in enumerate(known)}
+        self._loose: dict[str, int] | None = None
+
+    def find(self, spelling: str) -> int:
+        """The spelling's place, or -1."""
+        place = self.exact.get(spelling)
+        return self._by_loose_spelling().get(loose(spelling), -1) if place is None else place
+
+    def _by_loose_spelling(self) -> dict[str, int]:
+        if self._loose is None:
+            places: dict[str, int] = {}
+            for spelling, place in self.exact.items():
+                key = loose(spelling)
+                places[key] = -1 if key in places else place
+            self._loose = places
+        return self._loose
+
+
+def match_names(given: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each given column name that stands for a known one, that known name. Exact matches come first.
+
+    >>> match_names(["AGE ", "Sex", "sex", "other"], ["age", "sex"])
+    {'sex': 'sex', 'AGE ': 'age'}
+    """
+    given, known = list(given), list(known)
+    lookup = Lookup(known)
+    matches = {name: name for name in given if name in lookup.exact}
+    taken = set(matches)
+    for name in given:
+        if name not in matches and (place := lookup.find(name)) >= 0 and known[place] not in taken:
+            matches[name] = known[place]
+            taken.add(known[place])
+    return matches
