@@ -190,7 +190,9 @@ class ListColumn(Column):
 
     def take(self, rows: Ints | slice) -> "ListColumn":
         values = self.values
-        return ListColumn(self.name, values[rows] if isinstance(rows, slice) else [values[i] for i in rows.tolist()])
+        return ListColumn(
+            self.name, values[rows] if isinstance(rows, slice) else [values[i] for i in rows.tolist()]
+        )
 
     def to_list(self) -> list[Any]:
         values: list[Any] = self.values

@@ -110,7 +110,9 @@ def _from_rows(rows: Sequence[Any], rows_are_tokens: bool) -> Batch:
     types = set(map(type, rows))
     if types and all(issubclass(kind, Mapping) for kind in types):
         keys = rows[0] if len(rows) == 1 else dict.fromkeys(key for row in rows for key in row)
-        return _assemble([ListColumn(str(key), [row.get(key) for row in rows]) for key in keys], n_rows=len(rows))
+        return _assemble(
+            [ListColumn(str(key), [row.get(key) for row in rows]) for key in keys], n_rows=len(rows)
+        )
     if types and all(issubclass(kind, list | tuple | np.ndarray) for kind in types):
         ragged = len(set(map(len, rows))) > 1
         if not ((ragged or rows_are_tokens) and all(isinstance(v, str) for row in rows for v in row)):
@@ -179,13 +181,17 @@ def _assemble(columns: Sequence[Column], named: bool = True, n_rows: int | None 
         n_rows = len(columns[0]) if columns else 0
         for column in columns:
             if len(column) != n_rows:
-                raise DecibanError(f"column {column.name!r} has {len(column)} rows, but {names[0]!r} has {n_rows}")
+                raise DecibanError(
+                    f"column {column.name!r} has {len(column)} rows, but {names[0]!r} has {n_rows}"
+                )
     return Batch(names, dict(zip(names, columns, strict=True)), n_rows, named)
 
 
 def _check_names(names: Sequence[str]) -> None:
     if len(names) > MOST_COLUMNS:
-        raise DecibanError(f"{len(names):,} columns is over the limit of {MOST_COLUMNS:,}; use a sparse matrix")
+        raise DecibanError(
+            f"{len(names):,} columns is over the limit of {MOST_COLUMNS:,}; use a sparse matrix"
+        )
     if len(set(names)) < len(names):
         repeated = [name for name, times in Counter(names).items() if times > 1]
         raise DecibanError(f"more than one column is named {listed(repeated)}; rename them")
