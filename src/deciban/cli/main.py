@@ -1,0 +1,131 @@
+"""The `deciban` command: finds the subcommand, and turns whatever goes wrong into one line.
+
+A subcommand is a module here with `add_arguments(parser)` and `run(args)`, which returns an exit code or
+None. It may set `ERROR_EXIT`. Only the chosen module is imported, and it imports the engine inside `run`.
+"""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import Any, NoReturn
+
+import deciban
+from deciban.runtime.errors import DecibanError, DecibanWarning, unknown
+from deciban.sources.terminal import printable
+
+COMMANDS = {
+    "train": "make a model from labelled data",
+    "predict": "give each row its likeliest class and every class's probability",
+    "explain": "show the evidence behind a prediction",
+    "show": "print what a model has learned",
+    "evaluate": "measure how good a model is",
+    "report": "write a model's report as one HTML page",
+    "learn": "add labelled rows to a model",
+    "forget": "take rows back out of a model",
+    "merge": "add models together",
+    "relabel": "rename, join or drop classes",
+    "export": "write a model as SQL",
+    "mail": "filter spam",
+}
+# As a shell reports a death by SIGINT or SIGPIPE.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+class UsageError(DecibanError):
+    """The command line itself is wrong."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        defaults = {"allow_abbrev": False, "formatter_class": argparse.RawDescriptionHelpFormatter}
+        super().__init__(*args, **defaults | options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see {self.prog} --help")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if name == "help":
+        name, arguments = (arguments[0], [*arguments[1:], "--help"]) if arguments else ("--help", [])
+    command = None
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with _warnings_as_lines():
+            if name in COMMANDS:
+                command = import_module(f"deciban.cli.{name}")
+                code = command.run(_parse(name, command, arguments))
+            else:
+                code = _about(name)
+            sys.stdout.flush()
+    except SystemExit as request:  # How argparse ends --help.
+        return int(request.code or 0)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return _PIPE_CLOSED
+    except (DecibanError, OSError, MemoryError) as error:
+        say(f"error: {_describe(error)}")
+        return int(getattr(command, "ERROR_EXIT", 2 if isinstance(error, UsageError) else 1))
+    return int(code or 0)
+
+
+def say(line: str) -> None:
+    """Tell the user something on standard error, apart from the results."""
+    clear = "\r\x1b[K" if sys.stderr.isatty() else ""  # There may be a line of progress.
+    print(clear + printable(line), file=sys.stderr, flush=True)
+
+
+def _parse(name: str, command: Any, arguments: list[str]) -> argparse.Namespace:
+    parser = _Parser(prog=f"deciban {name}", description=command.__doc__)
+    command.add_arguments(parser)
+    # Options may stand between file names, except where argparse can't have that: beside subcommands.
+    return parser.parse_args(arguments) if parser._subparsers else parser.parse_intermixed_args(arguments)
+
+
+def _about(request: str) -> int:
+    if request in ("-V", "--version"):
+        print(f"deciban {deciban.__version__}")
+    elif request in ("-h", "--help"):
+        print(f"usage: deciban COMMAND ...\n\n{deciban.__doc__}\n\ncommands:")
+        print("\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items()))
+        print("\ndeciban COMMAND --help gives a command's options; deciban --version, the version.")
+    else:
+        raise UsageError(str(unknown("command", request, COMMANDS)))
+    return 0
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory; use fewer columns or classes, or a larger machine"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+@contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    said: set[str] = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in said:  # Each batch of a file may give the same one.
+            said.add(str(message))
+            say(f"warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", DecibanWarning)
+        warnings.showwarning = show
+        yield
+
+
+def _discard_output() -> None:
+    """Or the interpreter would complain, when it flushes the closed pipe on its way out."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
