@@ -128,15 +128,20 @@ def _to_text(value: Any) -> str | list[str] | None:
 
 
 class ArrayColumn(Column):
-    """A NumPy array of numbers, booleans or datetime64. Booleans with blanks come as floats."""
+    """A NumPy array of numbers, booleans or datetime64.
 
-    def __init__(self, name: str, values: Array, boolean: bool = False) -> None:
+    Booleans and whole numbers with blanks come as floats; `given_as` is then `bool` or `int`.
+    """
+
+    def __init__(self, name: str, values: Array, given_as: type | None = None) -> None:
         super().__init__(name, values)
-        self._boolean = boolean or values.dtype.kind == "b"
+        self._given_as = bool if values.dtype.kind == "b" else given_as
 
     @property
     def storage(self) -> Storage:
-        return "boolean" if self._boolean else "date" if self.values.dtype.kind == "M" else "number"
+        if self._given_as is bool:
+            return "boolean"
+        return "date" if self.values.dtype.kind == "M" else "number"
 
     def _distinct(self) -> tuple[Ints, list[Any]]:
         wide = self.values.astype(np.float64 if self.values.dtype.kind == "f" else np.int64, copy=False)
@@ -144,11 +149,11 @@ class ArrayColumn(Column):
         return codes, self.take(firsts).to_list()
 
     def take(self, rows: Ints | slice) -> "ArrayColumn":
-        return ArrayColumn(self.name, self.values[rows], self._boolean)
+        return ArrayColumn(self.name, self.values[rows], self._given_as)
 
     def to_list(self) -> list[Any]:
-        if self._boolean:
-            return [bool(value) if value == value else None for value in self.values.tolist()]
+        if self._given_as:
+            return [self._given_as(value) if value == value else None for value in self.values.tolist()]
         if self.values.dtype == np.float32:  # By its shortest spelling, so that it meets float64's 0.1.
             return [float(str(value)) for value in self.values]
         values = self.values.astype("datetime64[us]") if self.storage == "date" else self.values

@@ -50,7 +50,11 @@ def as_batch(X: Any, rows_are_tokens: bool = False) -> Batch:
 
 
 def is_stream(X: Any) -> bool:
-    return type(X).__name__ in ("LazyFrame", "RecordBatchReader") or isinstance(X, Iterator)
+    return (
+        type(X).__name__ in ("LazyFrame", "RecordBatchReader")
+        or isinstance(X, Iterator)
+        or hasattr(type(X), "is_table_stream")
+    )
 
 
 def as_batches(X: Any, rows_are_tokens: bool = False) -> Iterator[Batch]:

@@ -1,6 +1,5 @@
 """Polars and pandas series as columns. Neither library is imported unless the user's data came from it."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,7 @@ class PolarsStrings(Column):
 class PandasStrings(Column):
     """A pandas string array, or an object array that holds only strings and blanks."""
 
-    @cached_property
+    @property
     def storage(self) -> Storage:
         return "string"
 
@@ -80,9 +79,11 @@ def from_polars(name: str, series: Any) -> Column:
         return ListColumn(name, series.to_list()) if len(series) < _FEW_ROWS else PolarsStrings(name, series)
     if isinstance(dtype, pl.Boolean):
         flags = series.cast(pl.Float32) if series.null_count() else series
-        return ArrayColumn(name, flags.to_numpy(), boolean=True)
-    if dtype.is_integer() and series.null_count() and max(series.max() or 0, -(series.min() or 0)) > 2**53:
-        return ListColumn(name, series.to_list())  # As floats, long ids would run together.
+        return ArrayColumn(name, flags.to_numpy(), bool)
+    if dtype.is_integer() and series.null_count():
+        if max(series.max() or 0, -(series.min() or 0)) > 2**53:
+            return ListColumn(name, series.to_list())  # As floats, long ids would run together.
+        return ArrayColumn(name, series.cast(pl.Float64).to_numpy(), int)
     if isinstance(dtype, pl.Decimal | pl.Int128):
         series = series.cast(pl.Float64)
     elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
@@ -110,7 +111,8 @@ def from_pandas(name: str, series: Any) -> Column:
     if dtype.kind in "biuf" and not series.hasnans:
         return from_array(name, series.to_numpy())
     if dtype.kind in "bf" or (dtype.kind in "iu" and not (series.abs() > 2**53).any()):
-        return ArrayColumn(name, series.to_numpy(np.float64, na_value=np.nan), boolean=dtype.kind == "b")
+        given_as = {"b": bool, "i": int, "u": int}.get(dtype.kind)
+        return ArrayColumn(name, series.to_numpy(np.float64, na_value=np.nan), given_as)
     if dtype.type is str and len(series) >= _FEW_ROWS:
         return PandasStrings(name, series.array)
     return ListColumn(name, series.tolist())

@@ -67,6 +67,12 @@ class Card(ABC):
     """One term, compiled to look-up tables or a closed form."""
 
     columns: Names
+    most_rows = 16384  # In one run. A card whose rows are costly asks for fewer, so that threads share them.
+
+    @classmethod
+    def fused(cls, cards: Sequence[Self]) -> Sequence["Card"]:
+        """Cards of this type as fewer cards, where that is quicker."""
+        return cards
 
     @abstractmethod
     def bind(self, batch: Batch) -> Adder:
@@ -84,6 +90,8 @@ class Term(ABC):
     tally_type: ClassVar[type[Tally]]
     # A block is the one term for all of a family's columns; it takes in more of them as they arrive.
     block: ClassVar[bool] = False
+    # Whether `count` keeps to one thread, so that several such terms are best counted side by side.
+    counts_alone: ClassVar[bool] = False
 
     def __init__(self, columns: Sequence[str]) -> None:
         self.columns: Names = tuple(columns)
@@ -99,6 +107,19 @@ class Term(ABC):
     def widened(self, columns: Sequence[str]) -> Self:
         """This block with more columns."""
         return type(self)(**self.spec() | {"columns": list(dict.fromkeys((*self.columns, *columns)))})
+
+    def merged(self, other: Self) -> Self:
+        """The term for this one's tally and that of `other`, which has the same key."""
+        if other.spec() | {"columns": None} != self.spec() | {"columns": None}:
+            raise DecibanError(f"the models have different settings for column {listed(self.columns)}")
+        return self.widened(other.columns) if self.block and other.columns != self.columns else self
+
+    def check(self, tally: Any) -> None:  # noqa: B027
+        """Raise ValueError if a tally from a file can't be this term's."""
+
+    def levels(self, tally: Any, column: str) -> list[str]:
+        """The categories counted for one of this term's columns."""
+        return []
 
     @abstractmethod
     def count(self, rows: Rows) -> Tally:

@@ -1,0 +1,63 @@
+"""Inferring a column's kind from its values, in a way that their order can't change."""
+
+import re
+
+import numpy as np
+
+from deciban.columns.column import ISO_DATE, Column
+from deciban.columns.kinds import Kind
+
+# With fewer rows than this, values that all differ may still be categories that haven't come round again.
+_LEAST_ROWS_FOR_IDENTIFIER = 100
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_LEVELS_READ = 1000
+
+
+def infer_kind(column: Column, counts: np.ndarray | None = None) -> Kind | None:
+    """None where the column is all blank. `counts` says how many rows each row stands for."""
+    match column.storage:
+        case "number" | "boolean" as storage:
+            return storage if np.isfinite(column.numbers()).any() else None
+        case "date":
+            return None if np.isnan(column.seconds()).all() else "date"
+        case "tokens":
+            return "text"
+        case "counts":
+            return "counts"
+        case "string":
+            return _kind_of_strings(column, counts)
+    return None
+
+
+def _kind_of_strings(column: Column, counts: np.ndarray | None) -> Kind | None:
+    codes, names = column.levels()
+    levels = [name for name in names if name is not None]
+    if not levels:
+        return None
+    blanks = [code for code, name in enumerate(names) if name is None]
+    filled = np.ones(len(codes), bool) if counts is None else counts
+    n_filled = float(filled[~np.isin(codes, blanks)].sum() if blanks else filled.sum())
+    some = _some(levels)
+    if sum(bool(ISO_DATE.fullmatch(level.strip())) for level in some) >= 0.95 * len(some):
+        return "date"
+    words = sum(map(_word_count, some)) / len(some)
+    distinct_share = len(levels) / n_filled
+    # Long phrases are prose even when they repeat; short ones only when they hardly do.
+    if (words >= 2 and distinct_share > 0.5 and (len(levels) > 3 or words > 3)) or (
+        words >= 3 and len(levels) > 100 and (distinct_share > 0.1 or words >= 6)
+    ):
+        return "text"
+    if n_filled >= _LEAST_ROWS_FOR_IDENTIFIER and distinct_share >= 0.995:
+        return "identifier"
+    return "category"
+
+
+def _some(levels: list[str]) -> list[str]:
+    if len(levels) <= _LEVELS_READ:
+        return levels
+    return sorted(levels)[:: len(levels) // _LEVELS_READ]
+
+
+def _word_count(level: str) -> float:
+    head = level[:200]
+    return len(head.split()) + (0 if head.isascii() else len(_UNSPACED_SCRIPT.findall(head)) / 3)

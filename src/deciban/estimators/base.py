@@ -1,0 +1,320 @@
+"""What NaiveBayes and AutoBayes share: everything but how they learn."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from copy import copy
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from deciban.columns.batch import Batch
+from deciban.columns.intake import as_batch, as_batches, is_stream, library_of
+from deciban.columns.kinds import Kind
+from deciban.estimators.protocol import Classifier, not_fitted
+from deciban.families.text import Text
+from deciban.model.classes import Classes
+from deciban.model.decisions import UNSURE, decide, priors_for
+from deciban.model.examples import read_examples
+from deciban.model.model import Model
+from deciban.model.options import BAG_FAMILIES, Options
+from deciban.model.scorecard import Scale
+from deciban.model.stream import ExampleStream
+from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.errors import DecibanError
+from deciban.runtime.files import PathLike
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from deciban.insight.summary import Summary
+
+
+class Bayes(Classifier, ABC):
+    """`X` is a pandas, Polars or Arrow table, an array, a sparse matrix, or a list of dicts or of strings.
+
+    `y` and `sample_weight` are each one value a row, or the name of a column of `X`. A call that fails
+    leaves the model as it was.
+    """
+
+    model_: Model
+    skipped_: int
+    _declared = Classes()  # Labels that partial_fit was told of, learned or not.
+    _extra: Mapping[str, Any] = {}  # What the model's file held besides.
+
+    @abstractmethod
+    def _options(self) -> Options: ...
+
+    @abstractmethod
+    def _fitted(self, empty: Model, examples: ExampleStream) -> Model: ...
+
+    @abstractmethod
+    def _grown(self, model: Model, examples: ExampleStream) -> Model: ...
+
+    @property
+    def _model(self) -> Model:
+        try:
+            return self.model_
+        except AttributeError:
+            raise not_fitted(self) from None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _examples(self, X: Any, y: Any, sample_weight: Any, model: Model) -> ExampleStream:
+        family = model.options.default_family
+        tokens = model.schema.takes_documents or isinstance(family, Text) or family in BAG_FAMILIES
+        if library_of(X) == "dask":
+            from deciban.distributed.counting import DaskExamples
+
+            return DaskExamples(X, y, sample_weight)
+        return ExampleStream(X, y, sample_weight, tokens)
+
+    def _keep(self, model: Model, examples: ExampleStream) -> Self:
+        if model.class_counts.any():
+            model.classes.shares(model.options.priors, model.class_counts)  # Faulty priors fail now.
+        self.model_, self.skipped_ = model, examples.finish()
+        return self
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from these rows alone. Rows with no label are skipped, and counted in `skipped_`."""
+        empty = Model(self._options())
+        examples = self._examples(X, y, sample_weight, empty)
+        model = self._fitted(empty, examples)
+        if not model.class_counts.any():
+            raise examples.nothing_to_learn()
+        self._keep(model, examples)
+        vars(self).pop("_declared", None)
+        vars(self).pop("_extra", None)
+        return self
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn these rows too. New labels are welcome at any time, so `classes` is never needed."""
+        model = self.model_ if hasattr(self, "model_") else Model(self._options())
+        examples = self._examples(X, y, sample_weight, model)
+        declared = None if classes is None else self._declared.including(np.asarray(classes, object).tolist())
+        model = self._grown(model, examples)
+        if not hasattr(self, "model_") and not model.class_counts.any():
+            raise examples.nothing_to_learn()
+        self._keep(model, examples)
+        if declared is not None:
+            self._declared = declared
+        return self
+
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Take rows back out. Refused where a count would go below zero."""
+        model = self._model
+        examples = self._examples(X, y, sample_weight, model)
+        return self._keep(examples.forgotten_by(model), examples)
+
+    def merge(self, other: "Bayes") -> Self:
+        """A new model that holds both models' tallies."""
+        if not isinstance(other, Bayes):
+            raise DecibanError(f"can't merge a model with a {type(other).__name__}")
+        if not hasattr(other, "model_") or not hasattr(self, "model_"):
+            return self._holding(getattr(other, "model_", None) or self._model)
+        return self._holding(self.model_.merged(other.model_))
+
+    def blank(self) -> Self:
+        """An empty model with this one's recipe. Count a shard with its `partial_fit`, then merge."""
+        return self._holding(self.model_.blank()) if hasattr(self, "model_") else copy(self)
+
+    def relabel(self, changes: Mapping[Any, Any]) -> Self:
+        """Rename classes, join them by giving them one name, or drop them with None."""
+        self.model_ = self._model.relabelled(changes)
+        vars(self).pop("_declared", None)
+        return self
+
+    def _holding(self, model: Model) -> Self:
+        holder = copy(self)
+        holder.model_, holder.skipped_ = model, 0
+        vars(holder).pop("_extra", None)
+        return holder
+
+    @property
+    def _classes(self) -> Classes:
+        classes = self._model.classes
+        return classes.including(self._declared.values) if self._declared.values else classes
+
+    @property
+    def classes_(self) -> Array:
+        return self._classes.array
+
+    @property
+    def class_count_(self) -> Floats:
+        return self._widened(self._model.class_counts[None], 0.0)[0]
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._model.schema.width
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if not self._model.schema.named:
+            raise AttributeError("the training columns had no names")
+        return np.array(self._model.schema.names, object)
+
+    @property
+    def kinds_(self) -> dict[str, Kind]:
+        """The kind of each column that has had a value."""
+        schema = self._model.schema
+        return {name: schema.columns[name].kind for name in schema.names if name in schema.columns}
+
+    @property
+    def target_(self) -> str | None:
+        return self._model.target
+
+    @property
+    def weight_(self) -> str | None:
+        return self._model.weight
+
+    def levels(self, column: str) -> list[str]:
+        """The categories that the model knows for a column. Empty for any other kind of column."""
+        model = self._model
+        known = (
+            term.levels(model.tallies[key], column)
+            for key, term in model.terms.items()
+            if key in model.tallies and column in term.columns
+        )
+        return next(filter(None, known), [])
+
+    def _batch(self, X: Any) -> Batch:
+        model = self._model
+        return model.prepared(as_batch(X, model.schema.takes_documents))
+
+    def _widened(self, scores: Floats, absent: float) -> Floats:
+        if not self._declared.values:
+            return scores
+        wide = np.full((len(scores), len(self._classes)), absent)
+        wide[:, self._classes.places(self._model.classes.values)] = scores
+        return wide
+
+    def _scores(self, X: Any, scale: Scale, priors: Any) -> Floats:
+        model = self._model
+        if type(X) is not np.ndarray and type(X) is not list:
+            if library_of(X) == "dask":
+                from deciban.distributed.scoring import score_partitions
+
+                return score_partitions(X, lambda part: self._scores(part, scale, priors), len(self._classes))
+            if is_stream(X):
+                parts = [self._scores(batch, scale, priors) for batch in as_batches(X)]
+                return np.concatenate([np.empty((0, len(self._classes))), *parts])
+        if isinstance(X, list) and not X:
+            return np.empty((0, len(self._classes)))
+        shares = None if priors is None else priors_for(model, priors)
+        scores = model.scorecard.scores(self._batch(X), scale, shares)
+        return self._widened(scores, 0.0 if scale == "probability" else -np.inf)
+
+    def predict_proba(self, X: Any, priors: Any = None) -> Floats:
+        """(rows, classes), in the order of `classes_`. `priors` stands in for the model's own."""
+        return self._scores(X, "probability", priors)
+
+    def predict_log_proba(self, X: Any, priors: Any = None) -> Floats:
+        return self._scores(X, "log", priors)
+
+    def predict_joint_log_proba(self, X: Any, priors: Any = None) -> Floats:
+        """(rows, classes): the log prior plus all the evidence, before normalising."""
+        return self._scores(X, "joint", priors)
+
+    def predict(
+        self,
+        X: Any,
+        min_probability: float | None = None,
+        costs: Any = None,
+        allowed: Any = None,
+        priors: Any = None,
+    ) -> Array:
+        """The likeliest label for each row. With a least probability, costs or allowed classes, as `decide`."""
+        if min_probability is not None or costs is not None or allowed is not None:
+            return self.decide(X, min_probability, costs, allowed, priors)
+        places: Any = self.predict_proba(X, priors).argmax(axis=1)
+        classes = self.classes_
+        return (
+            classes.take(places)
+            if isinstance(places, np.ndarray)
+            else places.map_blocks(classes.take, meta=classes[:0])
+        )
+
+    def decisions(
+        self,
+        X: Any,
+        min_probability: float | None = None,
+        costs: Any = None,
+        allowed: Any = None,
+        priors: Any = None,
+    ) -> tuple[Ints, Floats]:
+        """As `decide`, but each row's place in `classes_` (-1 for unsure), and the probabilities."""
+        choices, probabilities = decide(self._model, self._batch(X), min_probability, costs, allowed, priors)
+        places = np.append(self._classes.places(self._model.classes.values), UNSURE)
+        return places[choices], self._widened(probabilities, 0.0)
+
+    def decide(
+        self,
+        X: Any,
+        min_probability: float | None = None,
+        costs: Any = None,
+        allowed: Any = None,
+        priors: Any = None,
+    ) -> Array:
+        """A label for each row, or None where it is less likely than `min_probability` or has no evidence.
+
+        `costs` is `{(true label, decided label): cost}`; other errors cost 1. `{label: cost}` prices every
+        miss of that label, and `{None: cost}` an unsure answer. `allowed` lists the labels to choose among.
+        """
+        labels = np.fromiter((*self._classes.values, None), object)
+        return labels[self.decisions(X, min_probability, costs, allowed, priors)[0]]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of labelled rows that are predicted right."""
+        examples = read_examples(as_batch(X, self._model.schema.takes_documents), y, sample_weight)
+        if not len(examples.codes):
+            raise DecibanError("there is no labelled row to score")
+        truth = self._classes.places(examples.labels)[examples.codes]
+        return float(
+            np.average(self.predict_proba(examples.batch).argmax(axis=1) == truth, weights=examples.counts)
+        )
+
+    def explain(self, X: Any, priors: Any = None) -> "pl.DataFrame":
+        """Columns `row, term, value, label, decibans`. A label's decibans add up to its score."""
+        from deciban.insight.explanation import explain
+
+        return explain(self._model, self._batch(X), priors_for(self._model, priors))
+
+    def tables(self) -> "dict[str, pl.DataFrame]":
+        """The priors, and for each term P(value | class) and P(class | value)."""
+        from deciban.insight.tables import tables
+
+        return tables(self._model)
+
+    def importances(self) -> "pl.DataFrame":
+        """Terms, ranked by the evidence that they give for the true class of an average row."""
+        from deciban.insight.tables import importances
+
+        return importances(self._model)
+
+    def summary(self) -> "Summary":
+        """What was inferred for each column, what was left out and what was joined."""
+        from deciban.insight.summary import summarise
+
+        return summarise(self._model)
+
+    def to_sql(self, table: str, dialect: str = "duckdb") -> str:
+        """A SELECT of the table's columns, `prediction`, and `p_<label>` for each class."""
+        from deciban.insight.sql import to_sql
+
+        return to_sql(self._model, table, dialect)
+
+    def _repr_html_(self) -> str | None:
+        if not hasattr(self, "model_") or not self.model_.class_counts.any():
+            return None
+        from deciban.insight.report import compact_report
+
+        return compact_report(self.model_)
+
+    def save(self, path: PathLike) -> None:
+        """Write one file, which replaces any old one only once it is whole."""
+        from deciban.model.file import label_state, save_model
+
+        extra = {**self._extra, "declared": list(map(label_state, self._declared.values))}
+        save_model(self._model, path, extra)

@@ -1,0 +1,33 @@
+"""Opening a saved model."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from deciban.estimators.auto_bayes import AutoBayes
+from deciban.estimators.naive_bayes import NaiveBayes
+from deciban.families.custom import Family
+from deciban.model.classes import Classes
+from deciban.model.file import load_model, restore_label
+from deciban.runtime.files import PathLike
+
+
+def load(path: PathLike, families: Iterable[type[Family] | Family] = ()) -> NaiveBayes | AutoBayes:
+    """The model in a file. `families` lists any of your own `Family` classes that it uses."""
+    model, extra = load_model(
+        path, [family if isinstance(family, type) else type(family) for family in families]
+    )
+    options = model.options
+    priors: Any = options.priors
+    if isinstance(priors, tuple) and isinstance(priors[0], tuple):
+        label_of = dict(zip(model.classes.names, model.classes.values, strict=True))
+        priors = {label_of.get(name, name): share for name, share in priors}
+    chosen, joint = dict(options.families) or options.default_family, list(options.joint) or ()
+    estimator = (
+        AutoBayes(chosen, "auto" if options.finds_groups else joint, priors)
+        if options.weighed
+        else NaiveBayes(chosen, joint, options.alpha, priors)
+    )
+    estimator.model_, estimator.skipped_ = model, 0
+    estimator._declared = Classes(tuple(map(restore_label, extra.pop("declared", ()))))
+    estimator._extra = extra
+    return estimator

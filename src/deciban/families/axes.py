@@ -1,0 +1,137 @@
+"""The axes of look-up tables: which bin of a table a column's value falls in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from deciban.columns.batch import Batch
+from deciban.columns.dates import show_number
+from deciban.columns.spelling import Lookup
+from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.kernels import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Categories (`levels`) or ranges of a number (`cuts`), then perhaps a bin for blanks.
+
+    Bin `size`, one past the last, means "left out": an absent column, a new category, or a blank that
+    has no bin. A number that equals a cut lies above it.
+    """
+
+    column: str
+    levels: Sequence[str] | None = None
+    cuts: Floats | None = None
+    has_blank: bool = False
+    level_bins: Ints | None = None  # Where several levels share a bin: the bin of each.
+
+    @cached_property
+    def n_filled(self) -> int:
+        """The number of bins for values that aren't blank."""
+        if self.cuts is not None:
+            return len(self.cuts) + 1
+        return len(self.levels or ()) if self.level_bins is None else int(self.level_bins.max()) + 1
+
+    @cached_property
+    def size(self) -> int:
+        return self.n_filled + self.has_blank
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup(self.levels or ())
+
+    def bins(self, batch: Batch) -> Ints:
+        """An int32 bin for each row."""
+        if self.column not in batch:
+            return np.full(batch.n_rows, self.size, np.int32)
+        column = batch.column(self.column)
+        if self.cuts is not None:
+            return self.bins_of_numbers(column.finite_numbers())
+        codes, names = column.levels()
+        return self.bins_of_levels(names).take(codes)
+
+    def bins_of_numbers(self, values: Floats) -> Ints:
+        bins = np.empty(len(values), np.int32)
+        _find_bins.sized(4 * len(values))(self._padded_cuts, self.n_filled, values, bins)
+        return bins
+
+    @cached_property
+    def _padded_cuts(self) -> Floats:
+        cuts = np.asarray(self.cuts, np.float64)
+        return np.append(cuts, np.full(2 ** len(cuts).bit_length() - len(cuts), np.inf))
+
+    def bins_of_levels(self, names: Sequence[str | None]) -> Ints:
+        find = self._lookup.find
+        places = [-2 if name is None else find(name) for name in names]
+        return self._bin_of_place.take(places)
+
+    @cached_property
+    def _bin_of_place(self) -> Ints:
+        bins = np.arange(self.n_filled) if self.level_bins is None else self.level_bins
+        return np.append(bins, (self.n_filled, self.size)).astype(np.int32)
+
+    def labels(self) -> list[str]:
+        """What each bin holds, in words."""
+        if self.cuts is not None:
+            cuts = [show_number(self.column, cut) for cut in self.cuts.tolist()]
+            between = [f"{low} to {high}" for low, high in pairwise(cuts)]
+            labels = [f"under {cuts[0]}", *between, f"{cuts[-1]} or more"] if cuts else ["any"]
+        elif self.level_bins is None:
+            labels = list(self.levels or ())
+        else:
+            members: list[list[str]] = [[] for _ in range(self.n_filled)]
+            for level, place in zip(self.levels or (), self.level_bins.tolist(), strict=True):
+                members[place].append(level)
+            labels = [" | ".join(some[:3]) + f" | {len(some) - 3} more" * (len(some) > 3) for some in members]
+        return labels + ["missing"] * self.has_blank
+
+    def positions(self) -> Floats | None:
+        """The middle of each range."""
+        if self.cuts is None or len(self.cuts) < 2:
+            return None
+        edges = np.concatenate(
+            ([2 * self.cuts[0] - self.cuts[1]], self.cuts, [2 * self.cuts[-1] - self.cuts[-2]])
+        )
+        return np.append((edges[1:] + edges[:-1]) / 2, [np.nan] * self.has_blank)
+
+    def shown(self, batch: Batch) -> tuple[Ints, Sequence[str]]:
+        """The batch's own values, as `Evidence.values` gives them."""
+        if self.cuts is not None:
+            return shown_numbers(self.column, batch)
+        codes, names = batch.column(self.column).levels()
+        find = self._lookup.find
+        return codes, ["missing" if name is None else name + " (new)" * (find(name) < 0) for name in names]
+
+
+def shown_numbers(name: str, batch: Batch) -> tuple[Ints, Sequence[str]]:
+    column = batch.column(name)
+
+    def show() -> tuple[Ints, Sequence[str]]:
+        if column.storage == "boolean":
+            codes, names = column.levels()
+            return codes, [level or "missing" for level in names]
+        values, codes = np.unique(column.finite_numbers(), return_inverse=True)
+        return codes, [show_number(name, value) for value in values.tolist()]
+
+    return column.memo("shown", show)
+
+
+@kernel
+def _find_bins(cuts: Floats, blank: int, values: Floats, bins: Ints) -> None:
+    """A search with no branches, all rows taking each step together. `cuts` is a power of two long."""
+    for start in range(0, len(values), 512):
+        xs, places = values[start : start + 512], bins[start : start + 512]
+        for row in range(len(xs)):
+            places[row] = 0
+        step = len(cuts) // 2
+        while step:
+            probes = cuts[step - 1 :]
+            for row in range(len(xs)):
+                places[row] += step * (probes[np.uint32(places[row])] <= xs[row])
+            step //= 2
+        for row in range(len(xs)):
+            if xs[row] != xs[row]:
+                places[row] = blank

@@ -1,0 +1,31 @@
+"""From counts to the textbook's probabilities."""
+
+import numpy as np
+
+from deciban.runtime.arrays import Floats, Ints
+
+
+def laplace(counts: Floats, alpha: float, n_cells: float | None = None) -> Floats:
+    """P(cell | class) from (cells, classes, ...) counts. `n_cells` includes any that aren't listed.
+
+    A class with no counts at all is uniform, even at `alpha=0`.
+    """
+    totals = counts.sum(axis=0)
+    added = np.where(totals > 0, alpha, 1.0)
+    shares: Floats = (counts + added) / np.maximum(totals + added * (n_cells or len(counts)), 1e-300)
+    return shares
+
+
+def log(values: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        logs: Floats = np.log(values)
+    return logs
+
+
+def draw(shares: Floats, labels: Ints, rng: np.random.Generator) -> Ints:
+    """For each label, a cell drawn from its column of (cells, classes) `shares`."""
+    cells = np.empty(len(labels), np.int64)
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        cells[rows] = rng.choice(len(shares), len(rows), p=shares[:, label] / shares[:, label].sum())
+    return cells

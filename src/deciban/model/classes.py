@@ -1,0 +1,127 @@
+"""The labels that a model knows, and their priors."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+
+from deciban.columns.spelling import Lookup, level_name, loose
+from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.errors import DecibanError, listed, unknown, warn
+from deciban.runtime.limits import MOST_CLASSES
+
+Priors: TypeAlias = tuple[tuple[str, float], ...] | tuple[float, ...] | Literal["uniform"] | None
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Labels in sorted order. `1`, `1.0` and `"1"` are one label, which keeps the type it first had."""
+
+    values: tuple[Any, ...] = ()
+    dtype: str | None = None  # Of the array that the labels came in, if it was numeric.
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [str(level_name(value)) for value in self.values]
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup(self.names)
+
+    @cached_property
+    def array(self) -> Array:
+        types = set(map(type, self.values))
+        if len(types) == 1 and types <= {bool, int, float}:
+            natural = np.array(self.values)
+            narrow = natural.astype(self.dtype or natural.dtype)
+            return narrow if (narrow == natural).all() else natural
+        return np.fromiter(self.values, object, len(self))
+
+    def places(self, values: Iterable[Any]) -> Ints:
+        """The class of each label, or -1."""
+        place_of = self._lookup.exact
+        return np.array([place_of.get(level_name(value) or "", -1) for value in values], np.int32)
+
+    def place(self, label: Any) -> int:
+        """The class that a user means by `label`."""
+        place = self._lookup.find(level_name(label) or "")
+        if place < 0:
+            raise unknown("label", label, self.values)
+        return place
+
+    def including(self, values: Iterable[Any], dtype: str | None = None) -> Self:
+        new = {level_name(value): value for value in values if level_name(value) not in self._lookup.exact}
+        if not new:
+            return self
+        if len(self) + len(new) > MOST_CLASSES:
+            raise DecibanError(
+                f"there are over {MOST_CLASSES:,} different labels; is the target an identifier?"
+            )
+        labels = [*self.values, *new.values()]
+        try:
+            labels.sort()
+        except TypeError:
+            labels.sort(key=str)
+        joined = type(self)(tuple(labels), self.dtype or dtype)
+        joined._warn_of_lookalikes(new)
+        return joined
+
+    def _warn_of_lookalikes(self, new: Mapping[str | None, Any]) -> None:
+        alike: dict[str, list[str]] = {}
+        for name in self.names:
+            alike.setdefault(loose(name), []).append(name)
+        for names in alike.values():
+            if len(names) > 1 and any(name in new for name in names):
+                warn(
+                    f"labels {listed(names)} look alike but count as separate classes; relabel can join them"
+                )
+
+    def only(self, kept: Sequence[bool]) -> Self:
+        return type(self)(
+            tuple(value for value, keep in zip(self.values, kept, strict=True) if keep), self.dtype
+        )
+
+    def shares(self, priors: Priors, counts: Floats) -> Floats:
+        """The prior of each class. A share for a label that hasn't been learned yet is passed over."""
+        if priors is None or priors == "uniform":
+            shares = counts if priors is None else np.ones(len(self))
+        elif isinstance(priors[0], tuple):
+            given: dict[str, float] = dict(priors)  # type: ignore[arg-type]
+            lookup = Lookup(given)
+            places = [lookup.find(name) for name in self.names]
+            if lacking := [value for value, place in zip(self.values, places, strict=True) if place < 0]:
+                raise DecibanError(
+                    f"priors has no share for label {listed(lacking)}; give one for every label"
+                )
+            shares = np.array(list(given.values()))[places]
+        elif len(priors) == len(self):
+            shares = np.array(priors)
+        else:
+            raise DecibanError(
+                f"priors has {len(priors)} shares for {len(self)} classes; give {{label: share}}"
+            )
+        if not shares.sum() > 0:
+            raise DecibanError("priors gives every class a share of 0")
+        return np.asarray(shares / shares.sum())
+
+
+def checked_priors(priors: Any) -> Priors:
+    if priors is None or (isinstance(priors, str) and priors == "uniform"):
+        return priors  # type: ignore[return-value]
+    by_label = hasattr(priors, "items")
+    shares = (
+        [share for _, share in priors.items()] if by_label else list(priors) if np.ndim(priors) == 1 else []
+    )
+    if not shares or not all(isinstance(share, Real) and 0 <= float(share) < np.inf for share in shares):
+        raise DecibanError(
+            f'priors must be {{label: share}} with shares of at least 0, or "uniform", not {priors!r}'
+        )
+    if by_label:
+        return tuple((str(level_name(label)), float(share)) for label, share in priors.items())
+    return tuple(map(float, shares))

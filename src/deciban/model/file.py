@@ -1,0 +1,141 @@
+"""A model to and from its file. Loading runs no code from the file and imports nothing by a name in it."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any, get_args
+
+import numpy as np
+
+from deciban.columns.kinds import Kind
+from deciban.families.base import Term, WeighedTerm
+from deciban.families.custom import Family
+from deciban.families.registry import term_class
+from deciban.model.classes import Classes
+from deciban.model.container import damaged, read_state, write_state
+from deciban.model.model import Model
+from deciban.model.options import Options, restore_family
+from deciban.model.schema import ColumnInfo, Schema
+from deciban.model.weights import Weights
+from deciban.runtime.errors import DecibanError
+from deciban.runtime.files import PathLike
+from deciban.tallies.base import State, expect, stored
+
+_LABEL_READERS = {"date": dt.date.fromisoformat, "datetime": dt.datetime.fromisoformat, "Decimal": Decimal}
+
+
+def save_model(model: Model, path: PathLike, extra: State | None = None, mode: int = 0o666) -> None:
+    """`extra` is kept beside the model, for whoever uses it: the mail filter's record of messages, say."""
+    weights = model.weights
+    state = {
+        "options": model.options.state(),
+        "schema": {
+            "names": model.schema.names,
+            "named": model.schema.named,
+            "columns": list(model.schema.columns.items()),
+            "sparse_width": model.schema.sparse_width,
+        },
+        "target": model.target,
+        "weight": model.weight,
+        "labels": [label_state(label) for label in model.classes.values],
+        "label_dtype": model.classes.dtype,
+        "class_counts": model.class_counts,
+        "terms": [
+            {
+                "family": term.family,
+                "spec": term.spec(),
+                "tally": model.tallies[key].state() if key in model.tallies else None,
+            }
+            for key, term in model.terms.items()
+        ],
+        "weights": vars(weights) | {"by_term": list(weights.by_term.items())},
+        "extra": extra or {},
+    }
+    write_state(state, path, mode)
+
+
+def load_model(
+    path: PathLike, families: Sequence[type[Family]] = (), mapped: bool = False
+) -> tuple[Model, State]:
+    """The model and its `extra`. `mapped` leaves large arrays on disk until they are touched."""
+    state = read_state(path, mapped)
+    try:
+        return _restored(state, families, mapped), dict(state["extra"])
+    except DecibanError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        raise damaged(path) from error
+
+
+def _restored(state: State, families: Sequence[type[Family]], mapped: bool) -> Model:
+    dtype = state["label_dtype"]
+    classes = Classes(tuple(map(restore_label, state["labels"])), dtype)
+    expect((dtype is None or np.dtype(dtype).kind in "iuf") and len(set(classes.names)) == len(classes))
+    counts = stored(state, "class_counts", np.float64, len(classes))
+    terms, tallies = {}, {}
+    for saved in state["terms"]:
+        term = _restored_term(saved, families)
+        terms[term.key] = term
+        if saved["tally"] is not None:
+            tallies[term.key] = term.tally_type.from_state(saved["tally"] | {"mapped": mapped}, len(classes))
+            term.check(tallies[term.key])
+    expect(np.isfinite(counts).all() and ((counts > 0).all() or not (tallies or counts.any())))
+    options, schema = Options.from_state(state["options"], families), _restored_schema(state["schema"])
+    weights = _restored_weights(state["weights"], terms, len(classes))
+    expect(all(name is None or isinstance(name, str) for name in (state["target"], state["weight"])))
+    return Model(options, schema, terms, weights, classes, counts, tallies, state["target"], state["weight"])
+
+
+def _restored_term(saved: State, families: Sequence[type[Family]]) -> Term:
+    spec = dict(saved["spec"])
+    if "distribution" in spec:
+        spec["distribution"] = restore_family(spec["distribution"], families)
+    if "term" in spec:
+        spec["term"] = _restored_term(spec["term"], families)
+    term = term_class(saved["family"])(**spec)
+    expect(term.columns and all(isinstance(name, str) for name in term.columns))
+    return term
+
+
+def _restored_schema(saved: State) -> Schema:
+    columns = {name: ColumnInfo(*info) for name, info in saved["columns"]}
+    names, width = tuple(saved["names"]), saved["sparse_width"]
+    expect(all(isinstance(name, str) for name in names) and set(columns) <= set(names))
+    expect(all(info.kind in get_args(Kind) and set(map(type, info)) == {str} for info in columns.values()))
+    expect(width is None or isinstance(width, int))
+    return Schema(names, bool(saved["named"]), columns, width)
+
+
+def _restored_weights(saved: State, terms: dict[Any, Term], n_classes: int) -> Weights:
+    weights = replace(Weights(**saved), by_term={tuple(key): values for key, values in saved["by_term"]})
+    for key, values in weights.by_term.items():
+        term = terms[key]
+        expect(
+            isinstance(term, WeighedTerm)
+            and np.isfinite(stored({"": values}, "", np.float64, term.n_weights)).all()
+        )
+    expect(
+        len(stored(saved, "offsets", np.float64, None)) in (0, n_classes)
+        and np.isfinite(weights.offsets).all()
+    )
+    side = len(stored(saved, "precision", np.float64, None, len(weights.precision)))
+    expect(side - sum(map(len, weights.by_term.values())) in (0, n_classes) or not side)
+    expect(0 < weights.unit < np.inf and weights.count_at_fit >= 0 and (weights.log_loss or 0) >= 0)
+    return weights
+
+
+def label_state(label: Any) -> Any:
+    if isinstance(label, str | int | float):
+        return label
+    kind = "datetime" if isinstance(label, dt.datetime) else type(label).__name__
+    if kind not in _LABEL_READERS:
+        raise DecibanError(f"label {label!r} can't be saved; relabel it as a string or a number")
+    return {kind: str(label)}
+
+
+def restore_label(state: Any) -> Any:
+    if isinstance(state, str | int | float):
+        return state
+    ((kind, spelling),) = state.items()
+    return _LABEL_READERS[kind](spelling)  # type: ignore[operator]

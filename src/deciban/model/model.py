@@ -1,0 +1,217 @@
+"""A model: a recipe and its tallies. It never changes; each operation gives a new one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from deciban.columns.batch import Batch, Names
+from deciban.columns.spelling import is_blank, level_name
+from deciban.families.base import Rows, Setting, Term, WeighedTerm
+from deciban.model.classes import Classes
+from deciban.model.examples import Examples
+from deciban.model.options import Options
+from deciban.model.planning import Terms, first_schema, plan
+from deciban.model.schema import Schema
+from deciban.model.scorecard import Scorecard
+from deciban.model.weights import Weights
+from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.errors import DecibanError, listed
+from deciban.runtime.threads import in_threads
+from deciban.tallies.base import Overdrawn, Tally, settle
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    options: Options
+    schema: Schema = field(default_factory=Schema)
+    terms: Terms = field(default_factory=dict)
+    weights: Weights = field(default_factory=Weights)
+    classes: Classes = field(default_factory=Classes)
+    class_counts: Floats = field(default_factory=lambda: np.zeros(0))
+    tallies: dict[Names, Tally] = field(default_factory=dict)  # Empty until there is a class.
+    target: str | None = None
+    weight: str | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "scorecard"}
+
+    @property
+    def name(self) -> str:
+        return "AutoBayes" if self.options.weighed else "NaiveBayes"
+
+    def setting(self, key: Names) -> Setting:
+        return Setting(
+            self.class_counts, self.options.alpha, self.weights.by_term.get(key), self.weights.unit
+        )
+
+    def active_terms(self) -> list[tuple[Term, Tally, Setting]]:
+        """The terms that have an effect."""
+        parts = [
+            (term, self.tallies[key], self.setting(key))
+            for key, term in self.terms.items()
+            if key in self.tallies
+        ]
+        return [
+            (term, tally, setting)
+            for term, tally, setting in parts
+            if not isinstance(term, WeighedTerm) or (setting.weights is not None and setting.weights.any())
+        ]
+
+    @cached_property
+    def scorecard(self) -> Scorecard:
+        if not self.class_counts.any():
+            raise DecibanError("the model holds no rows; let it learn some first")
+        parts = self.active_terms()
+        cards = [term.card(tally, setting) for term, tally, setting in parts]
+        offsets = self.weights.offsets if len(self.weights.offsets) else np.zeros(len(self.classes))
+        return Scorecard(cards, self.classes.shares(self.options.priors, self.class_counts), offsets)
+
+    def prepared(self, batch: Batch, quiet: bool = False) -> Batch:
+        """A user's rows as this model's terms read them."""
+        batch = self.schema.aligned(batch, self.name, quiet)
+        return self.schema.with_parts(batch) if self.schema.dates else batch
+
+    def planned(self, examples: Examples, strict: bool = False, quiet: bool = False) -> tuple[Self, Examples]:
+        """This model with terms for any new columns, and the examples under the model's column names."""
+        if self.schema.names:
+            schema, batch = self.schema, self.schema.aligned(examples.batch, self.name, quiet)
+        else:
+            schema, batch = first_schema(examples.batch, self.options)
+        schema, terms = plan(schema, self.terms, self.options, batch, examples.counts, strict)
+        target, weight = self.target or examples.target, self.weight or examples.weight
+        return replace(self, schema=schema, terms=terms, target=target, weight=weight), examples._replace(
+            batch=batch
+        )
+
+    def rows(self, examples: Examples) -> Rows:
+        """Examples that are under the model's column names, and whose labels are all among its classes."""
+        labels = self.classes.places(examples.labels).take(examples.codes)
+        return Rows(self.schema.with_parts(examples.batch), labels, examples.counts, len(self.classes))
+
+    def counted(self, examples: Examples) -> Self:
+        """This recipe with the tallies of these examples alone. They come from `planned`."""
+        shard = self._with_classes(self.classes.including(examples.labels, examples.label_dtype), empty=True)
+        rows = shard.rows(examples)
+        class_counts = np.bincount(rows.labels, rows.counts, rows.n_classes).astype(np.float64)
+        # A term over many columns, or over text, shares its own work out.
+        side_by_side = [term for term in self.terms.values() if term.counts_alone]
+        tallies = in_threads(lambda term: term.count(rows), side_by_side, len(rows.labels) > 20_000)
+        counted = {term.key: tally for term, tally in zip(side_by_side, tallies, strict=True)}
+        counted = {key: counted.get(key) or term.count(rows) for key, term in self.terms.items()}
+        return replace(shard, class_counts=class_counts, tallies=counted)
+
+    def minus(self, shard: Self) -> Self:
+        """Without the tallies of a shard that was counted with this recipe."""
+        known = set(self.classes.names)
+        for name, label, count in zip(
+            shard.classes.names, shard.classes.values, shard.class_counts, strict=True
+        ):
+            if count and name not in known:
+                raise DecibanError(f"can't forget: the model has no rows labelled {label!r}")
+        if len(shard.schema.columns) > len(self.schema.columns):
+            raise DecibanError(
+                f"can't forget: the model never learned column {listed(shard.schema.columns.keys() - self.schema.columns.keys())}; leave it out"
+            )
+        return self.plus(replace(shard, schema=self.schema), sign=-1).pruned()
+
+    def plus(self, other: Self, sign: int = 1) -> Self:
+        """Both models' tallies, under this one's weights."""
+        classes = self.classes.including(other.classes.values, other.classes.dtype)
+        mine, theirs = self._with_classes(classes), other._with_classes(classes)
+        counts = mine.class_counts + sign * theirs.class_counts
+        if sign < 0 and ((counts := settle(counts, mine.class_counts)) < 0).any():
+            label = classes.values[counts.argmin()]
+            raise DecibanError(f"can't forget more rows labelled {label!r} than the model has learned")
+        schema, terms, tallies = self.schema.joined(other.schema), dict(self.terms), dict(mine.tallies)
+        for key, term in other.terms.items():
+            terms[key] = term if terms.get(key, term) is term else terms[key].merged(term)
+        for key, tally in theirs.tallies.items():
+            try:
+                tallies[key] = tallies[key].plus(tally, sign) if key in tallies else tally
+            except Overdrawn as error:
+                raise _never_learned(error, terms[key], classes) from None
+        return replace(mine, schema=schema, terms=terms, class_counts=counts, tallies=tallies)
+
+    def pruned(self) -> Self:
+        """Without the classes that have no rows."""
+        if self.class_counts.all() or not self.tallies:
+            return self
+        return self._with_classes(self.classes.only((self.class_counts > 0).tolist()))
+
+    def merged(self, other: Self) -> Self:
+        if self.options.weighed != other.options.weighed:
+            raise DecibanError("can't merge a NaiveBayes model with an AutoBayes one")
+        if self.options.alpha != other.options.alpha:
+            raise DecibanError(
+                f"can't merge models with different alpha: {self.options.alpha:g} and {other.options.alpha:g}"
+            )
+        groups = [
+            {key for key, term in model.terms.items() if term.family == "joint"} for model in (self, other)
+        ]
+        if (
+            self.terms and other.terms and groups[0] != groups[1]
+        ) or self.weights.recipe_id != other.weights.recipe_id:
+            raise DecibanError(
+                "can't merge models with different recipes; count each shard with one model's blank()"
+            )
+        if (
+            not (self.schema.named and other.schema.named)
+            and self.schema.width == other.schema.width
+            and self.schema.names != other.schema.names
+        ):
+            raise DecibanError("can't merge a model whose columns have names with one whose columns don't")
+        if self.schema.names and other.schema.names and not set(self.schema.names) & set(other.schema.names):
+            raise DecibanError("can't merge models that share no column")
+        # The weights that have seen more rows stay.
+        surer = self.options.weighed and other.class_counts.sum() > self.class_counts.sum()
+        return (other.plus(self) if surer else self.plus(other)).pruned()
+
+    def blank(self) -> Self:
+        """The recipe alone, with no count in any class."""
+        return replace(self, class_counts=np.zeros(len(self.classes)), tallies={})
+
+    def relabelled(self, changes: Mapping[Any, Any]) -> Self:
+        labels = list(self.classes.values)
+        for old, new in changes.items():
+            labels[self.classes.place(old)] = None if is_blank(new) else new
+        classes = Classes().including([label for label in labels if label is not None], self.classes.dtype)
+        if not len(classes):
+            raise DecibanError("that would drop every class")
+        options = self.options
+        if isinstance(options.priors, tuple):
+            shares = classes.places(labels), self.classes.shares(options.priors, self.class_counts)
+            totals = np.bincount(shares[0] + 1, shares[1])[1:].tolist()
+            options = replace(
+                options, priors=tuple(zip(map(str, map(level_name, classes.values)), totals, strict=True))
+            )
+        return replace(self._regrouped(classes, classes.places(labels)), options=options)
+
+    def _with_classes(self, classes: Classes, empty: bool = False) -> Self:
+        if classes is self.classes or classes.names == self.classes.names:
+            return self
+        return (replace(self, tallies={}) if empty else self)._regrouped(
+            classes, classes.places(self.classes.values)
+        )
+
+    def _regrouped(self, classes: Classes, new_class: Ints) -> Self:
+        n = len(classes)
+        return replace(
+            self,
+            classes=classes,
+            class_counts=np.bincount(new_class + 1, self.class_counts, n + 1)[1:].astype(np.float64),
+            tallies={key: tally.regrouped(new_class, n) for key, tally in self.tallies.items()} if n else {},
+            weights=self.weights.regrouped(new_class, n, self.class_counts)
+            if self.options.weighed
+            else self.weights,
+        )
+
+
+def _never_learned(error: Overdrawn, term: Term, classes: Classes) -> DecibanError:
+    label = "" if error.label is None else f" as {classes.values[error.label]!r}"
+    column = "" if term.block else f" in column {listed(term.columns)}"
+    return DecibanError(
+        f"can't forget {error.what or 'these values'}{column}: it wasn't learned{label}, or not that often"
+    )

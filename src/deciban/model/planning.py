@@ -1,0 +1,190 @@
+"""Giving each new column a kind, a family and its terms."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from deciban.columns.batch import SPARSE, TEXT, Batch, Names
+from deciban.columns.column import Column
+from deciban.columns.dates import PARTS, part_name
+from deciban.columns.inference import infer_kind
+from deciban.columns.kinds import Kind
+from deciban.columns.spelling import loose
+from deciban.families.base import Term, WeighedTerm
+from deciban.families.custom import Custom, Family
+from deciban.families.registry import term_class
+from deciban.families.text import Text
+from deciban.model.options import BAG_FAMILIES, Choice, Options
+from deciban.model.schema import ColumnInfo, Schema, densified, is_sparse
+from deciban.runtime.arrays import Floats
+from deciban.runtime.errors import DecibanError
+
+Terms = dict[Names, Term]
+
+_TEXTBOOK: dict[Kind, str] = {
+    "number": "gaussian",
+    "boolean": "bernoulli",
+    "category": "categorical",
+    "text": "multinomial",
+    "counts": "multinomial",
+    "date": "date",
+    "identifier": "ignore",
+}
+_AUTO = _TEXTBOOK | {"number": "kernel", "boolean": "categorical", "text": "text", "counts": "text"}
+_NUMERIC_FAMILIES = ("gaussian", "kernel", "poisson")
+_PART_FAMILIES = dict(zip(PARTS, ("kernel", "categorical", "categorical", "categorical"), strict=True))
+
+
+def first_schema(batch: Batch, options: Options) -> tuple[Schema, Batch]:
+    if is_sparse(batch) and (
+        options.families or options.joint or not _is_bag(options.default_family or "text")
+    ):
+        batch = densified(batch)
+    width = batch.column(SPARSE).values.shape[1] if is_sparse(batch) else None
+    if not batch.names or width == 0:
+        raise DecibanError(
+            f"X has 0 feature(s) (shape=({batch.n_rows}, 0)) while a minimum of 1 is required: "
+            "there is no column to learn from"
+        )
+    return Schema(batch.names, batch.named, {}, width), batch
+
+
+def plan(
+    schema: Schema, terms: Terms, options: Options, batch: Batch, counts: Floats | None, strict: bool
+) -> tuple[Schema, Terms]:
+    """Add what `batch` brings: its new columns, and those that were blank until now.
+
+    With `strict`, the options may name only columns that are there.
+    """
+    if len(schema.columns) == len(schema.names) and batch.names == schema.names:
+        return schema, terms
+    known = set(schema.names)
+    names = schema.names + tuple(name for name in batch.names if name not in known)
+    chosen, groups = options.family_of(names, strict), options.groups_in(names, strict)
+    grouped = {name for group in groups for name in group}
+    columns, terms = dict(schema.columns), dict(terms)
+    blocks: dict[Names, list[Term]] = {}
+    for name in batch.names:
+        column = batch.column(name)
+        documents = batch.names == (TEXT,) and not batch.named
+        if name in columns or (kind := _kind(column, counts, documents)) is None:
+            continue
+        choice = chosen.get(name) or _default_family(kind, options.weighed, name in grouped)
+        columns[name] = info = _described(name, column, kind, choice)
+        if name in grouped and info.family == "ignore":
+            raise DecibanError(f"column {name!r} is both ignored and in a joint group; choose one")
+        if name in grouped and not options.weighed:
+            columns[name] = info._replace(
+                family="joint", kind="category" if info.kind == "text" else info.kind
+            )
+            continue
+        column.name = name
+        for term in _terms_for(column, info, choice, options.weighed):
+            blocks.setdefault(term.key, []).append(term)
+    for key, (term, *rest) in blocks.items():
+        more = [name for other in rest for name in other.columns]
+        term = terms[key].merged(term) if key in terms else term
+        terms[key] = term.widened(more) if more else term
+    if not options.weighed:
+        _add_joint_terms(terms, groups, columns)
+    return replace(schema, names=names, columns=columns), terms
+
+
+def _kind(column: Column, counts: Floats | None, documents: bool) -> Kind | None:
+    if documents and column.storage != "counts":
+        return "text" if column.storage != "blank" else None
+    # Looking at a few values first spares a pass over each column of a large array.
+    if column.storage == "number" and len(column) > 64 and infer_kind(column.take(slice(0, 64))):
+        return "number"
+    return infer_kind(column, counts)
+
+
+def _is_bag(choice: Choice) -> bool:
+    return isinstance(choice, Text) or choice in BAG_FAMILIES
+
+
+def _default_family(kind: Kind, weighed: bool, grouped: bool) -> str:
+    if grouped and kind in ("boolean", "text", "identifier"):
+        return "categorical"
+    return (_AUTO if weighed else _TEXTBOOK)[kind]
+
+
+def _described(name: str, column: Column, kind: Kind, choice: Choice) -> ColumnInfo:
+    """The kind that a column has under its family."""
+    family = (
+        type(choice).__name__
+        if isinstance(choice, Family)
+        else choice.family
+        if isinstance(choice, Text)
+        else choice
+    )
+    note = "every value differs" if kind == "identifier" and family == "ignore" else ""
+    if family == "categorical":
+        kind = "boolean" if kind == "boolean" else "category"
+    elif family == "date":
+        if np.isnan(column.seconds()).all():
+            raise DecibanError(f"column {name!r} holds no dates such as 2024-01-31; choose another family")
+        kind = "date"
+    elif isinstance(choice, Family) or family in _NUMERIC_FAMILIES:
+        if kind == "date" or not (kind in ("number", "boolean") or _mostly_numbers(column)):
+            raise DecibanError(
+                f"column {name!r} holds {kind} values, but {family} needs numbers; choose another family"
+            )
+        kind = "boolean" if kind == "boolean" else "number"
+    elif _is_bag(choice) and kind not in ("number", "boolean", "counts"):
+        kind = "text"
+    return ColumnInfo(kind, family, note, column.storage)
+
+
+def _mostly_numbers(column: Column) -> bool:
+    names = [loose(name) for name in column.levels()[1] if name is not None]
+    return 2 * sum(name.lstrip("-")[:1].isdigit() for name in names) > len(names)
+
+
+def _terms_for(column: Column, info: ColumnInfo, choice: Choice, weighed: bool) -> Iterator[Term]:
+    name = column.name
+    if info.family == "date":
+        for part, family in _PART_FAMILIES.items():
+            yield _plain_term(
+                part_name(name, part), "kernel" if weighed and part == "hour" else family, weighed
+            )
+    elif isinstance(choice, Family):
+        yield _weighed(Custom([name], choice)) if weighed else Custom([name], choice)
+    elif _is_bag(choice) and (info.family != "bernoulli" or info.kind in ("text", "counts")):
+        from deciban.families.bags import choose_bag
+
+        kind = "number" if info.kind == "boolean" else info.kind
+        term = choose_bag(choice if isinstance(choice, Text) else Text(family=choice), column, kind, weighed)
+        yield _weighed(term) if weighed and not isinstance(term, WeighedTerm) else term
+    elif info.family != "ignore":
+        yield _plain_term(name, info.family, weighed)
+
+
+def _plain_term(name: str, family: str, weighed: bool) -> Term:
+    if weighed and family in ("kernel", "categorical"):
+        return term_class("number" if family == "kernel" else "category")([name])
+    return _weighed(term_class(family)([name])) if weighed else term_class(family)([name])
+
+
+def _weighed(term: Term) -> Term:
+    from deciban.families.weighed import Weighed
+
+    return Weighed(term)
+
+
+def group_columns(group: Names, columns: dict[str, ColumnInfo]) -> tuple[list[str], list[str]]:
+    """The columns that a user's group is counted on, and the numeric ones among them. A date gives its trend."""
+    kinds = [columns[name].kind if name in columns else None for name in group]
+    names = [
+        part_name(name, "trend") if kind == "date" else name for name, kind in zip(group, kinds, strict=True)
+    ]
+    return names, [name for name, kind in zip(names, kinds, strict=True) if kind in ("number", "date")]
+
+
+def _add_joint_terms(terms: Terms, groups: list[Names], columns: dict[str, ColumnInfo]) -> None:
+    from deciban.families.joint import Joint
+
+    for group in groups:
+        term = Joint(group, *group_columns(group, columns))
+        terms[term.key] = term

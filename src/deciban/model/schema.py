@@ -1,0 +1,133 @@
+"""The columns that a model knows, and fitting a user's table to them."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from deciban.columns.batch import SPARSE, TEXT, Batch, Names, positional_names
+from deciban.columns.dates import PARTS, Part, date_parts, part_name
+from deciban.columns.intake import as_batch
+from deciban.columns.kinds import Kind
+from deciban.columns.spelling import match_names
+from deciban.runtime.errors import DecibanError, listed, warn
+
+
+class ColumnInfo(NamedTuple):
+    kind: Kind
+    family: str  # "ignore" for a column that is left out.
+    note: str = ""
+    storage: str = ""  # How its first values were held, so that drawn rows can be held the same way.
+
+
+@dataclass(frozen=True)
+class Schema:
+    names: Names = ()  # Every column given, in order, blank ones too.
+    named: bool = False
+    columns: dict[str, ColumnInfo] = field(default_factory=dict)  # Those that have had a value.
+    sparse_width: int | None = None
+
+    @property
+    def width(self) -> int:
+        return self.sparse_width or len(self.names)
+
+    @cached_property
+    def used(self) -> list[str]:
+        return [name for name in self.names if name in self.columns and self.columns[name].family != "ignore"]
+
+    @cached_property
+    def dates(self) -> list[str]:
+        return [name for name in self.used if self.columns[name].kind == "date"]
+
+    @cached_property
+    def derived(self) -> dict[str, tuple[str, Part]]:
+        """For each column that stands for part of a date, the date's column and the part."""
+        return {part_name(name, part): (name, part) for name in self.dates for part in PARTS}
+
+    @property
+    def takes_documents(self) -> bool:
+        return len(self.names) == 1 and any(info.kind == "text" for info in self.columns.values())
+
+    def aligned(self, batch: Batch, owner: str, quiet: bool = False) -> Batch:
+        """`batch` under this schema's names. `owner` is the estimator's name, for messages."""
+        if batch.names == self.names and (batch.names != (SPARSE,) or self.sparse_width is None):
+            return batch
+        if is_sparse(batch) or self.sparse_width:
+            return self._sparse_aligned(batch, owner)
+        matches = match_names(batch.names, self.names) if batch.named else {}
+        if matches:
+            batch = batch.renamed(tuple(matches.get(name, name) for name in batch.names))
+        elif batch.named and (self.named or len(batch.names) != len(self.names)):
+            raise DecibanError(
+                f"the table shares no column with the model, which has {listed(self.names)}; "
+                f"the table has {listed(batch.names) or 'none'}"
+            )
+        elif (
+            batch.names == (TEXT,)
+            and len(texts := [n for n in self.used if self.columns[n].kind == "text"]) == 1
+        ):
+            batch = batch.renamed((texts[0],))
+        else:
+            self._check_width(len(batch.names), owner)
+            return batch.renamed(self.names)
+        if not quiet and (absent := [name for name in self.used if name not in batch]):
+            warn(f"the table lacks column {listed(absent, 20)}, which counts as missing")
+        return batch
+
+    def _sparse_aligned(self, batch: Batch, owner: str) -> Batch:
+        self._check_width(
+            batch.column(SPARSE).values.shape[1] if is_sparse(batch) else len(batch.names), owner
+        )
+        if not self.sparse_width:
+            return densified(batch).renamed(self.names)
+        if is_sparse(batch):
+            return batch
+        from scipy.sparse import csr_array
+
+        return as_batch(csr_array(batch.numbers(batch.names)(slice(None))))
+
+    def _check_width(self, width: int, owner: str) -> None:
+        if width != self.width:
+            raise DecibanError(
+                f"X has {width} features, but {owner} is expecting {self.width} features as input; "
+                "columns without names must match the training columns one for one"
+            )
+
+    def with_parts(self, batch: Batch) -> Batch:
+        for name in self.dates:
+            if name in batch:
+                column = batch.column(name)
+                batch = batch.with_columns(column.memo(("parts", name), lambda: date_parts(name, column)))  # noqa: B023
+        return batch
+
+    def joined(self, other: Self) -> Self:
+        """Both schemas' columns. Raises where they disagree on one."""
+        if other is self or not self.names or not other.names:
+            return self if self.names else other
+        if self.sparse_width != other.sparse_width or (
+            not (self.named and other.named) and self.width != other.width
+        ):
+            raise DecibanError(
+                f"the models were trained on different columns: {self.width} and {other.width} of them"
+            )
+        for name, theirs in other.columns.items():
+            mine = self.columns.get(name, theirs)
+            if mine.family != theirs.family or (
+                mine.kind != theirs.kind and {mine.kind, theirs.kind} != {"number", "boolean"}
+            ):
+                raise DecibanError(
+                    f"column {name!r} is {mine.kind} ({mine.family}) in one model and {theirs.kind} "
+                    f"({theirs.family}) in the other; give both the same families, or count shards with blank()"
+                )
+        names = self.names if self.names == other.names else tuple(dict.fromkeys(self.names + other.names))
+        return replace(self, names=names, columns=other.columns | self.columns)
+
+
+def is_sparse(batch: Batch) -> bool:
+    return batch.names == (SPARSE,) and batch.column(SPARSE).storage == "counts"
+
+
+def densified(batch: Batch) -> Batch:
+    matrix = batch.column(SPARSE).values
+    if matrix.shape[0] * matrix.shape[1] > 2**31:
+        raise DecibanError("this sparse matrix is too large for families that need it dense; use multinomial")
+    return Batch(positional_names(matrix.shape[1]), {}, batch.n_rows, False, matrix.toarray())

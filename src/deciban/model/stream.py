@@ -1,0 +1,91 @@
+"""Examples that come in one batch or in many."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from deciban.columns.intake import as_batches, is_stream
+from deciban.model.examples import Examples, read_examples
+from deciban.model.model import Model
+from deciban.runtime.errors import DecibanError, warn
+
+T = TypeVar("T")
+
+
+class ExampleStream:
+    def __init__(self, X: Any, y: Any, sample_weight: Any, rows_are_tokens: bool = False) -> None:
+        self._X, self._y, self._weight, self._rows_are_tokens = X, y, sample_weight, rows_are_tokens
+        self._whole: Examples | None = None
+        self.n_rows = self.skipped = 0
+
+    @property
+    def repeatable(self) -> bool:
+        return not isinstance(self._X, Iterator) and type(self._X).__name__ != "RecordBatchReader"
+
+    def __iter__(self) -> Iterator[Examples]:
+        self.n_rows = self.skipped = 0
+        for examples in [self._whole] if self._whole else self._read():
+            self.skipped += examples.skipped
+            yield examples
+
+    def _read(self) -> Iterator[Examples]:
+        streamed = is_stream(self._X)
+        for batch in as_batches(self._X, self._rows_are_tokens):
+            rows = slice(self.n_rows, self.n_rows + batch.n_rows)
+            self.n_rows = rows.stop
+            if not batch.n_rows:
+                continue
+            y, weight = (
+                given[rows]
+                if streamed and hasattr(given, "__len__") and not isinstance(given, str)
+                else given
+                for given in (self._y, self._weight)
+            )
+            examples = read_examples(batch, y, weight)
+            self._whole = None if streamed else examples
+            yield examples
+        if streamed and not isinstance(self._y, str) and self._y is not None and len(self._y) != self.n_rows:
+            raise DecibanError(
+                f"X has {self.n_rows:,} rows but y has {len(self._y):,}; they must be the same"
+            )
+
+    def first(self) -> Examples | None:
+        """The first batch with a row to learn from. Only for a stream that is repeatable."""
+        return next((examples for examples in self if len(examples.codes)), None)
+
+    def fold(self, start: T, step: Callable[[T, Examples], T], join: Callable[[T, T], T]) -> T:
+        """`step` through every batch. Where batches are taken side by side, `join` brings results together."""
+        for examples in self:
+            start = step(start, examples)
+        return start
+
+    def counted_by(self, model: Model, strict: bool = False) -> Model:
+        """`model`'s recipe, widened as need be, with the tallies of these examples alone."""
+        # Shards of equal rank are added, as in a binary counter, so no tally is copied more than log n times.
+        shards: list[Model] = []
+        recipe = model.blank()
+        for number, examples in enumerate(self, 1):
+            recipe, examples = recipe.planned(examples, strict and number == 1, quiet=number > 1)
+            shards.append(recipe.counted(examples) if len(examples.codes) else recipe)
+            for _ in range((number & -number).bit_length() - 1):
+                shards.append(shards.pop(-2).plus(shards.pop()))
+        while len(shards) > 1:
+            shards.append(shards.pop(-2).plus(shards.pop()))
+        return shards[0] if shards else recipe
+
+    def forgotten_by(self, model: Model) -> Model:
+        return model.minus(self.counted_by(model))
+
+    def finish(self) -> int:
+        """Say how many rows had no label, and return that."""
+        if self.skipped:
+            warn(f"skipped {self.skipped:,} row{'s' * (self.skipped > 1)} with no label")
+        return self.skipped
+
+    def nothing_to_learn(self) -> DecibanError:
+        if self.skipped:
+            return DecibanError(
+                "no row has a label (all are blank, NaN or infinity), so there is nothing to learn"
+            )
+        if self.n_rows or self._whole:
+            return DecibanError("every row's weight is zero, so there is nothing to learn")
+        return DecibanError("the table is empty: it has 0 rows, so there is nothing to learn")

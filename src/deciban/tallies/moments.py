@@ -1,0 +1,227 @@
+"""Count, sum and sum of squares of numeric columns, kept exact enough to take any row back out.
+
+Each sum is a pair of floats, which holds about 32 digits. That still wouldn't survive forgetting 1e20 from
+among values near 1, so values of very different sizes go to separate bands, and a band empties exactly.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from deciban.columns.batch import Names, NumberRows
+from deciban.columns.column import warn_of_infinity
+from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.errors import DecibanError
+from deciban.runtime.kernels import helper, kernel
+from deciban.runtime.primitives import product_error, sum_error
+from deciban.runtime.threads import in_threads, split_by, split_evenly
+from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
+
+_BAND_EDGES = (0.0, 2.0**26, 2.0**52, 2.0**78, 1e140)
+_NOISE = 2.0**-98
+_LANES = 64  # A fixed distance between a column's six sums lets the loop vectorise.
+_TILE_ROWS = 32
+_CHUNK_VALUES = 1 << 17
+
+
+@dataclass(frozen=True)
+class Moments(Tally):
+    names: Names
+    high: Floats  # (classes, columns, bands, 3): count, sum, sum of squares
+    low: Floats  # What rounding left out of `high`.
+    peak: Floats  # The most that `high` has ever held, which bounds its error.
+
+    def plus(self, other: Self, sign: int = 1) -> Self:
+        names = self.names if self.names == other.names else tuple(dict.fromkeys(self.names + other.names))
+        bands = max(self.high.shape[2], other.high.shape[2])
+        mine, theirs = self._laid_out(names, bands), other._laid_out(names, bands)
+        high, low = _add_pairs(mine.high, mine.low, sign * theirs.high, sign * theirs.low)
+        peak = np.maximum(np.maximum(mine.peak, theirs.peak), np.abs(high))
+        if sign > 0:
+            return type(self)(names, high, low, peak)
+        counts = settle(high[..., 0], peak[..., 0])
+        # What is left must be the moments of some rows: none at all, or some with a variance of at least 0.
+        margin = 1e-9 * peak[..., 2]
+        squares = high[..., 2] - high[..., 1] * (high[..., 1] / np.where(counts > 0, counts, np.inf))
+        impossible = (counts < 0) | (squares < -margin) | ((counts == 0) & (squares > margin))
+        if impossible.any():
+            label, column, _ = np.argwhere(impossible)[0]
+            raise Overdrawn(f"these values of {names[column]!r}", int(label))
+        kept = counts[..., None] > 0
+        return type(self)(names, high * kept, low * kept, peak * kept)
+
+    def _laid_out(self, names: Names, bands: int) -> Self:
+        if names == self.names and bands == self.high.shape[2]:
+            return self
+        place_of = {name: place for place, name in enumerate(names)}
+        arrays = np.zeros((3, len(self.high), len(names), bands, 3))
+        arrays[:, :, [place_of[name] for name in self.names], : self.high.shape[2]] = (
+            self.high,
+            self.low,
+            self.peak,
+        )
+        return type(self)(names, *arrays)
+
+    def regrouped(self, new_class: Ints, n_classes: int) -> Self:
+        high, low, peak = np.zeros((3, n_classes, *self.high.shape[1:]))
+        for old, new in enumerate(new_class.tolist()):
+            if new >= 0:
+                high[new], low[new] = _add_pairs(high[new], low[new], self.high[old], self.low[old])
+                peak[new] += self.peak[old]
+        return type(self)(self.names, high, low, peak)
+
+    def pooled(self) -> Self:
+        return self.regrouped(np.zeros(len(self.high), int), 1)
+
+    def totals(self) -> tuple[Floats, Floats]:
+        """Count and sum, each (classes, columns)."""
+        high, _ = self._over_bands()
+        return high[..., 0], high[..., 1]
+
+    def mean_and_variance(self) -> tuple[Floats, Floats]:
+        """Each (classes, columns); 0 where there are no values. A variance within rounding of 0 is 0."""
+        high, low = self._over_bands()
+        (n, total, squares), (n_low, total_low, squares_low) = (
+            np.moveaxis(high, -1, 0),
+            np.moveaxis(low, -1, 0),
+        )
+        divisor = np.where(n > 0, n, 1.0)
+        mean = total / divisor
+        rest = (total - mean * n) - product_error(mean, n) + total_low - mean * n_low
+        spread = (
+            (squares - mean * total) - product_error(mean, total) + squares_low - mean * (total_low + rest)
+        )
+        noise = _NOISE * self.peak[..., 2].sum(axis=-1) * np.sqrt(1 + n)
+        return mean + rest / divisor, np.where(spread > noise, spread, 0.0) / divisor
+
+    def _over_bands(self) -> tuple[Floats, Floats]:
+        high, low = self.high[:, :, 0], self.low[:, :, 0]
+        for band in range(1, self.high.shape[2]):
+            high, low = _add_pairs(high, low, self.high[:, :, band], self.low[:, :, band])
+        return high, low
+
+    def state(self) -> State:
+        return {"names": list(self.names), "high": self.high, "low": self.low, "peak": self.peak}
+
+    @classmethod
+    def from_state(cls, state: State, n_classes: int) -> Self:
+        names = tuple(map(str, state["names"]))
+        high = stored(state, "high", np.float64, n_classes, len(names), None, 3)
+        expect(high.shape[2] > 0 and np.isfinite(high).all())
+        return cls(names, high, *(stored(state, name, np.float64, *high.shape) for name in ("low", "peak")))
+
+
+def _add_pairs(high: Floats, low: Floats, other_high: Floats, other_low: Floats) -> tuple[Floats, Floats]:
+    total, rest = high + other_high, sum_error(high, other_high) + (low + other_low)
+    return total + rest, sum_error(total, rest)
+
+
+def count_moments(
+    names: Names,
+    numbers: NumberRows,
+    labels: Ints,
+    counts: Floats | None,
+    n_classes: int,
+    least: float = -np.inf,
+    as_flags: bool = False,
+) -> Moments:
+    """Values under `least` are refused. With `as_flags`, a value is 1 if above 0, and otherwise 0."""
+    width, n_rows = len(names), len(labels)
+    blocks, chunk_rows = -(-width // _LANES), max(_CHUNK_VALUES // width, 8 * _TILE_ROWS)
+    add = _add_moments.sized(12 * n_rows * width)
+    infinite: set[str] = set()
+
+    def count_part(part: slice) -> Moments:
+        tile, ones = np.empty(_TILE_ROWS * _LANES), np.ones(min(chunk_rows, n_rows))
+        bands: list[Floats] = []
+        for chunk in split_by(part.stop - part.start, chunk_rows):
+            rows = slice(part.start + chunk.start, part.start + chunk.stop)
+            values, times = numbers(rows), ones if counts is None else counts[rows]
+            for band, (bottom, top) in enumerate(pairwise(_BAND_EDGES)):
+                if band == len(bands):
+                    bands.append(np.zeros((n_classes, blocks, 6 * _LANES)))
+                if not add(values, labels[rows], times, bottom, top, least, as_flags, tile, bands[band]):
+                    break
+            else:
+                infinite.update(_refuse_or_find_infinite(names, values, rows.start, least))
+        while len(bands) > 1 and not bands[-1].any():
+            bands.pop()
+        sums = (
+            np.array(bands).reshape(len(bands), n_classes, blocks, 2, 3, _LANES).transpose(3, 1, 2, 5, 0, 4)
+        )
+        high, low = sums[:, :, :, :width].reshape(2, n_classes, -1, len(bands), 3)[:, :, :width]
+        return Moments(names, high + low, sum_error(high, low), np.abs(high))
+
+    tally, *others = in_threads(count_part, split_evenly(n_rows, max(chunk_rows, 40 * n_classes)))
+    for other in others:
+        tally = tally.plus(other)
+    if infinite:
+        warn_of_infinity(sorted(infinite))
+    return tally
+
+
+def _refuse_or_find_infinite(names: Sequence[str], values: Array, first_row: int, least: float) -> list[str]:
+    values = values.astype(np.float64)
+    refused = np.isfinite(values) & ((values < least) | (np.abs(values) >= _BAND_EDGES[-1]))
+    if refused.any():
+        row, column = np.argwhere(refused)[0]
+        value = values[row, column]
+        cause = "Negative values in data can't be counts" if value < least else "the limit is 1e140"
+        raise DecibanError(f"column {names[column]!r} has {value:g} in row {first_row + row}: {cause}")
+    return [names[column] for column in np.flatnonzero(np.isinf(values).any(axis=0))]
+
+
+@kernel
+def _add_moments(
+    values: Array,
+    labels: Ints,
+    counts: Floats,
+    bottom: float,
+    top: float,
+    least: float,
+    as_flags: bool,
+    tile: Floats,
+    sums: Floats,
+) -> int:
+    """Add the values whose size is from `bottom` up to `top`. Returns how many were larger, or too low."""
+    n_rows, width = values.shape
+    beyond = 0
+    for start in range(0, n_rows, _TILE_ROWS):
+        height = min(_TILE_ROWS, n_rows - start)
+        for block in range(sums.shape[1]):
+            lanes = min(_LANES, width - block * _LANES)
+            for row in range(height):
+                source = values[start + row, block * _LANES :]
+                for lane in range(lanes):
+                    tile[row * _LANES + lane] = source[lane]
+            for row in range(height):
+                line, into, count = (
+                    tile[row * _LANES :],
+                    sums[labels[start + row], block],
+                    counts[start + row],
+                )
+                for lane in range(lanes):
+                    x = line[lane]
+                    if as_flags and abs(x) < np.inf:
+                        x = 1.0 if x > 0 else 0.0
+                    beyond += (abs(x) >= top) | (x < least)
+                    inside = (abs(x) >= bottom) & (abs(x) < top)
+                    _add_value(into, lane, x if inside else 0.0, count if inside else 0.0)
+    return beyond
+
+
+@helper
+def _add_value(sums: Floats, lane: int, x: float, count: float) -> None:
+    first, first_error = count * x, product_error(count, x)
+    _add_exactly(sums, lane, count, 0.0)
+    _add_exactly(sums, lane + _LANES, first, first_error)
+    _add_exactly(sums, lane + 2 * _LANES, first * x, product_error(first, x) + first_error * x)
+
+
+@helper
+def _add_exactly(sums: Floats, place: int, value: float, error: float) -> None:
+    sums[place + 3 * _LANES] += sum_error(sums[place], value) + error
+    sums[place] += value
