@@ -1,0 +1,68 @@
+"""Many short strings in two arrays."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from deciban.runtime.arrays import Array, Ints, offsets, spread
+from deciban.runtime.kernels import Policy, kernel
+
+
+class Lexicon(NamedTuple):
+    text: Array  # UTF-8
+    edges: Ints  # int64: where each string starts, and where the last one ends.
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Lexicon":
+        encoded = [string.encode("utf-8", "surrogatepass") for string in strings]
+        return cls(np.frombuffer(bytearray().join(encoded), np.uint8), offsets(list(map(len, encoded))))
+
+    @classmethod
+    def cut_from(cls, text: Array, starts: Ints, lengths: Ints) -> "Lexicon":
+        edges = offsets(lengths)
+        if Policy.mode != "compiled" or not text.flags.writeable:  # Not worth loading Numba; or unchecked.
+            return cls(text[spread(starts, lengths)], edges)
+        copied = np.empty(edges[-1], np.uint8)
+        _copy.sized(len(copied))(text, starts.astype(np.int64, copy=False), edges, copied)
+        return cls(copied, edges)
+
+    def take(self, places: Ints) -> "Lexicon":
+        starts = self.edges[places]
+        return self.cut_from(self.text, starts, self.edges[1:][places] - starts)
+
+    def inserted(self, before: Ints, other: "Lexicon") -> "Lexicon":
+        """With each of `other`'s strings put in, as `np.insert` would. `before` is ascending."""
+        lengths = np.diff(other.edges)
+        text = interleave(self.text, spread(self.edges[before] + other.edges[:-1], lengths), other.text)
+        return Lexicon(
+            text, offsets(interleave(np.diff(self.edges), before + np.arange(len(before)), lengths))
+        )
+
+    def strings(self) -> list[str]:
+        text, edges = self.text.tobytes(), self.edges.tolist()
+        return [
+            text[start:end].decode("utf-8", "replace") for start, end in zip(edges, edges[1:], strict=False)
+        ]  # noqa: RUF007
+
+
+def composed(string: str) -> str:
+    """A folded token, as people write it."""
+    return unicodedata.normalize("NFC", string)
+
+
+def interleave(old: Array, places: Ints, new: Array) -> Array:
+    """An array with `new` at `places`, and `old` in order everywhere else."""
+    both, is_old = np.empty(len(old) + len(new), new.dtype), np.ones(len(old) + len(new), np.bool_)
+    both[places], is_old[places] = new, False
+    both[is_old] = old
+    return both
+
+
+@kernel
+def _copy(text: Array, starts: Ints, edges: Ints, copied: Array) -> None:
+    for string in range(len(starts)):
+        shift = starts[string] - edges[string]
+        for to in range(edges[string], edges[string + 1]):
+            copied[np.uint64(to)] = text[np.uint64(to + shift)]
