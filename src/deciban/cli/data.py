@@ -1,0 +1,137 @@
+"""What the commands that take DATA share."""
+
+import argparse
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from deciban.cli.main import UsageError, say
+from deciban.runtime.errors import DecibanError
+from deciban.runtime.progress import progress
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from deciban.columns.kinds import Kind
+    from deciban.sources.stream import TableStream
+
+DATA_HELP = "files, globs or folders, or - for standard input"
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading", "Each is worked out from the file, unless given.").add_argument
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
+    add("--skip", type=int, default=0, metavar="N", help="lines to pass over, above the table")
+    add("--separator", metavar="CHAR", help="what stands between cells: one character, or tab")
+    add("--encoding", metavar="E", help="as utf-8, cp1252 or shift_jis")
+    add(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help="the decimal mark, . or , where 1,234 could be either",
+    )
+    add("--dates", choices=["day-first", "month-first"], help="where 01/02/2024 could be either")
+    add("--ragged", choices=["keep", "skip"], help="what to do with a line of too few or too many cells")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--lines", action="store_true", help="each line is one text")
+    add("--exact-labels", action="store_true", help="keep apart labels that differ only in case")
+
+
+def open_data(
+    arguments: Sequence[str],
+    args: argparse.Namespace,
+    model: Any = None,
+    *,
+    target: str | None = None,
+    weight: str | None = None,
+    kinds: "Mapping[str, Kind] | None" = None,
+    wants_labels: bool = True,
+) -> "TableStream":
+    """With a `model`, its kinds rule, and the frames hold only its columns, under its names."""
+    from deciban.sources.options import Expected, Options
+    from deciban.sources.stream import TableStream
+
+    given = {name: getattr(args, name) for name in Options.__dataclass_fields__ if hasattr(args, name)}
+    options = Options(**given, command_line=True)
+    if model is None:
+        expected = Expected(kinds or {}, target, weight)
+    else:
+        schema, known = model.model_.schema, model.kinds_
+        used = set(schema.used)
+        columns = {
+            name: known.get(name) if name in used or name not in known else "identifier"
+            for name in schema.names
+        }
+        target = target or model.target_ or (None if "label" in columns else "label")
+        classes = model.classes_.tolist()
+        expected = Expected(
+            columns, target, weight or model.weight_, True, wants_labels, classes, model.levels
+        )
+    stream = TableStream(arguments or ["-"], options, expected, lambda note: say(f"note: {note}"))
+    if weight and stream.weight is None:
+        raise stream.alignment.missing(weight, "weight")
+    return stream
+
+
+def row_from_pairs(pairs: Sequence[str], model: Any) -> "pl.DataFrame":
+    """One row, from COLUMN=VALUE."""
+    return open_data(pairs, argparse.Namespace(), model, wants_labels=False).read()
+
+
+@contextmanager
+def showing_progress(stream: "TableStream", doing: str) -> Iterator[None]:
+    with progress() as show:
+
+        def watch(frame: "pl.DataFrame") -> None:
+            show(f"{doing}: {stream.n_rows:,} rows, {stream.share_read:.0%}")
+
+        stream.watchers.append(watch)
+        yield
+
+
+def check_output(path: str | None, inputs: Iterable[Any]) -> None:
+    """Refuse, before any work is done, to write over an input or where nothing can be written.
+
+    An input is a path, or a stream that has `inputs`.
+    """
+    if path is None or path == "-":
+        return
+    output = Path(path)
+    if output.is_dir() or not output.resolve().parent.is_dir():
+        problem = "is a folder" if output.is_dir() else "is in a folder that doesn't exist"
+        raise DecibanError(f"{path} {problem}; name a file to write")
+    if not output.is_file():
+        return
+    for given in inputs:
+        names = (
+            [source.name if not source.piped else 0 for source in given.inputs]
+            if hasattr(given, "inputs")
+            else [given]
+        )
+        if any(_is_same(output, name) for name in names):
+            raise DecibanError(f"{path} is also an input, and would be lost; write to another file")
+
+
+def _is_same(output: Path, name: str | int) -> bool:
+    try:
+        return os.path.samestat(output.stat(), os.stat(name))  # noqa: PTH116
+    except (OSError, ValueError):  # It is a text to classify, not a file.
+        return False
+
+
+def pair(text: str, form: str) -> tuple[str, str]:
+    """An option's NAME=VALUE. The name may have an = in it, as the label <=50K does."""
+    name, equals, value = text.rpartition("=")
+    if not equals:
+        raise UsageError(f"{text!r} should have the form {form}")
+    return name, value
+
+
+def number_pair(text: str, form: str) -> tuple[str, float]:
+    name, value = pair(text, form)
+    try:
+        return name, float(value)
+    except ValueError:
+        raise UsageError(f"{text!r} should have the form {form}, ending in a number") from None

@@ -1,0 +1,37 @@
+"""Add models together, as if one had been trained on all of their rows.
+
+deciban merge north.deciban south.deciban -o all.deciban
+"""
+
+import argparse
+from functools import reduce
+from pathlib import Path
+
+from deciban.cli.data import check_output
+from deciban.cli.main import UsageError
+from deciban.cli.updating import check_free, holding
+from deciban.sources.terminal import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("models", nargs="+", metavar="MODEL")
+    parser.add_argument(
+        "-o", "--output", default="model.deciban", metavar="MODEL", help="default: %(default)s"
+    )
+    parser.add_argument(
+        "-f", "--force", action="store_true", help="replace it, even if it is one of the inputs"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    if len({Path(path).resolve() for path in args.models}) < max(len(args.models), 2):
+        raise UsageError("name at least two models, each once")
+    from deciban import load
+    from deciban.runtime.files import locked
+
+    check_output(args.output, [])
+    with locked(args.output):
+        check_free(args.output, args.force)
+        merged = reduce(lambda total, model: total.merge(model), map(load, args.models))
+        merged.save(args.output)
+    print(printable(holding(args.output, merged)))

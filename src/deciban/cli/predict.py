@@ -1,0 +1,103 @@
+"""Write each row with its prediction, that prediction's probability, and every class's.
+
+A blank prediction means unsure: the row has no known evidence, or falls short of --min-probability.
+
+  deciban predict model.deciban new.csv -o scored.xlsx
+  deciban predict model.deciban age=39 city=Oslo
+  deciban predict reviews.deciban "Arrived late, and broken"
+"""
+
+import argparse
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from deciban.cli.data import DATA_HELP, add_reading_options, check_output, open_data, showing_progress
+from deciban.cli.labels import PRIORS_HELP, read_allowed, read_costs, read_priors
+from deciban.cli.main import UsageError, say
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from deciban.sources.stream import TableStream
+
+_MOST_PROBABILITIES = 4_000_000  # Held at once, however many the classes.
+_SURE = 0.9  # What --fill takes for sure, unless it is told.
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add(
+        "data",
+        nargs="*",
+        metavar="DATA",
+        help=f"{DATA_HELP}; COL=VALUE...; for a text model, texts or documents",
+    )
+    add(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help=".csv, .tsv, .parquet, .jsonl, .json or .xlsx; default: standard output",
+    )
+    add("--min-probability", type=float, metavar="P", help="be unsure of a prediction less likely than this")
+    add("--cost", action="append", metavar="TRUE:DECIDED=COST", help=(
+        "the cost of one mistake, others costing 1; TRUE=COST prices every miss of a class,"
+        " and unsure=COST an unsure answer"
+    ))  # fmt: skip
+    add("--allow", action="append", metavar="LABEL,...", help="choose only among these classes")
+    add("--priors", action="append", metavar="SHARES", help=f"in place of the model's own: {PRIORS_HELP}")
+    add(
+        "--top",
+        type=int,
+        metavar="K",
+        help="give the K likeliest classes, in place of a column for each class",
+    )
+    add(
+        "--fill",
+        action="store_true",
+        help="fill in, and mark, the blank labels that it is sure of (default: 0.9)",
+    )
+    add("-t", "--target", metavar="COL", help="the column to --fill; default: the model's own")
+    add_reading_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.top is not None and args.top < 1:
+        raise UsageError("--top must be at least 1")
+    from deciban import load
+    from deciban.sources.writing import output_format
+
+    output_format(args.output)
+    model = load(args.model)
+    stream = open_data(args.data, args, model, target=args.target, wants_labels=False)
+    check_output(args.output, [args.model, stream])
+    with showing_progress(stream, "predicting"):
+        # What has gone to standard output can't be taken back, so there the job is never begun again.
+        stream.run(lambda rows: _predict(model, rows, args), again=args.output not in (None, "-"))
+
+
+def _predict(model: Any, stream: "TableStream", args: argparse.Namespace) -> None:
+    from deciban.sources.answers import Answers
+    from deciban.sources.echo import Echo
+    from deciban.sources.writing import is_typed, write_table
+
+    classes, expected = model.classes_.tolist(), stream.context.expected
+    least = _SURE if args.fill and args.min_probability is None and not args.cost else args.min_probability
+    rules = least, read_costs(args.cost, classes), read_allowed(args.allow, classes), read_priors(args.priors)
+    echo = Echo(stream, is_typed(args.output))
+    answers = Answers(classes, expected.names, args.top, stream.fill_column() if args.fill else None)
+
+    def frames() -> Iterator["pl.DataFrame"]:
+        step = max(_MOST_PROBABILITIES // max(len(classes), 1), 1)
+        for rows in stream.rows():
+            given = echo.of(rows)
+            for start in range(0, max(len(given), 1), step):
+                yield answers.beside(
+                    given.slice(start, step), *model.decisions(rows.typed.slice(start, step), *rules)
+                )
+
+    write_table(frames(), args.output)
+    if args.fill:
+        say(f"note: filled {answers.filled:,} blank labels; left {answers.unsure:,} blank, as unsure")
+    elif answers.unsure:
+        say(f"note: unsure of {answers.unsure:,} of {stream.n_rows:,} rows, whose prediction is blank")

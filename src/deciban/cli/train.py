@@ -1,0 +1,112 @@
+"""Make a model from labelled data.
+
+deciban train customers.csv --target churn
+deciban train reviews/ -o reviews.deciban       a subfolder of documents for each class
+"""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from deciban.cli.data import DATA_HELP, add_reading_options, check_output, open_data, pair, showing_progress
+from deciban.cli.labels import PRIORS_HELP, read_priors
+from deciban.cli.main import UsageError
+from deciban.cli.updating import check_free
+from deciban.runtime.errors import warn
+from deciban.sources.terminal import printable
+
+if TYPE_CHECKING:
+    from deciban.columns.kinds import Kind
+    from deciban.sources.stream import TableStream
+
+# How a column must be read, for the families that leave no doubt.
+_KINDS: "dict[str, Kind]" = {
+    "categorical": "category",
+    "gaussian": "number",
+    "kernel": "number",
+    "poisson": "number",
+    "text": "text",
+    "date": "date",
+    "ignore": "identifier",
+}
+_SAMPLE_ROWS = 20_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", nargs="*", metavar="DATA", help=DATA_HELP)
+    add("-t", "--target", metavar="COL", help="the column of labels")
+    add("-o", "--output", default="model.deciban", metavar="MODEL", help="default: %(default)s")
+    add("-f", "--force", action="store_true", help="replace the model if it is there already")
+    add("--weight", metavar="COL", help="a column that says how many rows each row stands for")
+    add("--textbook", action="store_true", help="plain naive Bayes, with nothing tuned")
+    add("--alpha", type=float, metavar="A", help="added to every count of a --textbook model; default: 1")
+    add("--family", action="append", default=[], metavar="COL=NAME", help=(
+        "a column's distribution, or without COL= every column's: categorical, bernoulli, gaussian, kernel,"
+        " poisson, multinomial, complement, text, date or ignore"
+    ))  # fmt: skip
+    add("--ignore", action="append", default=[], metavar="COL", help="leave a column out")
+    add("--joint", action="append", metavar="A,B", help="count these columns together; none for no groups")
+    add("--priors", action="append", metavar="SHARES", help=PRIORS_HELP)
+    add("--scheduler", metavar="ADDRESS", help="count on the Dask cluster at this address")
+    add("-q", "--quiet", action="store_true", help="print no summary, and make no estimate of quality")
+    add_reading_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.alpha is not None and not args.textbook:
+        raise UsageError("--alpha is for --textbook models; the default model chooses its own smoothing")
+    check_free(args.output, args.force)
+    from deciban.runtime.files import locked
+    from deciban.sources.sample import Sample
+
+    families = _families(args)
+    named = families if isinstance(families, dict) else {}
+    kinds = {column: _KINDS[family] for column, family in named.items() if family in _KINDS}
+    stream = open_data(args.data, args, target=args.target, weight=args.weight, kinds=kinds)
+    check_output(args.output, [stream])
+    target, weight = stream.target, stream.weight
+    model = _estimator(args, families, stream)
+    sample = Sample(_SAMPLE_ROWS, stream)
+    with showing_progress(stream, "reading"):
+        stream.run(lambda rows: _fit(model, rows, target, weight, args.scheduler))
+    with locked(args.output):
+        check_free(args.output, args.force)
+        model.save(args.output)
+    counts = model.class_count_
+    if len(counts) > 10 and len(counts) > counts.sum() / 2:
+        warn(
+            f"{target!r} has {len(counts):,} labels in {counts.sum():,.0f} rows, nearly one a row; is it the right column?"
+        )
+    if not args.quiet:
+        from deciban.insight.estimate import training_notes
+
+        print(printable(f"Saved {args.output}.\n{model.summary()}", keep="\n"), flush=True)
+        for line in training_notes(model, sample.frame(), target, weight):
+            print(printable(line, keep="\n"))
+
+
+def _families(args: argparse.Namespace) -> str | dict[str, str]:
+    if len(args.family) == 1 and "=" not in args.family[0] and not args.ignore:
+        return str(args.family[0])
+    return dict(pair(text, "COL=NAME") for text in args.family) | dict.fromkeys(args.ignore, "ignore")
+
+
+def _estimator(args: argparse.Namespace, families: str | dict[str, str], stream: "TableStream") -> Any:
+    from deciban import AutoBayes, NaiveBayes
+
+    if isinstance(families, dict) and all(part.format == "documents" for part in stream.alignment.parts):
+        families = {"text": "text"} | families  # However short or alike they are.
+    groups = [tuple(map(str.strip, text.split(","))) for text in args.joint or () if text != "none"]
+    priors = read_priors(args.priors)
+    if args.textbook:
+        return NaiveBayes(families or None, groups, 1.0 if args.alpha is None else args.alpha, priors)
+    return AutoBayes(families or None, "auto" if args.joint is None else groups, priors)
+
+
+def _fit(model: Any, rows: "TableStream", target: str, weight: str | None, scheduler: str | None) -> None:
+    if scheduler is None:
+        model.fit(rows, target, weight)
+    else:
+        from deciban.distributed.cluster import fit_on_cluster
+
+        fit_on_cluster(model, rows, target, weight, scheduler)

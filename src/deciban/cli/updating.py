@@ -1,0 +1,85 @@
+"""What the commands that change a saved model share."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from deciban.cli.data import DATA_HELP, add_reading_options, open_data, showing_progress
+from deciban.runtime.errors import DecibanError, listed, warn
+from deciban.sources.terminal import printable
+
+
+@contextmanager
+def updating(path: str) -> Iterator[Any]:
+    """The model in a file, which is saved again if all goes well. Others who would change it wait."""
+    from deciban import load
+    from deciban.runtime.files import locked
+
+    Path(path).stat()  # So that a mistyped name leaves no lock file behind.
+    with locked(path):
+        model = load(path)
+        yield model
+        model.save(path)
+
+
+def check_free(path: str, force: bool) -> None:
+    if path == "-":
+        raise DecibanError("a model can't go to standard output; give -o a file's name")
+    if Path(path).is_file() and not force:
+        raise DecibanError(f"{path} is there already; give --force to replace it, or -o another name")
+
+
+def add_row_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add(
+        "data",
+        nargs="*",
+        metavar="DATA",
+        help=f"{DATA_HELP}; COL=VALUE...; for a text model, texts or documents",
+    )
+    labels = parser.add_mutually_exclusive_group().add_argument
+    labels(
+        "-t",
+        "--target",
+        metavar="COL",
+        help="the column of labels; default: the model's own, or else prediction",
+    )
+    labels("--label", metavar="LABEL", help="the label of all these rows")
+    add("--weight", metavar="COL", help="the column of row counts; default: the model's own")
+    add_reading_options(parser)
+
+
+def change_rows(args: argparse.Namespace, method: str, done: str) -> None:
+    """Call the estimator's `method` on the rows, and say what was `done`."""
+    from deciban.sources.answers import is_answer
+
+    with updating(args.model) as model:
+        before = model.class_count_.sum()
+        stream = open_data(args.data, args, model, target=args.target, weight=args.weight)
+        target, weight = stream.target, stream.weight
+        with showing_progress(stream, "reading"):
+            stream.run(lambda rows: getattr(model, method)(rows, target, sample_weight=weight))
+        if model.skipped_ == stream.n_rows:
+            raise DecibanError(
+                f"no row has a label in column {target!r}; name another with --target, or give --label"
+            )
+    known = {*stream.alignment.roles, model.target_}
+    if new := [name for name in stream.alignment.columns if name not in known and not is_answer(name)]:
+        warn(f"the model has no column {listed(new)}, which was left out; train again to use it")
+    print(
+        printable(
+            f"{done} {amount(abs(model.class_count_.sum() - before), 'row')}. {holding(args.model, model)}"
+        )
+    )
+
+
+def holding(path: str, model: Any) -> str:
+    return f"{path} now holds {amount(model.class_count_.sum(), 'row')} in {amount(len(model.classes_), 'class')}."
+
+
+def amount(count: float, noun: str) -> str:
+    number = f"{count:,.2f}".rstrip("0").removesuffix(".")
+    return f"{number} {noun}{'' if number == '1' else 'es' if noun.endswith('s') else 's'}"

@@ -1,0 +1,26 @@
+"""Making the next item of a sequence while the caller works on this one."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+from deciban.runtime.threads import thread_count
+
+T = TypeVar("T")
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """A sequence of one item costs no thread. No item may be None."""
+    for turn, item in enumerate(items):
+        if turn and thread_count() > 1:
+            break
+        yield item
+    else:
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1, "deciban-reader") as reader:
+        current: T | None = item
+        while current is not None:
+            coming = reader.submit(next, items, None)
+            yield current
+            current = coming.result()

@@ -1,0 +1,158 @@
+"""Bringing several files' columns under one set of names, and matching those to what is expected."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from deciban.columns.batch import positional_names
+from deciban.columns.spelling import level_name, loose, match_names
+from deciban.runtime.errors import DecibanError, listed, unknown
+from deciban.sources.block import Block
+from deciban.sources.formats.documents import LABEL
+from deciban.sources.formats.layout import check_width
+from deciban.sources.options import Context
+from deciban.sources.parts import Part
+
+PREDICTION = "prediction"
+
+
+class Alignment:
+    """Iterates the parts' blocks. `columns` grows as they are met; `roles` gives each its expected name."""
+
+    def __init__(self, parts: Sequence[Part], context: Context) -> None:
+        self.parts = parts
+        self.columns: list[str] = []
+        self.roles: dict[str, str] = {}
+        self._context = context
+        self._expected = context.expected
+
+    def __iter__(self) -> Iterator[Block]:
+        for part in self.parts:
+            name = part.inputs[0].name if len(part.inputs) == 1 else "the data"
+            given: list[str] | None = None
+            names: dict[str, str] = {}
+            for block in part.read():
+                if block.frame.columns != given:
+                    names = self._admit(
+                        block, name, first=given is None, ragged=part.format.startswith("json")
+                    )
+                    given = block.frame.columns
+                declared = frozenset(names.get(column, column) for column in block.declared)
+                frame = block.frame.rename(names) if names else block.frame
+                if label := self._context.options.label:
+                    frame = frame.with_columns(pl.lit(label).alias(self._label_column()))
+                yield replace(block, frame=frame, declared=declared)
+
+    def _label_column(self) -> str:
+        target = self._expected.target or LABEL
+        if self.column_for(target) is None:
+            self.columns, self.roles = [*self.columns, target], self.roles | {target: target}
+        return self.column_for(target) or target
+
+    def _admit(self, block: Block, name: str, first: bool, ragged: bool) -> dict[str, str]:
+        """The new names of those of a block's columns that need one."""
+        given = block.frame.columns
+        if not given:
+            raise DecibanError(f"{name} is empty; a table needs rows")
+        names = dict(zip(given, self._headless_names(block, name) if block.headless else given, strict=True))
+        matches = match_names(names.values(), self.columns)
+        if first and self.columns and not matches:
+            raise DecibanError(
+                f"{name} shares no column with the files before it, which have {listed(self.columns)};"
+                f" it has {listed(given)}"
+            )
+        new = [column for column in names.values() if column not in matches]
+        if first and self.columns and not ragged and block.caption is None:
+            differing = new + [column for column in self.columns if column not in matches.values()]
+            if differing:
+                message = f"{name} and the files before it don't all have column {listed(differing)}"
+                self._context.warn("columns", f"{message}; it counts as missing where it is absent")
+        if new:
+            self.columns = self.columns + new
+            check_width(name, len(self.columns))
+            self.roles = self._roles(name)
+        final = {column: matches.get(named, named) for column, named in names.items()}
+        return {column: named for column, named in final.items() if column != named}
+
+    def _headless_names(self, block: Block, name: str) -> Sequence[str]:
+        """By position: as an earlier file has them, or as the model does, with or without the label."""
+        expected, width = self._expected, block.frame.width
+        if len(self.columns) == width:
+            names = self.columns
+        elif not expected.closed:
+            return block.frame.columns
+        elif width == len(expected.kinds):
+            names = list(expected.kinds)
+        elif set(expected.names) == set(positional_names(width)):
+            names = block.frame.columns
+        elif (
+            width == len(expected.kinds) + 1 and expected.target and (place := self._label_place(block)) >= 0
+        ):
+            names = [*list(expected.kinds)[:place], expected.target, *list(expected.kinds)[place:]]
+        else:
+            raise DecibanError(
+                f"{name} has no header, and its {width:,} columns can't be matched to the model's"
+                f" {len(expected.kinds):,}; add a header that names them"
+            )
+        if not set(names) <= set(positional_names(width + 2)):
+            self._context.warn(
+                (name, "headless"), f"{name} has no header; its columns were taken as {listed(names)}"
+            )
+        return names
+
+    def _label_place(self, block: Block) -> int:
+        classes = {loose(str(level_name(label))) for label in self._expected.classes}
+        columns = [column.head(1000).drop_nulls().unique().cast(pl.String) for column in block.frame]
+        places = [
+            place
+            for place, column in enumerate(columns)
+            if len(column) and set(map(loose, column)) <= classes
+        ]
+        return places[0] if len(places) == 1 else -1
+
+    def _roles(self, name: str) -> dict[str, str]:
+        expected = self._expected
+        roles = match_names(self.columns, expected.names)
+        if not expected.closed:
+            return roles
+        if not set(roles.values()) & set(expected.kinds):
+            others = [column for column in self.columns if column not in roles]
+            nameless = expected.text_column or tuple(expected.kinds) == positional_names(len(others))
+            wanted = [expected.text_column] if expected.text_column else list(expected.kinds)
+            if not (nameless and len(others) == len(wanted)):
+                raise DecibanError(
+                    f"{name} shares no column with the model, which has {listed(expected.kinds)};"
+                    f" it has {listed(self.columns)}"
+                )
+            roles |= dict(zip(others, wanted, strict=True))
+        if (
+            expected.target
+            and expected.target not in roles.values()
+            and PREDICTION in set(self.columns) - set(roles)
+        ):
+            roles[PREDICTION] = expected.target  # Earlier output, as the user has corrected it.
+        return roles
+
+    def column_for(self, role: str | None) -> str | None:
+        if self._expected.target is None and role is None and self.parts[0].format == "documents":
+            return LABEL if LABEL in self.columns else None
+        return next((column for column, given in self.roles.items() if given == role), None)
+
+    def missing(self, role: str | None, option: str) -> DecibanError:
+        options = self._context.options
+        if role is None:
+            return DecibanError(
+                f"give {options.spell(option)} to name the label's column: {listed(self.columns, 12)}"
+            )
+        if len(self.columns) == 1 and self.parts[0].format == "delimited":
+            remedy = f"if there are more, give {options.spell('separator')}"
+            return DecibanError(
+                f"only one column was found, {self.columns[0][:60]!r}, and no {role!r}; {remedy}"
+            )
+        if role.startswith("column_") and options.header is None and self.columns[0] != "column_1":
+            remedy = options.spell("header", False)
+            return DecibanError(
+                f"there is no column {role!r}; if the first row is data, not names, give {remedy}"
+            )
+        return unknown("column", role, self.columns)

@@ -1,0 +1,82 @@
+"""Predictions as the columns that `deciban predict` writes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from deciban.runtime.arrays import Floats, Ints
+from deciban.sources.alignment import PREDICTION
+from deciban.sources.values.cells import Cells
+from deciban.sources.values.readings import Words
+
+PROBABILITY, FILLED = "probability", "filled"
+
+
+def is_answer(name: str) -> bool:
+    ranked = name.rpartition("_")[0] in (PREDICTION, PROBABILITY) and name.rpartition("_")[2].isdecimal()
+    return name in (PREDICTION, PROBABILITY, FILLED) or name.startswith("p_") or ranked
+
+
+class Answers:
+    """`reserved` are the model's own columns. `fill` names the label's column, to have its blanks filled."""
+
+    def __init__(
+        self, classes: Sequence[Any], reserved: Sequence[str], top: int | None, fill: str | None
+    ) -> None:
+        self._labels = pl.Series([str(label) for label in classes], dtype=pl.String)
+        self._reserved = set(reserved)
+        self._top = top
+        self._fill = fill
+        self.unsure = self.filled = 0
+
+    def beside(self, given: pl.DataFrame, choices: Ints, probabilities: Floats) -> pl.DataFrame:
+        """`choices` holds a class for each row, or -1 for unsure, which is written as a blank."""
+        sure = choices >= 0
+        places = np.where(sure, choices, probabilities.argmax(axis=1))
+        labels = self._labels.gather(places)
+        labels = labels if sure.all() else labels.set(pl.Series(~sure), None)
+        answers = {PREDICTION: labels, PROBABILITY: pl.Series(_each(probabilities, places))}
+        if {PREDICTION, PROBABILITY} <= set(given.columns) - self._reserved:  # An earlier run's answers.
+            given = given.drop(
+                [name for name in given.columns if is_answer(name) and name not in self._reserved]
+            )
+        if self._fill:
+            given, blank = self._with_fills(given, self._fill, labels)
+            answers[FILLED] = blank & pl.Series(sure)
+            self.filled += int(answers[FILLED].sum())
+            sure = sure | ~blank.to_numpy()
+        self.unsure += int((~sure).sum())
+        if self._top:
+            answers |= self._runners_up(places, probabilities, min(self._top, len(self._labels)))
+        else:
+            answers |= {f"p_{label}": pl.Series(probabilities[:, c]) for c, label in enumerate(self._labels)}
+        taken, columns = set(given.columns) | self._reserved, given.get_columns()
+        for name, values in answers.items():
+            while name in taken:
+                name = f"deciban_{name}"
+            columns.append(values.alias(name))
+        return pl.DataFrame(columns)
+
+    def _with_fills(
+        self, given: pl.DataFrame, name: str, labels: pl.Series
+    ) -> tuple[pl.DataFrame, pl.Series]:
+        own = given[name] if name in given else labels.clear(len(labels))
+        own = (own.fill_nan(None) if own.dtype.is_float() else own).cast(pl.String)
+        blank = Words(real=frozenset(self._labels)).read(Cells(own)).is_null()
+        return given.with_columns(labels.zip_with(blank & labels.is_not_null(), own).alias(name)), blank
+
+    def _runners_up(self, winners: Ints, probabilities: Floats, top: int) -> dict[str, pl.Series]:
+        left, columns = probabilities.copy(), {}
+        for rank in range(2, top + 1):
+            left[np.arange(len(left)), winners] = -1
+            winners = left.argmax(axis=1)
+            chance = pl.Series(_each(probabilities, winners))
+            columns[f"{PREDICTION}_{rank}"] = self._labels.gather(winners).set(chance == 0, None)
+            columns[f"{PROBABILITY}_{rank}"] = chance
+        return columns
+
+
+def _each(probabilities: Floats, places: Ints) -> Floats:
+    return probabilities[np.arange(len(places)), places]

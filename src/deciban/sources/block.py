@@ -1,0 +1,29 @@
+"""A run of a file's rows, as it spelled them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+# Smaller blocks spend their time in calls to Polars; larger ones fall out of the processor's cache.
+BLOCK_BYTES = 8 * 2**20
+
+
+@dataclass(frozen=True)
+class Block:
+    """`place(row)` says where a row stands, as "a.csv, line 7".
+
+    The types of string columns are yet to be decided, unless the file has `declared` them.
+    """
+
+    frame: pl.DataFrame
+    place: Callable[[int], str]
+    declared: frozenset[str] = frozenset()
+    headless: bool = False
+    # Columns that tell the rows apart, shown beside the answers in place of `frame`.
+    caption: pl.DataFrame | None = None
+    separator: str | None = None
+
+
+def numbered(where: str, first: int) -> Callable[[int], str]:
+    return lambda row: f"{where} {first + row}"

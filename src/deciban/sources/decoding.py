@@ -1,0 +1,93 @@
+"""Bytes to text, in runs of whole lines."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from deciban.runtime.errors import DecibanError
+from deciban.sources import block, limits
+from deciban.sources.inputs import Input
+from deciban.sources.options import Context
+
+_SAMPLE_BYTES = 4 * limits.MB
+
+
+def encoding_of(source: Input, context: Context) -> str:
+    if source.encoding is None:
+        source.encoding = context.options.encoding or _detect(
+            source.head(min(_SAMPLE_BYTES, 50 * source.size))
+        )
+        if source.encoding != "utf-8" and not context.options.encoding:
+            remedy = context.options.spell("encoding")
+            context.note(f"{source.name} was read as {source.encoding}; if that is wrong, give {remedy}")
+    return source.encoding
+
+
+def _detect(sample: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, encoding_era=chardet.EncodingEra.MODERN_WEB)
+    name = codecs.lookup(found["encoding"] or "utf-8").name
+    return "utf-8" if name in ("ascii", "utf-8-sig") else name
+
+
+@contextmanager
+def decoding(source: Input, context: Context) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        near = ""
+        if isinstance(error, UnicodeDecodeError):
+            near = f" near {bytes(error.object[max(error.start - 20, 0) : error.end + 5])!r}".replace(
+                " b", " ", 1
+            )
+        raise DecibanError(
+            f"{source.name} isn't {source.encoding} text{near}; if it is text,"
+            f" name its encoding, as in {context.options.spell('encoding', 'cp1252')}"
+        ) from error
+
+
+def whole_text(source: Input, context: Context, most: int, remedy: str) -> str:
+    data = source.whole(most, remedy)
+    with decoding(source, context):
+        return data.decode(encoding_of(source, context)).removeprefix("\ufeff")
+
+
+def chunks(source: Input, context: Context, size: int | None = None) -> Iterator[bytes]:
+    """UTF-8, cut at line ends. Nothing is mapped into memory, so none of the file stays resident."""
+    size = min(size or block.BLOCK_BYTES, 50 * source.size + 100)
+    encoding, first = encoding_of(source, context), True
+    with source.open() as stream, decoding(source, context):
+        start = stream.peek(1)  # type: ignore[attr-defined]
+        as_it_is = encoding == "utf-8" and b"\n" in start
+        text = None if as_it_is else io.TextIOWrapper(stream, encoding)
+        while chunk := (text.read(size).encode() if text else stream.read(size)):
+            end = (
+                text.readline(limits.MOST_ROW_BYTES).encode()
+                if text
+                else stream.readline(limits.MOST_ROW_BYTES)
+            )
+            if len(end) >= limits.MOST_ROW_BYTES:
+                raise DecibanError(
+                    f"{source.name} has a line over the limit of {limits.MOST_ROW_BYTES // limits.MB} MB;"
+                    " a table has one row a line"
+                )
+            yield (chunk.removeprefix(codecs.BOM_UTF8) if first else chunk) + end
+            first = False
+
+
+def lines_of(chunk: bytes) -> list[str]:
+    """With their ends. Unlike `str.splitlines`, a form feed or U+2028 in a cell is no line end."""
+    return io.StringIO(chunk.decode(), newline="").readlines()
+
+
+def first_lines(source: Input, context: Context, size: int = 2**16, least: int = 1) -> list[str]:
+    """About `size` bytes' worth, or more where that makes fewer than `least` lines."""
+    lines: list[str] = []
+    for turn, chunk in enumerate(chunks(source, context, size)):
+        with decoding(source, context):
+            lines += lines_of(chunk)
+        if len(lines) >= least or turn >= least or len(chunk) > block.BLOCK_BYTES:
+            break
+    return lines

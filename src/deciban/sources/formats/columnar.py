@@ -1,0 +1,36 @@
+"""Parquet and Arrow files, which carry their own types."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from deciban.sources import limits
+from deciban.sources.block import Block, numbered
+from deciban.sources.formats.layout import check_width, column_names
+from deciban.sources.inputs import Input, unreadable
+from deciban.sources.options import Context
+
+# Polars reads ahead without bound, so the file is taken in slices of about this many cells.
+_SLICE_CELLS = 10_000_000
+_PROBE_ROWS = 1000
+
+
+def read_columnar(source: Input, context: Context) -> Iterator[Block]:
+    parquet = source.head(4) == b"PAR1"
+    with unreadable(source.name, "Parquet" if parquet else "an Arrow file"):
+        with source.path.open("rb") as stored:
+            packed = stored.read(4) != source.head(4)
+        data = source.whole(limits.MOST_WHOLE_BYTES, "unpack it first") if packed else source.path.resolve()
+        scan = pl.scan_parquet(data, glob=False) if parquet else pl.scan_ipc(data, glob=False)
+        names = scan.collect_schema().names()
+        check_width(source.name, len(names))
+        scan = scan.rename(dict(zip(names, column_names(names), strict=True)))
+        scan = scan.drop("__index_level_0__", strict=False)  # pandas' row numbers.
+        total = scan.select(pl.len()).collect().item()
+        probe = scan.head(_PROBE_ROWS).collect()
+        cells_a_row = max(len(names), int(probe.estimated_size()) // 8 // max(len(probe), 1), 1)
+        step = max(_SLICE_CELLS // cells_a_row, 1)
+        for start in range(0, max(total, 1), step):
+            frame = probe if total == len(probe) <= step else scan.slice(start, step).collect()
+            source.position = source.size * start // max(total, 1)
+            yield Block(frame, numbered(f"{source.name}, row", start + 1), frozenset(frame.columns))

@@ -1,0 +1,166 @@
+"""CSV and its kin. Polars splits every regular run of lines; the standard library, the others."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from deciban.runtime.errors import DecibanError
+from deciban.sources import limits
+from deciban.sources.block import Block
+from deciban.sources.decoding import chunks, decoding, first_lines, lines_of
+from deciban.sources.formats.dialect import NO_SEPARATOR, Dialect, OpenQuote, find_dialect
+from deciban.sources.formats.grid import Grid
+from deciban.sources.formats.layout import SAMPLE_ROWS, Record, check_width, find_layout
+from deciban.sources.inputs import Input
+from deciban.sources.options import Context
+
+_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)?")
+_EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*')
+_CONTROLS = re.compile("[\0-\x08\x0e-\x1a]")
+_SLOW_LINES = 50_000  # Rows as Python lists take twenty times the memory, so fewer are made at once.
+
+
+def read_delimited(source: Input, context: Context) -> Iterator[Block]:
+    dialect, grid = _survey(source, context)
+    line, carried = 1, b""
+    pieces = chunks(source, context)
+    following = next(pieces, None)
+    while following is not None:
+        data, following = carried + following, next(pieces, None)
+        while len(data) < 2 * len(carried) and following is not None:  # Or a huge cell is split many times.
+            data, following = data + following, next(pieces, None)
+        start = 0
+        while line < grid.layout.first_line and start < len(data):
+            start, line = _LINE.match(data, start).end(), line + 1  # type: ignore[union-attr]
+        with decoding(source, context):
+            blocks, lines, carried = _split(data[start:], line, dialect, grid, last=following is None)
+            yield from blocks
+        line += lines
+        if len(carried) > limits.MOST_ROW_BYTES:
+            raise DecibanError(
+                f"{source.name}, line {line}: a quote opens, and doesn't close within the limit"
+                f" of {limits.MOST_ROW_BYTES // limits.MB} MB for a row; mend the line"
+            )
+
+
+def _survey(source: Input, context: Context) -> tuple[Dialect, Grid]:
+    skip = context.options.skip
+    lines = first_lines(source, context, least=skip + 20)[skip:]
+    sample = "".join(lines[:SAMPLE_ROWS])[:10_000]
+    if len(_CONTROLS.findall(sample)) > 10 + len(sample) // 10:
+        raise DecibanError(f"{source.name} isn't a table in a format known here; save it as CSV or Parquet")
+    check_width(source.name, 1 + max((line.count(mark) for line in lines[:1] for mark in ",;\t"), default=0))
+    if hint := lines and _EXCEL_HINT.fullmatch(lines[0]):
+        dialect, lines, skip = Dialect(hint[1]), lines[1:], skip + 1
+    else:
+        dialect = find_dialect(lines, context)
+    records = [
+        record for _, record in zip(range(SAMPLE_ROWS), dialect.records(lines, skip + 1), strict=False)
+    ]
+    layout = find_layout(records, source.name, context)
+    if layout.first_line > skip + len(lines):
+        layout = replace(layout, first_line=skip + len(lines) + 1)
+    return dialect, Grid(layout, source.name, context, dialect.separator)
+
+
+def _split(
+    data: bytes, line: int, dialect: Dialect, grid: Grid, last: bool
+) -> tuple[list[Block], int, bytes]:
+    """Blocks, the number of lines that they took, and the start of a row that ends in the next chunk."""
+    end = _last_row_end(data)
+    if last and end == len(data):
+        end = _before_blank_lines(data)
+    if end and not (grid.held or dialect.wrapped) and (regular := _by_polars(data[:end], dialect, grid)):
+        frame, lines = regular
+        whole = grid.block(
+            frame, _line_finder(data[:end], line, dialect) if lines > len(frame) else line.__add__
+        )
+        if last and data[end:].strip():
+            more, rest, _ = _by_python(data[end:], line + lines, dialect, grid, last)
+            return [whole, *more], lines + rest, b""
+        return [whole], lines, data[end:]
+    return _by_python(data, line, dialect, grid, last)
+
+
+def _count(data: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))  # 5x bytes.count.
+
+
+def _last_row_end(data: bytes) -> int:
+    """The last line end outside quotes, if quotes come in pairs; 0 if there is none near the end."""
+    end, odd = len(data), b'"' in data and _count(data, '"') % 2
+    for _ in range(100):
+        if not odd:
+            return end
+        start = data.rfind(b"\n", 0, data.rfind(b'"', 0, end)) + 1
+        end, odd = start, odd ^ data.count(b'"', start, end) % 2
+    return 0
+
+
+def _before_blank_lines(data: bytes) -> int:
+    tail = data[-4096:]
+    return data.find(b"\n", len(data) - len(tail) + len(tail.rstrip())) + 1 or len(data)
+
+
+def _by_polars(data: bytes, dialect: Dialect, grid: Grid) -> tuple[pl.DataFrame, int] | None:
+    """The rows and the number of lines, if each row is a plain, whole one."""
+    lines = _count(data, "\n") + (not data.endswith(b"\n"))
+    if lines * grid.width > 2 * len(data) or dialect.separator == " ":
+        return None
+    # Polars would unpack, or strip, lines that start like a compressed file or a byte-order mark.
+    lead = data[0] in b"x(\x1f\xef"
+    try:
+        frame = pl.read_csv(
+            (dialect.separator * (grid.width - 1) + "x\n").encode() + data if lead else data,
+            has_header=False,
+            skip_lines=int(lead),
+            separator=dialect.separator,
+            schema=dict.fromkeys(grid.layout.names, pl.String),
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    return (frame, lines) if len(frame) and _is_regular(frame, data, lines, dialect, grid) else None
+
+
+def _is_regular(frame: pl.DataFrame, data: bytes, lines: int, dialect: Dialect, grid: Grid) -> bool:
+    quoted, separator = b'"' in data, dialect.separator
+    if quoted and (separator + ' "').encode() in data[:100_000]:  # Polars takes such a quote for text.
+        return False
+    if not any(
+        (cell or "").strip() for cell in frame.row(-1)[grid.width > 2 :]
+    ):  # It may be a title or a note.
+        return False
+    if frame.to_series(grid.width - 1).null_count() and separator != NO_SEPARATOR:  # Polars pads short lines.
+        cells = pl.all().str.count_matches(separator, literal=True).sum()
+        inside = sum(frame.select(cells).row(0)) if quoted else 0
+        if _count(data, separator) - inside != len(frame) * (grid.width - 1):
+            return False
+    return not grid.repeats_header(frame) and (quoted or lines == len(frame))
+
+
+def _line_finder(data: bytes, line: int, dialect: Dialect) -> Callable[[int], int]:
+    starts = cache(lambda: [start for start, _ in dialect.records(lines_of(data), line)])
+    return lambda row: starts()[min(row, len(starts()) - 1)]
+
+
+def _by_python(
+    data: bytes, line: int, dialect: Dialect, grid: Grid, last: bool
+) -> tuple[list[Block], int, bytes]:
+    if data.isspace() and grid.width > 1 and not last:
+        return [], _count(data, "\n"), b""
+    lines = lines_of(data)
+    used, blocks = len(lines), []
+    records: list[Record] = []
+    try:
+        for record in dialect.records(lines, line, grid.width, last):
+            records.append(record)
+            if len(records) * grid.width >= 10 * _SLOW_LINES or len(records) >= _SLOW_LINES:
+                blocks.append(grid.take(records, last=False))
+                records = []
+    except OpenQuote as quote:
+        used = quote.line
+    return [*blocks, grid.take(records, last)], used, "".join(lines[used:]).encode()

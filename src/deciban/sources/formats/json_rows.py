@@ -1,0 +1,168 @@
+"""JSON and JSON Lines. Values become cells of text, so that they are typed as a CSV file's are."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from deciban.columns.batch import TEXT
+from deciban.runtime.errors import DecibanError
+from deciban.sources import limits
+from deciban.sources.block import Block, numbered
+from deciban.sources.decoding import chunks, decoding, lines_of, whole_text
+from deciban.sources.formats.grid import sheet_block
+from deciban.sources.formats.layout import check_width, column_names
+from deciban.sources.inputs import Input
+from deciban.sources.options import Context
+
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
+_SPACE = re.compile(r"[\s,]*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_MOST_CELLS = 20_000_000  # In one block. Objects that share no keys would make it rows x rows.
+
+
+def read_json_lines(source: Input, context: Context) -> Iterator[Block]:
+    line = 1
+    for chunk in chunks(source, context):
+        if (frame := _by_polars(chunk)) is not None:
+            yield Block(frame, numbered(f"{source.name}, line", line))
+            line += len(frame)
+            continue
+        with decoding(source, context):
+            lines = lines_of(chunk)
+        numbers = [
+            number for number, text in enumerate(lines, line) if text.strip()[:2] not in ("", "//", "``")
+        ]
+        rows = [row for number in numbers for row in _values(lines[number - line], source.name, number)]
+        yield _block(
+            rows,
+            source.name,
+            lambda row, numbers=numbers: f"{source.name}, line {numbers[min(row, len(numbers) - 1)]}",
+        )  # type: ignore[misc]
+        line += len(lines)
+
+
+def _by_polars(chunk: bytes) -> pl.DataFrame | None:
+    """Where each line is one flat object, and no key is new after the first few."""
+    codes = np.frombuffer(chunk, np.uint8)
+    lines = int(np.count_nonzero(codes == ord("\n"))) + (not chunk.endswith(b"\n"))
+    if lines < 1000 or b"[" in chunk or np.count_nonzero(codes == ord("{")) != lines:
+        return None
+    try:
+        keys = pl.scan_ndjson(chunk).collect_schema().names()
+        if lines * len(keys) != chunk.count(b'":'):
+            return None
+        frame = pl.read_ndjson(chunk, schema=dict.fromkeys(keys, pl.String))
+    except pl.exceptions.PolarsError:
+        return None
+    complete = all(chunk.count(json.dumps(c.name).encode() + b":") == lines for c in frame if c.null_count())
+    return (
+        frame.rename(dict(zip(keys, column_names(keys), strict=True)))
+        if complete and len(frame) == lines
+        else None
+    )
+
+
+def read_json(source: Input, context: Context) -> Iterator[Block]:
+    text = whole_text(source, context, limits.MOST_WHOLE_BYTES, "save it as JSON Lines, which has no limit")
+    values = _values(text, source.name, 1)
+    rows = _rows_of(values[0]) if len(values) == 1 else values
+    if rows and all(isinstance(row, list) for row in rows):
+        records = [(number, [_cell(value) or "" for value in row]) for number, row in enumerate(rows, 1)]
+        yield sheet_block(records, source.name, context)
+    else:
+        yield _block(rows, source.name, numbered(f"{source.name}, record", 1))
+
+
+def _values(text: str, name: str, line: int) -> list[Any]:
+    values, end = [], 0
+    try:
+        while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+            value, end = _DECODER.raw_decode(text, start)
+            values.append(value)
+    except json.JSONDecodeError as error:
+        line += text.count("\n", 0, min(error.pos, len(text.rstrip())))
+        near = text[max(error.pos - 20, 0) : error.pos + 10].strip()
+        raise DecibanError(
+            f"{name}, line {line} isn't valid JSON near {near!r} ({error.msg}); mend it"
+        ) from None
+    except RecursionError:
+        raise _too_deep(name) from None
+    return values
+
+
+def _too_deep(name: str) -> DecibanError:
+    return DecibanError(f"{name} is nested over the limit of {limits.MOST_JSON_DEPTH} deep; flatten it")
+
+
+def _rows_of(document: Any) -> list[Any]:
+    """A list of rows, perhaps in an envelope; or columns, in the forms that pandas writes."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        names = list(map(_cell, document["columns"]))
+        if all(isinstance(row, list) and len(row) == len(names) for row in document["data"]):
+            return [dict(zip(map(str, names), row, strict=True)) for row in document["data"]]
+    members = list(document.values())
+    if tables := [
+        member for member in members if isinstance(member, list) and member and isinstance(member[0], dict)
+    ]:
+        return max(tables, key=len)
+    if members and all(isinstance(member, list) and len(member) == len(members[0]) for member in members):
+        return [dict(zip(document, row, strict=True)) for row in zip(*members, strict=True)]
+    if members and all(isinstance(member, dict) for member in members):
+        by_column = all(key.isdecimal() for key in members[0]) and not all(
+            key.isdecimal() for key in document
+        )
+        if by_column:
+            return [{name: column.get(key) for name, column in document.items()} for key in members[0]]
+        return members
+    return [document]
+
+
+def _block(rows: list[Any], name: str, place: Callable[[int], str]) -> Block:
+    flat = [_flat(row if isinstance(row, dict) else {TEXT: row}, name) for row in rows]
+    keys = list(dict.fromkeys(key for row in flat for key in row))
+    check_width(name, len(keys))
+    if len(keys) * len(flat) > max(_MOST_CELLS, 10 * sum(map(len, flat))):
+        raise DecibanError(
+            f"{name} has {len(keys):,} different keys, which few rows share; make each a value"
+        )
+    names = column_names([_SURROGATE.sub("\ufffd", key) for key in keys])
+    try:
+        columns = [_column(new, [row.get(key) for row in flat]) for key, new in zip(keys, names, strict=True)]
+    except RecursionError:
+        raise _too_deep(name) from None
+    return Block(pl.DataFrame(columns), place)
+
+
+def _flat(row: dict[str, Any], name: str, depth: int = 1) -> dict[str, Any]:
+    """{"a": {"b": 1}} is the column a.b."""
+    if dict not in map(type, row.values()):
+        return row
+    if depth >= limits.MOST_JSON_DEPTH:
+        raise _too_deep(name)
+    flat = {}
+    for key, value in row.items():
+        inner = _flat(value, name, depth + 1) if isinstance(value, dict) else None
+        flat.update(
+            {key: value} if inner is None else {f"{key}.{part}": cell for part, cell in inner.items()}
+        )
+    return flat
+
+
+def _column(name: str, values: list[Any]) -> pl.Series:
+    """A column with lists in it holds the user's own tokens."""
+    if list not in map(type, values):
+        return pl.Series(name, list(map(_cell, values)), pl.String)
+    tokens = [v if v is None else list(map(_cell, v if isinstance(v, list) else [v])) for v in values]
+    return pl.Series(name, tokens, pl.List(pl.String))
+
+
+def _cell(value: Any) -> str | None:
+    if isinstance(value, str):
+        return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)) or None
+    return None if value is None else json.dumps(value)

@@ -1,0 +1,205 @@
+"""Where the table starts in a grid of cells: under any title, with or without a header."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from deciban.columns.batch import positional_names
+from deciban.columns.spelling import loose
+from deciban.runtime.errors import DecibanError
+from deciban.runtime.limits import MOST_COLUMNS
+from deciban.sources.options import Context
+from deciban.sources.values.cells import looks_typed
+from deciban.sources.values.readings import tidy_names
+from deciban.sources.values.words import NO_VALUE, PLAIN_TRUTHS
+
+# A row's first line, counted from 1, and its cells.
+Record: TypeAlias = tuple[int, list[str]]
+
+SAMPLE_ROWS = 200
+_TOP_ROWS = 40  # A header is looked for among these.
+_TELLING_COLUMNS = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    header: list[str] | None  # As `key` spells it, to know it when it comes again.
+    first_line: int  # Where the data starts.
+    spare: frozenset[int] = frozenset()  # Columns with no name and no values, as after a trailing separator.
+    spelled: Sequence[str] = ()  # The header as it stands.
+
+
+def key(cells: Sequence[str]) -> list[str]:
+    spelled = [cell.strip().lstrip("\ufeff").strip('"').casefold() for cell in cells]
+    while spelled and not spelled[-1]:
+        spelled.pop()
+    return spelled
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell and not cell.isspace())
+
+
+def check_width(name: str, width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise DecibanError(f"{name} has {width:,} columns, over the limit of {MOST_COLUMNS:,}; drop some")
+
+
+def find_layout(records: Sequence[Record], name: str, context: Context) -> Layout:
+    rows = [(line, cells) for line, cells in records if filled(cells)]
+    if not rows:
+        raise DecibanError(f"{name} is empty; a table needs rows")
+    check_width(name, max(len(cells) for _, cells in rows))
+    grid = [cells for _, cells in rows]
+    typed = _typed_columns(grid)
+    top = _top_row(grid, typed, context)
+    named = _is_header(grid[top], grid[top + 1 :], typed, context)
+    if top:
+        context.note(f"{name}: the table starts at line {rows[top][0]}; what is above was left out")
+    if not named:
+        width = Counter(map(len, grid[top:])).most_common(1)[0][0]
+        if context.options.header is None and not context.expected.closed:
+            context.note(f"{name} has no header, so its columns are column_1 to column_{width}")
+        spare = _spare([""] * width, grid[top:]) & {width - 1}
+        return Layout(list(positional_names(width)), None, rows[top][0], spare)
+    header, body = grid[top], rows[top + 1 :]
+    if len(body) > 2 and _is_units(body[0][1], typed):
+        context.warn(
+            (name, "units"), f"{name}, line {body[0][0]}: left out, as a row of units under the header"
+        )
+        body = body[1:]
+    if len(body) > 2 and _has_row_names(header, [cells for _, cells in body]):
+        header = ["", *header]
+    after = next((line for line, _ in records if line > rows[len(rows) - len(body) - 1][0]), 2**62)
+    return Layout(
+        column_names(header), key(grid[top]), after, _spare(header, [cells for _, cells in body]), grid[top]
+    )
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """Tidied; an unnamed column goes by its position, and a repeated name gets a number."""
+    tidied = tidy_names(list(header))
+    taken, names, times = set(tidied), {}, Counter[str]()
+    for place, given in enumerate(tidied, 1):
+        base = name = given or f"column_{place}"
+        while name in names or (name != given and name in taken):
+            times[base] += 1
+            name = f"{base}_{times[base] + 1}"
+        names[name] = place
+    return list(names)
+
+
+def _is_value(cell: str) -> bool:
+    return looks_typed(cell.strip()) or cell.strip()[:20].lower() in PLAIN_TRUTHS
+
+
+def _says_something(cell: str) -> bool:
+    return cell.strip()[:20].lower() not in NO_VALUE
+
+
+def _typed_columns(grid: list[list[str]]) -> list[int]:
+    """Those that hold numbers, dates or truths in the lower rows."""
+    lower = grid[min(len(grid) // 2, _TOP_ROWS) :][:30]
+    typed = []
+    for place in range(min(max(map(len, lower)), _TELLING_COLUMNS)):
+        cells = [row[place] for row in lower if place < len(row) and _says_something(row[place])]
+        if cells and sum(map(_is_value, cells)) >= 0.7 * len(cells):
+            typed.append(place)
+    return typed
+
+
+def _values_in(cells: list[str], typed: list[int]) -> list[bool]:
+    return [
+        _is_value(cells[place]) for place in typed if place < len(cells) and _says_something(cells[place])
+    ]
+
+
+def _known_names(cells: list[str], context: Context) -> int:
+    return len({loose(name) for name in context.expected.names} & {loose(cell[:500]) for cell in cells})
+
+
+def _top_row(grid: list[list[str]], typed: list[int], context: Context) -> int:
+    """The header, or else the first row of data."""
+    if context.options.skip:
+        return 0
+    width = Counter(map(len, grid)).most_common(1)[0][0]
+    usual = sorted(map(filled, grid))[len(grid) // 2]
+    candidates: list[int] = []
+    for place, cells in enumerate(grid[:_TOP_ROWS]):
+        values = _values_in(cells, typed)
+        remark = cells[0].startswith(("#", "```", "//")) and (len(cells) != width or filled(cells) < usual)
+        if not _known_names(cells, context) and (
+            remark or (place + 1 < len(grid) and filled(cells) * 2 <= usual)
+        ):
+            if not (values and all(values) and len(cells) == width and filled(cells) > 2):
+                continue
+        if sum(values) * 2 > len(values) and len(cells) >= width and filled(cells) * 2 > usual:
+            return _likeliest_header(grid, candidates, context) if candidates else place
+        candidates.append(place)
+        if not typed and len(cells) >= width and len(set(key(cells))) >= usual:
+            break
+    return _likeliest_header(grid, candidates, context) if candidates else 0
+
+
+def _likeliest_header(grid: list[list[str]], candidates: list[int], context: Context) -> int:
+    def merit(place: int) -> tuple[int, int]:
+        names = set(key(grid[place])) - {""}
+        return _known_names(grid[place], context), len(names)
+
+    best = max(candidates, key=merit)
+    # Under a header that lacks only the name of an index column, a row of data may have one cell more.
+    first = next(place for place in candidates if merit(place)[0] == merit(best)[0] and place <= best)
+    return first if merit(first)[1] >= max(merit(best)[1] - 1, 2) and not grid[first][0].strip() else best
+
+
+def _is_header(cells: list[str], below: list[list[str]], typed: list[int], context: Context) -> bool:
+    if context.options.header is not None:
+        return context.options.header
+    if _known_names(cells, context):
+        return True
+    expected = context.expected.names
+    if expected and set(expected) <= set(positional_names(len(cells) + 2)) and filled(cells) == len(cells):
+        return False
+    if values := _values_in(cells, typed):
+        return not all(values) or _counts_up([cells[place].strip() for place in typed if place < len(cells)])
+    # All words: a name, unlike a value, doesn't come again in its own column.
+    spelled = key(cells)
+    others = [row for row in map(key, below) if row != spelled]
+    again = [
+        any(row[place : place + 1] == [cell] for row in others) for place, cell in enumerate(spelled[:50])
+    ]
+    return sum(again) * 2 <= len(again) or len(spelled) == 1
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """Names such as 0, 1, 2 or 2019, 2020, 2021."""
+    if len(cells) < 3 or not (cells[0] == "0" or (cells[0].isdecimal() and "1900" < cells[0] < "2100")):
+        return False
+    return cells == [str(int(cells[0]) + step) for step in range(len(cells))]
+
+
+def _is_units(cells: list[str], typed: list[int]) -> bool:
+    """Words, such as kg or (m), over the numbers, and nothing of note elsewhere."""
+    over = [cells[place].strip() for place in typed if place < len(cells)]
+    if any(map(_is_value, over)) or not filled(over):
+        return False
+    rest = [cell.strip() for place, cell in enumerate(cells[:_TELLING_COLUMNS]) if place not in typed]
+    bare = all(cell in ("", "-") or cell[0] in "([" for cell in rest)
+    return (
+        bare
+        and any(cell == "-" or _says_something(cell) for cell in over)
+        and filled(over) * 2 >= len(over) > 1
+    )
+
+
+def _has_row_names(header: list[str], body: list[list[str]]) -> bool:
+    """R writes one name fewer than it has columns."""
+    one_more = all(len(cells) == len(header) + 1 for cells in body) and any(cells[-1] for cells in body)
+    return one_more and len({cells[0] for cells in body}) == len(body)
+
+
+def _spare(header: list[str], body: list[list[str]]) -> frozenset[int]:
+    unnamed = [place for place, name in enumerate(header) if not name.strip()]
+    return frozenset(p for p in unnamed if not any(filled(cells[p : p + 1]) for cells in body))

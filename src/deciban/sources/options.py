@@ -1,0 +1,103 @@
+"""What a reader is told: the user's options, and what a model or a command expects of the columns."""
+
+import codecs
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from deciban.columns.kinds import Kind
+from deciban.runtime.errors import DecibanError, listed
+
+CHOICES = {"decimal": (".", ","), "dates": ("day-first", "month-first"), "ragged": ("keep", "skip")}
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass
+class Options:
+    """`read_table` documents these. None means: see what the file holds."""
+
+    header: bool | None = None
+    skip: int = 0
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    ragged: str | None = None
+    sheet: str | None = None
+    exact_labels: bool = False
+    lines: bool = False  # Each line is one text.
+    label: str | None = None  # Of every row.
+    command_line: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise DecibanError(f"{name} must be one of {listed(choices)}, not {getattr(self, name)!r}")
+        if self.skip < 0:
+            raise DecibanError(f"the number of lines to skip can't be {self.skip}")
+        if self.separator is not None:
+            self.separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
+            if len(self.separator.encode(errors="replace")) != 1 or self.separator in '"\r\n':
+                raise DecibanError(
+                    f"the separator must be one ASCII character or 'tab', not {self.separator!r}"
+                )
+        try:
+            self.encoding = self.encoding and codecs.lookup(self.encoding).name
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise DecibanError(f"{self.encoding!r} is no encoding; try utf-8, utf-16 or cp1252") from None
+
+    def spell(self, name: str, *values: object) -> str:
+        """How this user would set an option, for a message.
+
+        >>> Options().spell("decimal", ".", ","), Options(command_line=True).spell("dates", "day-first")
+        ("decimal='.' or decimal=','", '--dates day-first')
+        """
+        if not self.command_line:
+            return " or ".join(f"{name}={value!r}" for value in values) or f"{name}="
+        flag = "--" + name.replace("_", "-")
+        settings = [flag if v is True else f"--no-{name}" if v is False else f"{flag} {v}" for v in values]
+        return " or ".join(settings) or flag
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Columns that are known before the file is opened. They match loosely.
+
+    With `closed`, these are a model's columns: they take its names, and no others are kept.
+    """
+
+    kinds: Mapping[str, Kind | None] = field(default_factory=dict)
+    target: str | None = None
+    weight: str | None = None
+    closed: bool = False
+    wants_labels: bool = True
+    classes: Sequence[Any] = ()
+    levels: Callable[[str], Sequence[str]] = lambda _: ()
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.kinds, *filter(None, (self.target, self.weight))]))
+
+    @property
+    def text_column(self) -> str | None:
+        """The column that a bare document stands for, if the model reads nothing else."""
+        used = [name for name, kind in self.kinds.items() if kind not in ("identifier", None)]
+        return used[0] if self.closed and len(used) == 1 and self.kinds[used[0]] == "text" else None
+
+
+@dataclass
+class Context:
+    """One reading of some files. Notes say what was detected; warnings, what was left out."""
+
+    options: Options
+    expected: Expected
+    notes: dict[str, None] = field(default_factory=dict)
+    warnings: dict[object, str] = field(default_factory=dict)
+
+    def note(self, message: str) -> None:
+        self.notes[message] = None
+
+    def warn(self, topic: object, message: str) -> None:
+        """Only the first on each topic is kept, however often the files are read."""
+        self.warnings.setdefault(topic, message)

@@ -1,0 +1,237 @@
+"""The user's files as typed batches of rows.
+
+Types rest on the whole column, yet a clean file is read once: each block is read as the rows so far
+suggest. Only where a later block overturns that is the whole surveyed, and the job begun again.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+import polars as pl
+
+from deciban.runtime.errors import DecibanError, listed, warn
+from deciban.sources import limits
+from deciban.sources.ahead import ahead
+from deciban.sources.alignment import PREDICTION, Alignment
+from deciban.sources.block import Block
+from deciban.sources.options import Context, Expected, Options
+from deciban.sources.parts import find_parts
+from deciban.sources.survey import Survey
+from deciban.sources.values.cells import Cells
+from deciban.sources.values.readings import Reading, Unsettled, Words
+
+T = TypeVar("T")
+
+_KEPT_BYTES = 64 * limits.MB  # Data no larger than this is read once, however often it is iterated.
+_MOST_STRAY_WARNINGS = 10
+
+
+class Retyped(DecibanError):
+    """Rows already handed out were read in a way that later rows proved wrong."""
+
+
+class Rows(NamedTuple):
+    typed: pl.DataFrame
+    block: Block
+    readings: dict[str, Reading]
+
+
+class TableStream:
+    """Iterates Polars frames, afresh each time. Use it through `run`, or `read`."""
+
+    is_table_stream = True
+
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        options: Options,
+        expected: Expected,
+        tell: Callable[[str], None] = warn,
+    ) -> None:
+        self.context = Context(options, expected)
+        self.alignment = Alignment(find_parts(arguments, self.context), self.context)
+        self.inputs = [source for part in self.alignment.parts for source in part.inputs]
+        self.n_rows = 0  # So far, in the latest pass.
+        self.watchers: list[Callable[[pl.DataFrame], None]] = []
+        self._tell = tell
+        self._told: set[str] = set()
+        self._settled: dict[str, Reading] | None = None
+        self._kept: list[Rows] | None = None
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        return (rows.typed for rows in self.rows())
+
+    def run(self, job: Callable[["TableStream"], T], again: bool = True) -> T:
+        """`job(self)`, and once more if the types changed under it. A failed job must leave no trace."""
+        try:
+            return job(self)
+        except Retyped:
+            if not again:
+                raise
+            return job(self)
+        finally:
+            self._report()
+
+    def read(self) -> pl.DataFrame:
+        frames = self.run(list)
+        try:
+            return pl.concat(frames, how="diagonal_relaxed") if len(frames) > 1 else frames[0]
+        except pl.exceptions.PolarsError as error:
+            cause = str(error).partition("\n")[0]
+            raise DecibanError(
+                f"a column's type differs from place to place ({cause}); make it one"
+            ) from error
+
+    @property
+    def target(self) -> str:
+        """The name that the label's column has in the frames."""
+        return self._name_of(self.context.expected.target, "target")
+
+    @property
+    def weight(self) -> str | None:
+        """Likewise. A model's own weight column may be absent; then each row counts once."""
+        role = self.context.expected.weight
+        if role is None or (self.context.expected.closed and not self._column_for(role)):
+            return None
+        return self._name_of(role, "weight")
+
+    def fill_column(self) -> str:
+        """The name that the label's column has in the files, or should have."""
+        role = self.context.expected.target
+        column = self._column_for(role)
+        return column if column and column != PREDICTION else role or PREDICTION
+
+    def _column_for(self, role: str | None) -> str | None:
+        if not self.alignment.columns:
+            self.run(lambda _: list(islice(self._typed(), 2)))
+        return self.alignment.column_for(role)
+
+    def _name_of(self, role: str | None, option: str) -> str:
+        if (column := self._column_for(role)) is None:
+            raise self.alignment.missing(role, option)
+        if column == PREDICTION != role:
+            self.context.note(f"the data has no column {role!r}, so the labels were taken from {column!r}")
+        return role if role and self.context.expected.closed else column
+
+    @property
+    def share_read(self) -> float:
+        return sum(source.position for source in self.inputs) / max(
+            sum(source.size for source in self.inputs), 1
+        )
+
+    def rows(self) -> Iterator[Rows]:
+        self.n_rows = 0
+        for source in self.inputs:
+            source.position = 0
+        for rows in self._kept or ahead(self._typed()):
+            for watch in self.watchers:
+                watch(rows.typed)
+            self.n_rows += len(rows.typed)
+            yield rows
+        self._report()
+
+    def surveyed(self, everything: bool = False) -> Survey:
+        survey = Survey(self.alignment, self.context, everything)
+        for block in [rows.block for rows in self._kept] if self._kept else ahead(iter(self.alignment)):
+            survey.add(block)
+        return survey
+
+    def settle(self) -> dict[str, Reading]:
+        """Read everything once now, so that the columns and their types can't change later."""
+        if self._settled is None:
+            readings = self.surveyed().readings()
+            for reading in readings.values():
+                if isinstance(reading, Unsettled):
+                    raise DecibanError(reading.question)
+            self._settled = readings
+        return self._settled
+
+    def _typed(self) -> Iterator[Rows]:
+        survey, strays = Survey(self.alignment, self.context), _Strays()
+        used: dict[str, Reading] = {}
+        kept: list[Rows] | None = []
+        size = 0
+        for block in ahead(iter(self.alignment)):
+            cells = survey.add(block) if self._settled is None else survey.cells(block)
+            readings = survey.readings() if self._settled is None else self._settled
+            if _overturned(used, readings) or any(
+                isinstance(reading, Unsettled) for reading in readings.values()
+            ):
+                readings = self.settle()
+                if name := _overturned(used, readings):
+                    raise Retyped(
+                        f"{block.place(0)} on: column {name!r} is written otherwise than in the rows before;"
+                        " write it one way throughout"
+                    )
+            used = readings
+            rows = Rows(self._frame(block, cells, readings, strays), block, readings)
+            size += int(block.frame.estimated_size()) + 16 * block.frame.width * len(block.frame)
+            kept = None if kept is None or (kept and size > _KEPT_BYTES) else [*kept, rows]
+            yield rows
+        self._settled, self._kept = used, kept
+        strays.report(self.context)
+        self._report_labels(used)
+
+    def _frame(
+        self, block: Block, cells: dict[str, Cells], readings: dict[str, Reading], strays: "_Strays"
+    ) -> pl.DataFrame:
+        expected, roles = self.context.expected, self.alignment.roles
+        given, columns = block.frame.to_dict(), []
+        for name in roles if expected.closed else self.alignment.columns:
+            if expected.closed and roles[name] == expected.target and not expected.wants_labels:
+                continue
+            if name in cells:
+                values = readings[name].read(cells[name])
+                strays.add(name, readings[name], cells[name], values, block)
+            else:
+                values = given[name] if name in given else pl.repeat(None, len(block.frame), eager=True)
+            columns.append(values.alias(roles[name] if expected.closed else name))
+        return pl.DataFrame(columns)
+
+    def _report_labels(self, readings: dict[str, Reading]) -> None:
+        column = self.alignment.column_for(self.context.expected.target)
+        reading = readings.get(column or "")
+        if isinstance(reading, Words) and reading.renames:
+            joins = listed([f"{old} → {new}" for old, new in reading.renames], 4)
+            remedy = self.context.options.spell("exact_labels", True)
+            self.context.warn(
+                "labels",
+                f"labels that differ only in spelling were joined: {joins}; {remedy} keeps them apart",
+            )
+
+    def _report(self) -> None:
+        for say, messages in ((self._tell, self.context.notes), (warn, self.context.warnings.values())):
+            for message in [message for message in list(messages) if message not in self._told]:
+                self._told.add(message)
+                say(message)
+
+
+def _overturned(used: dict[str, Reading], readings: dict[str, Reading]) -> str | None:
+    return next((name for name, earlier in used.items() if not readings[name].follows(earlier)), None)
+
+
+class _Strays:
+    """Cells that aren't of their column's type, and so count as missing."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._firsts: dict[str, str] = {}
+
+    def add(self, name: str, reading: Reading, cells: Cells, values: pl.Series, block: Block) -> None:
+        if reading.wants and len(rows := cells.strays(values)):
+            self._counts[name] += len(rows)
+            if name not in self._firsts:
+                cell = cells.raw[rows[0]][:40]
+                self._firsts[name] = (
+                    f"{block.place(rows[0])}: {cell!r} in column {name!r} isn't {reading.wants}"
+                )
+
+    def report(self, context: Context) -> None:
+        names = list(self._counts)
+        for name in names[:_MOST_STRAY_WARNINGS]:
+            more = f", as do {self._counts[name] - 1:,} more like it" if self._counts[name] > 1 else ""
+            context.warn(("stray", name), f"{self._firsts[name]}, so it counts as missing{more}")
+        if rest := names[_MOST_STRAY_WARNINGS:]:
+            context.warn("strays", f"stray values count as missing in column {listed(rest)} too")

@@ -1,0 +1,1 @@
+"""Cells of text, read as the numbers, dates, truths and words that they spell."""

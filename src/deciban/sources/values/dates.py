@@ -1,0 +1,70 @@
+"""Dates as people write them. A time zone is dropped: the clock on the wall is what counts."""
+
+import re
+
+import polars as pl
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_MONTH = rf"(?:{_MONTHS.replace(' ', '|')})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_PATTERN = (
+    r"(?i)^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?"
+    rf"(?P<a>[0-9]{{4}}|[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?(?P<mark>[-/.年]|\.? )"
+    rf"(?P<b>[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?(?:[-/.月]|[.,]? )(?P<c>[0-9]{{4}}|[0-9]{{1,2}})日?"
+    r"(?:(?:T|,?\s+)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?P<part>\.[0-9]+)?)?"
+    r"\s?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:[-+][0-9]{2}(?::?[0-9]{2})?)?)?\s*$"
+)
+LOOKS_LIKE = re.compile(_PATTERN)
+_ISO = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
+_SPREADSHEET_EPOCH = 25569  # 1970-01-01, in days as spreadsheets count them.
+
+
+def read_iso_dates(cells: pl.Series) -> pl.Series | None:
+    """The quick way, if every cell is in one ISO layout."""
+    lengths = cells.str.len_bytes()
+    first = str(cells.max())
+    if len(first) not in _ISO or lengths.min() != lengths.max() or first[10:11] not in "T ":
+        return None
+    dates = cells.str.to_datetime(_ISO[len(first)].format(first[10:11]), time_unit="us", strict=False)
+    return dates if dates.null_count() == cells.null_count() else None
+
+
+def read_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The cells read day first, and month first: the same, unless they are like 01/02/2024."""
+    distinct = cells.unique()
+    parts = distinct.str.extract_groups(_PATTERN).struct.unnest()
+    both = parts.lazy().select(day=_moment(day_first=True), month=_moment(day_first=False)).collect()
+    return cells.replace_strict(distinct, both["day"]), cells.replace_strict(distinct, both["month"])
+
+
+def _moment(day_first: bool) -> pl.Expr:
+    a, b, c, mark = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("mark")
+    named_first, named_second = ~a.str.contains("^[0-9]"), ~b.str.contains("^[0-9]")
+    year_first = (a.str.len_bytes() == 4) & ~named_first
+    # Nobody writes the month first with dots.
+    month_first = named_first | (~named_second & ~mark.str.starts_with(".") & (not day_first))
+    year = pl.when(year_first).then(a).otherwise(c)
+    day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
+    month = pl.when(month_first & ~year_first).then(a).otherwise(b).str.to_lowercase().str.head(3)
+    month = month.replace({name: str(number) for number, name in enumerate(_MONTHS.split(), 1)})
+    century = pl.when(year.str.len_bytes() == 4).then(pl.lit("")).when(year < "69").then(20).otherwise(19)
+    # 1.2.10 is a version, and 10 11 12 a list.
+    short = (year.str.len_bytes() == 2) & ((mark == "/") | (a.str.len_bytes() + b.str.len_bytes() >= 4))
+    plausible = ((year.str.len_bytes() == 4) | short) & ((mark != " ") | named_first | named_second)
+    hour, half = pl.col("hour").cast(pl.Int32).fill_null(0), pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    minute, second = pl.col("minute").fill_null("0"), pl.col("second").fill_null("0")
+    part = pl.col("part").fill_null(".0").str.head(7)
+    spelled = pl.format("{}{}-{}-{} {}:{}:{}{}", century, year, month, day, hour, minute, second, part)
+    return pl.when(plausible).then(
+        spelled.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    )
+
+
+def read_numbered_dates(numbers: pl.Series) -> pl.Series:
+    """Where a column is known to hold dates: 20240131, and spreadsheets' day numbers from 1927 to 2118."""
+    number = pl.first().cast(pl.Float64)
+    seconds = ((number - _SPREADSHEET_EPOCH) * 86400).round().cast(pl.Int64, strict=False)
+    compact = number.cast(pl.Int64, strict=False).cast(pl.String).str.to_datetime("%Y%m%d", strict=False)
+    moment = pl.when(number.is_between(10_000, 80_000)).then(pl.from_epoch(seconds))
+    moment = moment.when(number.is_between(1e7, 3e7)).then(compact)
+    return numbers.to_frame().select(moment.cast(pl.Datetime("us"))).to_series()

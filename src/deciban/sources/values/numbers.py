@@ -1,0 +1,44 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12, 15%, (3.5) and 3.5-."""
+
+import re
+
+import polars as pl
+
+_SYMBOLS = "[$€£¥₹₩₽₺₪]|R\\$|US\\$"
+# A cheap first test, true of everything that `read_numbers` reads and little else.
+LOOKS_LIKE = re.compile(
+    rf"[-+−–(\s]*(?:{_SYMBOLS})?[-+−–(\s]*[.,]?\d[\d.,'’．，\s]*+(?:[eE][-+]?\d+)?(?:[-−%)\s]|{_SYMBOLS})*"
+)
+_BODIES = {
+    ".": r"(?:[1-9][0-9]{0,2}(?:(?:,[0-9]{2,3})*,[0-9]{3}|(?:[ '][0-9]{3})+)|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+",
+    ",": r"(?:[1-9][0-9]{0,2}(?:[. '][0-9]{3})+|[0-9]+)(?:,[0-9]+)?|,[0-9]+",
+}
+
+
+def read_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """Float64, and null where a cell is no number with this decimal mark.
+
+    >>> read_numbers(pl.Series(["1.234,5", "(2,5)", "15 %", "1,2,3"]), ",").to_list()
+    [1234.5, -2.5, 0.15, None]
+    """
+    if decimal == ".":
+        numbers = cells.cast(pl.Float64, strict=False)
+    else:
+        swapped = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+        numbers = swapped.cast(pl.Float64, strict=False)
+    if numbers.null_count() == cells.null_count():
+        return numbers
+    rest = (numbers.is_null() & cells.is_not_null()).arg_true()
+    return numbers.scatter(rest, _read_dressed(cells.gather(rest), decimal))
+
+
+def _read_dressed(cells: pl.Series, decimal: str) -> pl.Series:
+    cell = pl.col("cell")
+    bare = cell.str.normalize("NFKC").str.replace_many({"−": "-", "–": "-", "’": "'"})
+    bare = bare.str.replace(f" ?(?:{_SYMBOLS}) ?", "").str.strip_chars()
+    signed = cell.str.replace(r"^\((.+)\)$", "-$1").str.replace("^(.+)-$", "-$1")
+    valid = cell.str.contains(f"^[-+]?(?:{_BODIES[decimal]})(?:[eE][-+]?[0-9]+)?(?: ?%)?$")
+    digits = cell.str.replace_all("[, ']" if decimal == "." else "[. ']", "").str.replace(",", ".")
+    number = digits.str.replace("%", "e-2").cast(pl.Float64, strict=False)
+    frame = cells.to_frame("cell").lazy().select(bare).select(signed)
+    return frame.select(pl.when(valid).then(number)).collect().to_series()

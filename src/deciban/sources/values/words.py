@@ -1,0 +1,43 @@
+"""Words that mean something particular in a cell."""
+
+import re
+
+import polars as pl
+
+_SPREADSHEET_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #NV #WERT! #N/D"
+# Missing in any column. "NA" is, too, unless it stands among codes like itself.
+MISSING = [
+    "",
+    "?",
+    "N/A",
+    "n/a",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+    "<NA>",
+    "NaT",
+    "\\N",
+    *_SPREADSHEET_ERRORS.split(),
+]
+# In a column of numbers, dates or truths these are missing as well, in any letter case.
+NO_VALUE = sorted(
+    {word.lower() for word in MISSING}
+    | {"na", "n.a.", "none", "nil", "missing", "-", "--", "–", "—", ".", ".."}
+)
+# As programs write truths; spreadsheets do it in the user's language.
+PLAIN_TRUTHS = dict.fromkeys(["true", "wahr", "vrai", "verdadero", "verdadeiro"], True)
+PLAIN_TRUTHS |= dict.fromkeys(["false", "falsch", "faux", "falso"], False)
+TRUTHS = PLAIN_TRUTHS | dict.fromkeys(["yes", "y", "t", "1", "1.0"], True)
+TRUTHS |= dict.fromkeys(["no", "n", "f", "0", "0.0"], False)
+
+CODE = re.compile("[A-Z]{2,5}")
+# What a spreadsheet would take for a formula. Output marks such a cell with a leading apostrophe.
+FORMULA_START = r"\s*[-+=@]"
+
+
+def tidy(cells: pl.Series) -> pl.Series:
+    """Without padding or the apostrophe that guards a formula, and with accents composed."""
+    cell = pl.first().str.strip_chars().str.replace(f"^'({FORMULA_START})", "$1")
+    cell = cell.str.replace_all("\xa0", " ", literal=True).str.normalize("NFC")
+    return cells.to_frame().select(cell).to_series()
