@@ -37,6 +37,11 @@ class Bags(NamedTuple):
         """The document of each entry."""
         return np.repeat(np.arange(self.n_rows), np.diff(self.firsts))
 
+    def take(self, rows: slice) -> "Bags":
+        firsts = self.firsts[rows.start : rows.stop + 1]
+        entries = slice(firsts[0], firsts[-1])
+        return Bags(firsts - firsts[0], self.tokens[entries], self.amounts[entries], self.keys, self.lexicon)
+
 
 def read_words(documents: Documents, cut: Cut) -> tuple[Words, bool]:
     """The documents' words, and whether the tokeniser found them rather than the user."""

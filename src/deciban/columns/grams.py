@@ -115,7 +115,7 @@ def _next_character(text: Array, at: int) -> int:
 
 
 @kernel
-def _make(  # noqa: C901
+def _make(
     text: Array,
     word_starts: Ints,
     word_ends: Ints,

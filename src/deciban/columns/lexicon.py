@@ -2,11 +2,12 @@
 
 import unicodedata
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from deciban.runtime.arrays import Array, Ints, offsets, spread
+from deciban.runtime.arrays import Array, Flags, Ints, offsets, spread
 from deciban.runtime.kernels import Policy, kernel
 
 
@@ -32,19 +33,23 @@ class Lexicon(NamedTuple):
         starts = self.edges[places]
         return self.cut_from(self.text, starts, self.edges[1:][places] - starts)
 
+    def only(self, kept: Flags) -> "Lexicon":
+        lengths = np.diff(self.edges)
+        return Lexicon(self.text[: self.edges[-1]][np.repeat(kept, lengths)], offsets(lengths[kept]))
+
     def inserted(self, before: Ints, other: "Lexicon") -> "Lexicon":
         """With each of `other`'s strings put in, as `np.insert` would. `before` is ascending."""
         lengths = np.diff(other.edges)
-        text = interleave(self.text, spread(self.edges[before] + other.edges[:-1], lengths), other.text)
+        text = interleave(
+            self.text[: self.edges[-1]], spread(self.edges[before] + other.edges[:-1], lengths), other.text
+        )
         return Lexicon(
             text, offsets(interleave(np.diff(self.edges), before + np.arange(len(before)), lengths))
         )
 
     def strings(self) -> list[str]:
         text, edges = self.text.tobytes(), self.edges.tolist()
-        return [
-            text[start:end].decode("utf-8", "replace") for start, end in zip(edges, edges[1:], strict=False)
-        ]  # noqa: RUF007
+        return [text[start:end].decode("utf-8", "replace") for start, end in pairwise(edges)]
 
 
 def composed(string: str) -> str:

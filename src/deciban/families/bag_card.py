@@ -1,0 +1,181 @@
+"""Scoring a bag by the textbook, at a cost that follows the tokens present."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from deciban.columns.bags import Bags
+from deciban.columns.batch import Batch
+from deciban.families.bag_evidence import in_runs, token_evidence
+from deciban.families.bag_term import BagTerm
+from deciban.families.base import Adder, Card, Evidence
+from deciban.families.token_table import Layout, Tables
+from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.kernels import kernel
+from deciban.tallies.token_counts import TokenCounts
+from deciban.tallies.tokens import TokenTally
+
+# With alpha=0 a probability is a ratio in which zeros may cancel. So each formula is worked twice: with the
+# logarithms of all that isn't zero, and with a count of the zeros. Zeros left over rule the class out.
+Log: TypeAlias = Callable[[Any], Floats]
+
+
+def finite_log(values: Any) -> Floats:
+    return np.log(np.where(values > 0, values, 1.0))
+
+
+def zeros(values: Any) -> Floats:
+    return np.where(values > 0, 0.0, 1.0)
+
+
+class Parts(NamedTuple):
+    """One use of a token adds the sum of these to a class's score."""
+
+    by_entry: Floats  # 0 where the class never used the token.
+    by_token: Floats  # With one more at the end, for a token that no class used.
+    by_class: Floats
+
+
+Found: TypeAlias = tuple[Layout, list[Parts], Ints]
+
+_NO_CONSTANT = np.zeros(0)
+_SLACK = 1e-9  # Zeros are counted in fractional amounts, which round.
+
+
+class BagCard(Card):
+    def __init__(
+        self,
+        term: BagTerm,
+        tally: TokenTally,
+        parts: Callable[[TokenCounts, Log], Parts],
+        constant: Callable[[Log], Floats | None],
+        has_zeros: bool,
+    ) -> None:
+        self.term, self.columns, self.n_classes = term, term.columns, tally.n_classes
+        self.most_rows = 1024 if term.options else 4096
+        logs = (finite_log, zeros) if has_zeros else (finite_log,)
+        self._constants = [_NO_CONSTANT if (added := constant(log)) is None else added for log in logs]
+
+        def build(counts: TokenCounts, layout: Layout) -> list[Parts]:
+            made = [parts(counts, log) for log in logs]
+            return [each._replace(by_entry=layout.laid_out(each.by_entry)) for each in made]
+
+        self._tables = Tables(tally, build, any_key=bool(term.reader.width) and not has_zeros)
+
+    def bind(self, batch: Batch) -> Adder:
+        read, look_up = self.term.reader.runs(batch), self._tables.remembering()
+
+        def add(rows: slice, scores: Floats) -> None:
+            bags = read(rows)
+            found = look_up(bags.keys)
+            self._add(bags, found, 0, scores)
+            if len(self._constants) > 1:
+                scores[self._add(bags, found, 1, np.zeros_like(scores)) > _SLACK] = -np.inf
+
+        return add
+
+    def _add(self, bags: Bags, found: Found, which: int, scores: Floats) -> Floats:
+        layout, parts, rows = found
+        steps = len(bags.tokens) * (3 + scores.shape[1] // 2)
+        flags = self.term.presence, self.term.options is None
+        _score.sized(steps)(
+            *bags[:3],
+            *flags,
+            rows,
+            layout.places,
+            layout.classes,
+            *parts[which],
+            self._constants[which],
+            scores,
+        )
+        return scores
+
+    def _apart(self, found: Found, tokens: Ints) -> tuple[Floats, Floats | None]:
+        """What one use of each token gives: the finite part, and whether it rules each class out."""
+        layout, parts, rows = found
+        rows = rows[tokens]
+        known = (rows >= 0)[:, None]
+        rows = np.maximum(rows, 0)
+        nats, *orders = (
+            known * (layout.dense(by_entry, rows) + by_token[rows, None] + by_class)
+            for by_entry, by_token, by_class in parts
+        )
+        if self.term.presence:  # From the log odds of being present, to the log probability.
+            nats = np.where(known & (orders[0] >= 0 if orders else True), -np.logaddexp(0, -nats), 0.0)
+        return nats, orders[0] > _SLACK if orders else None
+
+    def token_nats(self, keys: Array) -> Floats:
+        nats, ruled_out = self._apart(self._tables.look_up(keys), np.arange(len(keys)))
+        return nats if ruled_out is None else np.where(ruled_out, -np.inf, nats)
+
+    def evidence(self, batch: Batch) -> Iterator[Evidence]:
+        term = self.term
+        for run, bags, found in in_runs(term.reader, batch, self.n_classes, self._tables.look_up):
+            nats, ruled_out = self._apart(found, bags.tokens)
+            known = found[2][bags.tokens] >= 0
+            if not term.presence:
+                nats *= bags.amounts[:, None]
+            absent = self._absent(bags, found, nats, ruled_out, known) if term.presence else None
+            if ruled_out is not None:
+                nats[ruled_out] = -np.inf
+            yield token_evidence(term.name, term.reader, bags, run.start, nats, known)
+            if absent:
+                yield absent._replace(rows=absent.rows + run.start)
+
+    def _absent(self, bags: Bags, found: Found, nats: Floats, ruled_out: Any, known: Array) -> Evidence:
+        """The rest of a Bernoulli product: all the tokens that a row doesn't hold."""
+        shape, rows = (bags.n_rows, nats.shape[1]), bags.rows()
+        rest = self._add(bags, found, 0, np.zeros(shape))
+        np.subtract.at(rest, rows, nats)
+        if ruled_out is not None:
+            orders = self._add(bags, found, 1, np.zeros(shape))
+            np.subtract.at(orders, rows, ruled_out)
+            rest[orders > _SLACK] = -np.inf
+        is_text = self.term.options is not None
+        held = np.flatnonzero((np.diff(bags.firsts) > 0) | (not is_text))
+        informed = (np.bincount(rows, known, bags.n_rows) > 0) | (not is_text)
+        value = "(words not there)" if is_text else "(columns at 0)"
+        return Evidence(
+            self.term.name, held, rest[held], informed[held], lambda: (np.zeros(len(held), int), [value])
+        )
+
+
+@kernel
+def _score(
+    firsts: Ints,
+    tokens: Ints,
+    amounts: Array,
+    presence: bool,
+    empty_counts: bool,
+    rows: Ints,
+    places: Ints,
+    classes: Ints,
+    by_entry: Floats,
+    by_token: Floats,
+    by_class: Floats,
+    constant: Floats,
+    scores: Floats,
+) -> None:
+    n_classes = scores.shape[1]
+    for document in range(len(scores)):
+        line, uses, shared = scores[document], 0.0, 0.0
+        for entry in range(firsts[document], firsts[document + 1]):
+            row = rows[tokens[np.uint64(entry)]]
+            if row < 0:
+                continue
+            amount = 1.0 if presence else np.float64(amounts[np.uint64(entry)])
+            start, end = places[np.uint64(row)], places[np.uint64(row + 1)]
+            if end - start == n_classes:
+                for label in range(n_classes):
+                    line[label] += amount * by_entry[np.uint64(start + label)]
+            else:
+                for place in range(start, end):
+                    line[classes[np.uint64(place)]] += amount * by_entry[np.uint64(place)]
+            uses += amount
+            shared += amount * by_token[np.uint64(row)]
+        for label in range(n_classes):
+            line[label] += uses * by_class[label] + shared
+        if empty_counts or firsts[document + 1] > firsts[document]:
+            for label in range(len(constant)):
+                line[label] += constant[label]

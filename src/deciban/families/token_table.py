@@ -1,0 +1,127 @@
+"""A tally's tokens laid out for scoring: all of them, or only those that a small job asks for."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from deciban.runtime.arrays import Array, Floats, Ints, offsets, spread
+from deciban.runtime.kernels import kernel
+from deciban.tallies.token_counts import TokenCounts
+from deciban.tallies.tokens import TokenTally
+
+T = TypeVar("T")
+
+# What laying out a part costs, in entries of the whole: for each call, and for each token asked for.
+_PART_COST, _TOKEN_COST = 5000, 6
+
+
+class Layout:
+    """A token that a quarter of the classes have used gets a place for every class, and so needs no index.
+
+    After the last token comes one more, with no entries.
+    """
+
+    def __init__(self, counts: TokenCounts, n_classes: int) -> None:
+        self.keys, self.n_classes = counts.keys, n_classes
+        lengths = np.diff(counts.firsts)
+        full = 4 * lengths >= n_classes
+        self.places = offsets(np.append(np.where(full, n_classes, lengths), 0))
+        self.rows = counts.rows()
+        shift = np.where(
+            full[self.rows], counts.classes, np.arange(len(self.rows)) - counts.firsts[self.rows]
+        )
+        self._slots = self.places[self.rows] + shift
+        self.classes = self.laid_out(counts.classes, np.uint16)
+
+    def laid_out(self, values: Array, dtype: type = np.float64) -> Array:
+        """One value for each of the tally's entries, and 0 in the other places."""
+        table: Array = np.zeros(self.places[-1], dtype)
+        table[self._slots] = values
+        return table
+
+    def finish(self) -> None:
+        """Free what only building needs."""
+        del self.rows, self._slots
+
+    def dense(self, table: Array, rows: Ints) -> Floats:
+        """(rows, classes) of a table that was laid out here."""
+        starts = self.places[rows]
+        lengths = self.places[rows + 1] - starts
+        entries = spread(starts, lengths)
+        full = np.repeat(lengths == self.n_classes, lengths)
+        classes = np.where(full, entries - np.repeat(starts, lengths), self.classes[entries])
+        values = np.zeros((len(rows), self.n_classes))
+        values[np.repeat(np.arange(len(rows)), lengths), classes] = table[entries]
+        return values
+
+    @cached_property
+    def _directory(self) -> tuple[Array, Ints, Any]:
+        """Keys are spread evenly, so their top bits tell nearly where each one stands."""
+        bits = len(self.keys).bit_length() + 1
+        shift = np.uint64(64 - bits)
+        firsts = offsets(np.bincount((self.keys >> shift).view(np.int64), minlength=1 << bits))
+        return np.append(self.keys, ~np.uint64(0)), firsts.astype(np.uint32), shift
+
+    def find(self, keys: Array, otherwise: int) -> Ints:
+        rows = np.empty(len(keys), np.int32)
+        _find.sized(2 * len(keys))(*self._directory, keys, otherwise, rows)
+        return rows
+
+
+class Tables(Generic[T]):
+    """Builds a table for just the tokens of each call, until that has cost as much as one for all."""
+
+    def __init__(
+        self, tally: TokenTally, build: Callable[[TokenCounts, Layout], T], any_key: bool = False
+    ) -> None:
+        """With `any_key`, a token that was never counted has the empty last row, rather than row -1."""
+        self._tally, self._build, self._any_key = tally, build, any_key
+        self._whole: tuple[Layout, T] | None = None
+        self._spent = 0
+        self._lock = threading.Lock()
+
+    def look_up(self, keys: Array) -> tuple[Layout, T, Ints]:
+        """A table that covers these keys, and the row of each."""
+        if self._whole is None:
+            with self._lock:
+                self._spent += _PART_COST + _TOKEN_COST * len(keys)
+                if self._whole is None and self._spent >= self._tally.n_entries:
+                    self._whole = self._built(self._tally.whole)
+        layout, table = self._whole or self._built(self._tally.part(keys))
+        return layout, table, layout.find(keys, len(layout.keys) if self._any_key else -1)
+
+    def remembering(self) -> Callable[[Array], tuple[Layout, T, Ints]]:
+        """`look_up` for one batch, whose runs of rows may all have the same array of keys."""
+        latest: list[tuple[Array, tuple[Layout, T, Ints]]] = []
+
+        def look_up(keys: Array) -> tuple[Layout, T, Ints]:
+            for known, found in latest[:]:
+                if known is keys:
+                    return found
+            found = self.look_up(keys)
+            latest[:] = [(keys, found)]
+            return found
+
+        return look_up
+
+    def _built(self, counts: TokenCounts) -> tuple[Layout, T]:
+        layout = Layout(counts, self._tally.n_classes)
+        table = self._build(counts, layout)
+        layout.finish()
+        return layout, table
+
+
+@kernel
+def _find(known: Array, firsts: Ints, shift: Any, keys: Array, otherwise: int, rows: Ints) -> None:
+    """`known` ends in the highest key there is."""
+    for i in range(len(keys)):  # Apart from the search, so that many reads of memory are under way at once.
+        rows[i] = firsts[keys[i] >> shift]
+    for i in range(len(keys)):
+        key, row = keys[i], np.int64(rows[i])
+        row += known[np.uint64(row)] < key
+        while known[np.uint64(row)] < key:
+            row += 1
+        rows[i] = row if (known[np.uint64(row)] == key) & (row < len(known) - 1) else otherwise

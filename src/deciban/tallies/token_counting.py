@@ -1,0 +1,119 @@
+"""From labelled bags to counts of tokens by classes."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from deciban.columns.bags import Bags
+from deciban.columns.grams import N_GROUPS
+from deciban.runtime.arrays import Array, Floats, Ints, offsets
+from deciban.runtime.kernels import kernel
+from deciban.runtime.threads import in_threads, thread_count
+from deciban.tallies.token_counts import TokenCounts, groups_of
+
+_ENTRIES_A_THREAD = 1 << 17
+
+
+def count_tokens(
+    bags: Bags, labels: Ints, row_counts: Floats | None, n_classes: int, presence: bool = False
+) -> tuple[TokenCounts, Floats]:
+    """The counts, and their totals by (group, class). With `presence`, every amount is taken as 1.
+
+    Classes are summed one at a time, so the scratch space is one number a token however many there are.
+    """
+    n_tokens, n_entries = len(bags.keys), len(bags.tokens)
+    order = np.argsort(labels.astype(np.uint16), kind="stable")
+    class_rows = offsets(np.bincount(labels, minlength=n_classes))
+    work = offsets(np.bincount(labels, np.diff(bags.firsts), n_classes).astype(np.int64))
+    room = offsets(np.minimum(np.diff(work), n_tokens) + 1)
+    used, sums, ends = np.empty(room[-1], np.uint32), np.empty(room[-1]), room[:-1].copy()
+    weights = np.ones(len(labels)) if row_counts is None else np.require(row_counts, np.float64, "CW")
+
+    def add_up(span: tuple[int, int]) -> Ints:
+        lengths = np.zeros(n_tokens, np.int32)
+        _add_up.sized(2 * n_entries)(
+            *bags[:3],
+            presence,
+            weights,
+            order,
+            class_rows,
+            *span,
+            np.zeros(n_tokens),
+            used,
+            sums,
+            ends,
+            lengths,
+        )
+        return lengths
+
+    n_shares = max(1, min(thread_count(), n_classes, n_entries // _ENTRIES_A_THREAD))
+    cuts = [int(np.abs(work - work[-1] * share / n_shares).argmin()) for share in range(1, n_shares)]
+    lengths, *more = in_threads(add_up, list(pairwise([0, *cuts, n_classes])))
+    for others in more:
+        lengths += others
+
+    tokens = np.flatnonzero(lengths)
+    tokens = tokens[np.argsort(bags.keys[tokens])]
+    firsts, places = offsets(lengths[tokens]), np.empty(n_tokens, np.int64)
+    places[tokens] = firsts[:-1]
+    classes, counts = np.empty(firsts[-1], np.uint16), np.empty(firsts[-1])
+    totals, groups = np.zeros((N_GROUPS, n_classes)), groups_of(bags.keys).astype(np.uint8)
+    _transpose.sized(2 * len(counts))(used, sums, room, ends, groups, places, classes, counts, totals)
+    lexicon = bags.lexicon and bags.lexicon.take(tokens)
+    return TokenCounts(bags.keys[tokens], firsts, classes, counts, lexicon), totals
+
+
+@kernel
+def _add_up(
+    firsts: Ints,
+    tokens: Ints,
+    amounts: Array,
+    presence: bool,
+    weights: Floats,
+    order: Ints,
+    class_rows: Ints,
+    first_class: int,
+    last_class: int,
+    running: Floats,
+    used: Ints,
+    sums: Floats,
+    ends: Ints,
+    lengths: Ints,
+) -> None:
+    """Lists each class's tokens and their sums from `ends[class]` on, and moves that past them."""
+    for label in range(first_class, last_class):
+        start = end = ends[label]
+        for row in order[class_rows[label] : class_rows[label + 1]]:
+            weight = weights[row]
+            for entry in range(firsts[row], firsts[row + 1]):
+                token = tokens[np.uint64(entry)]
+                before = running[token]
+                running[token] = after = before + (weight if presence else weight * amounts[np.uint64(entry)])
+                used[np.uint64(end)] = token
+                end += (before == 0) & (after > 0)
+        for place in range(start, end):
+            token = used[np.uint64(place)]
+            sums[np.uint64(place)], running[token] = running[token], 0.0
+            lengths[token] += 1
+        ends[label] = end
+
+
+@kernel
+def _transpose(
+    used: Ints,
+    sums: Floats,
+    starts: Ints,
+    ends: Ints,
+    groups: Ints,
+    places: Ints,
+    classes: Ints,
+    counts: Floats,
+    totals: Floats,
+) -> None:
+    for label in range(len(ends)):
+        for entry in range(starts[label], ends[label]):
+            token, total = used[np.uint64(entry)], sums[np.uint64(entry)]
+            place = np.uint64(places[token])
+            classes[place], counts[place] = label, total
+            places[token] += 1
+            totals[groups[token], label] += total
