@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from deciban.columns.lexicon import Lexicon, composed
 from deciban.columns.words import Words, given_words, split_words
 from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.kernels import kernel
-from deciban.runtime.threads import in_threads
+from deciban.runtime.threads import in_threads, split_by
 
 Documents = Sequence[str | list[str] | None]
 
@@ -91,10 +90,9 @@ def _pieces(documents: Documents) -> list[slice]:
     """Runs of about equal size."""
     if len(documents) < 2:
         return [slice(None)]
-    step = 1 + len(documents) // 16384  # Among very many documents, a few tell the sizes well enough.
-    sizes = np.array([len(document) if document else 0 for document in documents[::step]]) + 4
-    _, cuts = np.unique(offsets(sizes)[:-1] * step // _PIECE_SIZE, return_index=True)
-    return [slice(start, stop) for start, stop in pairwise([*(cuts * step).tolist(), len(documents)])]
+    sample = documents[:: 1 + len(documents) // 128]
+    size = 4 + sum(len(document) for document in sample if document) / len(sample)
+    return split_by(len(documents), 1 + int(_PIECE_SIZE / size))
 
 
 class _Vocabulary:

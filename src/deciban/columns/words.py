@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,14 +25,26 @@ from deciban.columns.characters import (
 )
 from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.errors import DecibanError
-from deciban.runtime.kernels import helper, kernel
+from deciban.runtime.kernels import helper, kernel, loop_for
 
 MOST_BYTES = 1 << 30  # In one document, once folded.
 _LONGEST_TAG = 48
 _MOST_MARKS = 30  # That are put in canonical order, on one letter: Unicode's own bound for stream-safe text.
 _MARGIN = 2 * _LONGEST_TAG  # Room for one step of the scan, and for reading eight bytes at a time.
-_NEW_CHARACTER, _NO_ROOM = -1, -2
+_NEW_CHARACTER, _NO_ROOM, _STRAY_NUL = -1, -2, -3
 _BLANK, _COLON = ord(" "), ord(":")
+
+
+def _plain_kinds(punctuation: bool) -> Array:
+    """What each byte is to `_plain_run`: SPACE, LETTER, a SYMBOL, a JOINER, or else END."""
+    kinds = np.append(ASCII >> 40, np.full(128, END)).astype(np.uint8)
+    kinds[kinds == NEWLINE] = SPACE
+    kinds[(kinds == PUNCTUATION) | ((kinds == JOINER) & punctuation)] = SYMBOL if punctuation else SPACE
+    return kinds
+
+
+_WRITTEN = np.frombuffer(bytes(range(256)).lower(), np.uint8)
+_PLAIN = _plain_kinds(False), _plain_kinds(True)
 
 
 class Words(NamedTuple):
@@ -50,8 +62,6 @@ def split_words(documents: Sequence[str], punctuation: bool = False, tagged: boo
     With `tagged`, a line that starts "field:" has that put before each of its words.
     """
     whole = "\0".join(documents)
-    if whole.count("\0") >= len(documents):
-        whole = "\0".join([document.replace("\0", " ") for document in documents])
     raw = np.frombuffer(whole.encode("utf-8", "surrogatepass") + b"\0", np.uint8)
     if len(raw) < 20_000 and not whole.isascii() and len(documents) == 1:
         meet(whole)  # Cheaper than scanning twice in the interpreter.
@@ -60,10 +70,12 @@ def split_words(documents: Sequence[str], punctuation: bool = False, tagged: boo
     while room <= MOST_BYTES:
         text, starts, ends = np.empty(room, np.uint8), np.empty(room, np.int32), np.empty(room, np.int32)
         found = _scan.sized(2 * len(raw))(
-            raw, punctuation, tagged, ASCII, LOWER, PLACES, FOLDED, marks, text, starts, ends, firsts
+            raw, punctuation, tagged, _PLAIN[punctuation], PLACES, FOLDED, marks, text, starts, ends, firsts
         )
         if found >= 0:
-            return Words(text, starts[:found], ends[:found], firsts)
+            return Words(text, starts[:found], ends[1 : found + 1], firsts)
+        if found == _STRAY_NUL:
+            return split_words([document.replace("\0", " ") for document in documents], punctuation, tagged)
         if found == _NEW_CHARACTER:
             meet(whole)
         else:
@@ -135,13 +147,43 @@ def _tag_end(raw: Array, at: int) -> int:
     return at
 
 
+def _plain_run(
+    raw: Array, kinds: Array, at: int, to: int, found: int, last: int, text: Array, starts: Ints, ends: Ints
+) -> tuple[int, int, int, int]:
+    """A short cut through ASCII, for compiled code alone: it saves mispredicted branches, not steps."""
+    return at, to, found, last
+
+
+@loop_for(_plain_run)
+def _plain_loop(
+    raw: Array, kinds: Array, at: Any, to: Any, found: Any, last: Any, text: Array, starts: Ints, ends: Ints
+) -> tuple[int, int, int, int]:
+    stop = at + (len(text) - _MARGIN - to) // 2
+    while at < stop:
+        byte = raw[np.uint64(at)]
+        kind = np.int64(kinds[byte])
+        if kind > SYMBOL:
+            if kind == END or kinds[raw[np.uint64(at + 1)]] == LETTER or raw[np.uint64(at + 1)] > 127:
+                break
+            kind = np.int64(SPACE)
+        kept = np.int64(kind != SPACE)
+        text[np.uint64(to)] = _BLANK
+        to += kept & np.int64(last == SPACE)
+        starts[np.uint64(found)] = to
+        found += kept & np.int64(kind * last != LETTER)
+        text[np.uint64(to)] = _WRITTEN[byte]
+        to += kept
+        ends[np.uint64(found)] = to
+        at, last = at + 1, kind
+    return at, to, found, PUNCTUATION if last == SYMBOL else last
+
+
 @kernel
 def _scan(  # noqa: C901  One state machine, which reads best whole.
     raw: Array,
     punctuation: bool,
     tagged: bool,
-    ascii_: Ints,
-    lower: Array,
+    plain: Array,
     places: Ints,
     folded: Ints,
     marks: Ints,
@@ -150,7 +192,10 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
     ends: Ints,
     firsts: Ints,
 ) -> int:
-    """Reads documents that each end in NUL. Returns the number of words, or why it stopped."""
+    """Reads documents that each end in NUL. Returns the number of words, or why it stopped.
+
+    A word's end is written one place later than its start.
+    """
     at, to, found, document = 0, 0, 0, 0
     part, last_part = 0, 0  # What is left of a character that folds to several.
     growing, gap = SPACE, True  # The kind of the word that is still open; whether a space is owed.
@@ -160,11 +205,16 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
     while at < len(raw):
         if to > full:
             return _NO_ROOM
+        if not tagged and part == last_part and joiner == 0 and (gap or growing == LETTER):
+            before = at
+            at, to, found, growing = _plain_run(raw, plain, at, to, found, growing, text, starts, ends)
+            if at > before:
+                gap, n_marks = growing == SPACE, 0
         if part < last_part:
             character = folded[np.uint64(part)]
             part += 1
         elif raw[np.uint64(at)] < 128:
-            character = ascii_[raw[np.uint64(at)]]
+            character = ASCII[raw[np.uint64(at)]]
             at += 1
         else:
             code, at = _decode(raw, at)
@@ -183,7 +233,7 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
         if kind == MARK:
             if growing != SPACE and joiner == 0:
                 to, n_marks = _write_mark(text, to, character, marks, n_marks)
-                ends[np.uint64(found - 1)] = to
+                ends[np.uint64(found)] = to
             continue
         if kind == GLUE:
             joiner = character if growing == SYMBOL else joiner
@@ -197,6 +247,8 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
             if kind == END:
                 text[np.uint64(to)] = _BLANK
                 document += 1
+                if document == len(firsts):
+                    return _STRAY_NUL
                 firsts[document] = found
             if tagged and kind >= NEWLINE:
                 tag, tag_end = at, _tag_end(raw, at)
@@ -213,20 +265,16 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
             starts[np.uint64(found)] = to
             found += 1
             for i in range(tag, tag_end):
-                text[to] = ascii_[raw[i]] & 255
+                text[to] = ASCII[raw[i]] & 255
                 to += 1
             growing, gap = kind, False
         to, joiner = _write(text, to, character), 0
         if kind == LETTER and part == last_part:
-            letter = lower[raw[np.uint64(at)]]
+            letter = LOWER[raw[np.uint64(at)]]
             while letter != 0 and to <= full:
                 text[np.uint64(to)] = letter
                 at += 1
                 to += 1
-                letter = lower[raw[np.uint64(at)]]
-        ends[np.uint64(found - 1)] = to
-        if (
-            raw[np.uint64(at)] == _BLANK and part == last_part
-        ):  # The commonest step, without a turn of the loop.
-            growing, gap, at = SPACE, True, at + 1
+                letter = LOWER[raw[np.uint64(at)]]
+        ends[np.uint64(found)] = to
     return found

@@ -10,9 +10,10 @@ from deciban.columns.batch import Batch
 from deciban.families.bag_evidence import in_runs, token_evidence
 from deciban.families.bag_term import BagTerm
 from deciban.families.base import Adder, Card, Evidence
-from deciban.families.token_table import Layout, Tables
+from deciban.families.token_table import SPAN_LENGTH, SPAN_SHIFT, Found, Layout, Tables, remembering
 from deciban.runtime.arrays import Array, Floats, Ints
-from deciban.runtime.kernels import kernel
+from deciban.runtime.kernels import kernel, loop_for
+from deciban.runtime.primitives import add_scaled
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
 
@@ -33,13 +34,12 @@ class Parts(NamedTuple):
     """One use of a token adds the sum of these to a class's score."""
 
     by_entry: Floats  # 0 where the class never used the token.
-    by_token: Floats  # With one more at the end, for a token that no class used.
+    by_token: Floats  # With one more at the end, for a token that no class used; or NOTHING.
     by_class: Floats
 
 
-Found: TypeAlias = tuple[Layout, list[Parts], Ints]
-
-_NO_CONSTANT = np.zeros(0)
+NOTHING = np.zeros(0)
+_BLOCK = 128
 _SLACK = 1e-9  # Zeros are counted in fractional amounts, which round.
 
 
@@ -53,9 +53,9 @@ class BagCard(Card):
         has_zeros: bool,
     ) -> None:
         self.term, self.columns, self.n_classes = term, term.columns, tally.n_classes
-        self.most_rows = 1024 if term.options else 4096
+        self.most_rows = 2048 if term.options else 4096
         logs = (finite_log, zeros) if has_zeros else (finite_log,)
-        self._constants = [_NO_CONSTANT if (added := constant(log)) is None else added for log in logs]
+        self._constants = [NOTHING if (added := constant(log)) is None else added for log in logs]
 
         def build(counts: TokenCounts, layout: Layout) -> list[Parts]:
             made = [parts(counts, log) for log in logs]
@@ -63,8 +63,18 @@ class BagCard(Card):
 
         self._tables = Tables(tally, build, any_key=bool(term.reader.width) and not has_zeros)
 
+    def _look_up(self, keys: Array) -> Found[list[Parts]]:
+        """With `by_token` in the order of `keys`."""
+        found = self._tables.look_up(keys)
+        if not len(found.table[0].by_token):
+            return found
+        known = found.rows >= 0
+        return found._replace(
+            table=[each._replace(by_token=each.by_token[found.rows] * known) for each in found.table]
+        )
+
     def bind(self, batch: Batch) -> Adder:
-        read, look_up = self.term.reader.runs(batch), self._tables.remembering()
+        read, look_up = self.term.reader.runs(batch), remembering(self._look_up)
 
         def add(rows: slice, scores: Floats) -> None:
             bags = read(rows)
@@ -75,30 +85,23 @@ class BagCard(Card):
 
         return add
 
-    def _add(self, bags: Bags, found: Found, which: int, scores: Floats) -> Floats:
-        layout, parts, rows = found
-        steps = len(bags.tokens) * (3 + scores.shape[1] // 2)
-        flags = self.term.presence, self.term.options is None
-        _score.sized(steps)(
-            *bags[:3],
-            *flags,
-            rows,
-            layout.places,
-            layout.classes,
-            *parts[which],
-            self._constants[which],
-            scores,
-        )
+    def _add(self, bags: Bags, found: Found[list[Parts]], which: int, scores: Floats) -> Floats:
+        by_entry, by_token, by_class = found.table[which]
+        _score.sized(len(bags.tokens) * 4 + scores.size)(
+            *bags[:3], self.term.presence, self.term.options is None, found.spans, found.layout.classes,
+            by_entry, by_token, by_class, self._constants[which],
+            np.empty((2, _BLOCK), np.int64), np.empty(_BLOCK), scores,
+        )  # fmt: skip
         return scores
 
-    def _apart(self, found: Found, tokens: Ints) -> tuple[Floats, Floats | None]:
+    def _apart(self, found: Found[list[Parts]], tokens: Ints) -> tuple[Floats, Floats | None]:
         """What one use of each token gives: the finite part, and whether it rules each class out."""
-        layout, parts, rows = found
-        rows = rows[tokens]
+        layout, parts, rows = found.layout, found.table, found.rows[tokens]
         known = (rows >= 0)[:, None]
         rows = np.maximum(rows, 0)
         nats, *orders = (
-            known * (layout.dense(by_entry, rows) + by_token[rows, None] + by_class)
+            known
+            * (layout.dense(by_entry, rows) + (by_token[tokens, None] if len(by_token) else 0) + by_class)
             for by_entry, by_token, by_class in parts
         )
         if self.term.presence:  # From the log odds of being present, to the log probability.
@@ -106,14 +109,14 @@ class BagCard(Card):
         return nats, orders[0] > _SLACK if orders else None
 
     def token_nats(self, keys: Array) -> Floats:
-        nats, ruled_out = self._apart(self._tables.look_up(keys), np.arange(len(keys)))
+        nats, ruled_out = self._apart(self._look_up(keys), np.arange(len(keys)))
         return nats if ruled_out is None else np.where(ruled_out, -np.inf, nats)
 
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
         term = self.term
-        for run, bags, found in in_runs(term.reader, batch, self.n_classes, self._tables.look_up):
+        for run, bags, found in in_runs(term.reader, batch, self.n_classes, self._look_up):
             nats, ruled_out = self._apart(found, bags.tokens)
-            known = found[2][bags.tokens] >= 0
+            known = found.rows[bags.tokens] >= 0
             if not term.presence:
                 nats *= bags.amounts[:, None]
             absent = self._absent(bags, found, nats, ruled_out, known) if term.presence else None
@@ -123,7 +126,9 @@ class BagCard(Card):
             if absent:
                 yield absent._replace(rows=absent.rows + run.start)
 
-    def _absent(self, bags: Bags, found: Found, nats: Floats, ruled_out: Any, known: Array) -> Evidence:
+    def _absent(
+        self, bags: Bags, found: Found[list[Parts]], nats: Floats, ruled_out: Any, known: Array
+    ) -> Evidence:
         """The rest of a Bernoulli product: all the tokens that a row doesn't hold."""
         shape, rows = (bags.n_rows, nats.shape[1]), bags.rows()
         rest = self._add(bags, found, 0, np.zeros(shape))
@@ -141,6 +146,30 @@ class BagCard(Card):
         )
 
 
+def _add_full_rows(line: Floats, table: Floats, starts: Ints, amounts: Floats, n: int) -> None:
+    line += amounts[:n] @ table[starts[:n, None] + np.arange(len(line))]
+
+
+@loop_for(_add_full_rows)
+def _full_rows_loop(line: Floats, table: Floats, starts: Ints, amounts: Floats, n: int) -> None:
+    """Few classes are summed four at a time in registers. That reads past a row's end, so tables are padded."""
+    if len(line) > 32:
+        for i in range(n):
+            add_scaled(line, amounts[i], table[starts[i] : starts[i] + len(line)])
+        return
+    for first in range(0, len(line), 4):
+        a = b = c = d = 0.0
+        for i in range(n):
+            at, amount = starts[i] + first, amounts[i]
+            a += amount * table[np.uint64(at)]
+            b += amount * table[np.uint64(at + 1)]
+            c += amount * table[np.uint64(at + 2)]
+            d += amount * table[np.uint64(at + 3)]
+        for offset, total in enumerate((a, b, c, d)):
+            if first + offset < len(line):
+                line[first + offset] += total
+
+
 @kernel
 def _score(
     firsts: Ints,
@@ -148,32 +177,39 @@ def _score(
     amounts: Array,
     presence: bool,
     empty_counts: bool,
-    rows: Ints,
-    places: Ints,
+    spans: Ints,
     classes: Ints,
     by_entry: Floats,
     by_token: Floats,
     by_class: Floats,
     constant: Floats,
+    held: Ints,
+    full_amounts: Floats,
     scores: Floats,
 ) -> None:
-    n_classes = scores.shape[1]
+    """Entries are first sorted, without a branch, into those with a full row and the rest."""
+    n_classes, full, partial = scores.shape[1], held[0], held[1]
     for document in range(len(scores)):
         line, uses, shared = scores[document], 0.0, 0.0
-        for entry in range(firsts[document], firsts[document + 1]):
-            row = rows[tokens[np.uint64(entry)]]
-            if row < 0:
-                continue
-            amount = 1.0 if presence else np.float64(amounts[np.uint64(entry)])
-            start, end = places[np.uint64(row)], places[np.uint64(row + 1)]
-            if end - start == n_classes:
-                for label in range(n_classes):
-                    line[label] += amount * by_entry[np.uint64(start + label)]
-            else:
-                for place in range(start, end):
+        for block in range(firsts[document], firsts[document + 1], len(full)):
+            n_full, n_partial = 0, 0
+            for entry in range(block, min(block + len(full), firsts[document + 1])):
+                span = spans[tokens[np.uint64(entry)]]
+                amount = 1.0 if presence else np.float64(amounts[np.uint64(entry)])
+                length = span & SPAN_LENGTH
+                full[np.uint64(n_full)], full_amounts[np.uint64(n_full)] = span >> SPAN_SHIFT, amount
+                partial[np.uint64(n_partial)] = entry
+                n_full += length == n_classes
+                n_partial += (length < n_classes) & (length > 0)
+                uses += amount * (span >= 0)
+                if len(by_token):
+                    shared += amount * by_token[tokens[np.uint64(entry)]]
+            _add_full_rows(line, by_entry, full, full_amounts, n_full)
+            for entry in partial[:n_partial]:
+                span = spans[tokens[np.uint64(entry)]]
+                amount = 1.0 if presence else np.float64(amounts[np.uint64(entry)])
+                for place in range(span >> SPAN_SHIFT, (span >> SPAN_SHIFT) + (span & SPAN_LENGTH)):
                     line[classes[np.uint64(place)]] += amount * by_entry[np.uint64(place)]
-            uses += amount
-            shared += amount * by_token[np.uint64(row)]
         for label in range(n_classes):
             line[label] += uses * by_class[label] + shared
         if empty_counts or firsts[document + 1] > firsts[document]:

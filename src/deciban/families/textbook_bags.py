@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from deciban.families.bag_card import BagCard, Log, Parts, zeros
+from deciban.families.bag_card import NOTHING, BagCard, Log, Parts, zeros
 from deciban.families.bag_sampling import draw_present, draw_uses, drawn_columns
 from deciban.families.bag_term import BagTerm
 from deciban.families.base import Setting
@@ -59,7 +59,7 @@ class Multinomial(TextbookBag):
         totals = tally.totals.sum(axis=0)
         added = _added(alpha, totals)
         by_class = log(added) - log(totals + added * self.n_tokens(tally))
-        return Parts(log(counts.counts + alpha) - log(alpha), np.zeros(len(counts.keys) + 1), by_class)
+        return Parts(log(counts.counts + alpha) - log(alpha), NOTHING, by_class)
 
     def sample(self, tally: Any, setting: Setting, labels: Ints, rng: np.random.Generator) -> dict[str, Any]:
         tally = tally.capped()
@@ -91,7 +91,7 @@ class Bernoulli(TextbookBag):
         documents = tally.documents[0]
         added = _added(alpha, documents)
         by_entry = log(counts.counts + alpha) - log(alpha) - self._absences(documents, alpha, counts, log)
-        return Parts(by_entry, np.zeros(len(counts.keys) + 1), log(added) - log(documents + added))
+        return Parts(by_entry, NOTHING, log(added) - log(documents + added))
 
     def constant(self, tally: TokenTally, alpha: float, log: Log) -> Floats:
         documents, counts = tally.documents[0], tally.whole

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,9 @@ T = TypeVar("T")
 
 # What laying out a part costs, in entries of the whole: for each call, and for each token asked for.
 _PART_COST, _TOKEN_COST = 5000, 6
+_PADDING = 3
+SPAN_SHIFT = 16
+SPAN_LENGTH = (1 << SPAN_SHIFT) - 1
 
 
 class Layout:
@@ -38,7 +41,7 @@ class Layout:
 
     def laid_out(self, values: Array, dtype: type = np.float64) -> Array:
         """One value for each of the tally's entries, and 0 in the other places."""
-        table: Array = np.zeros(self.places[-1], dtype)
+        table: Array = np.zeros(self.places[-1] + _PADDING, dtype)
         table[self._slots] = values
         return table
 
@@ -65,10 +68,19 @@ class Layout:
         firsts = offsets(np.bincount((self.keys >> shift).view(np.int64), minlength=1 << bits))
         return np.append(self.keys, ~np.uint64(0)), firsts.astype(np.uint32), shift
 
-    def find(self, keys: Array, otherwise: int) -> Ints:
-        rows = np.empty(len(keys), np.int32)
-        _find.sized(2 * len(keys))(*self._directory, keys, otherwise, rows)
-        return rows
+    def find(self, keys: Array, any_key: bool) -> tuple[Ints, Ints]:
+        rows, spans = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
+        _find.sized(4 * len(keys))(*self._directory, self.places, keys, any_key, rows, spans)
+        return rows, spans
+
+
+class Found(NamedTuple, Generic[T]):
+    """A table, and where each of some keys stands in it."""
+
+    layout: Layout
+    table: T
+    rows: Ints
+    spans: Ints  # The row's first place, shifted up, and its length. Negative where the row is -1.
 
 
 class Tables(Generic[T]):
@@ -83,29 +95,14 @@ class Tables(Generic[T]):
         self._spent = 0
         self._lock = threading.Lock()
 
-    def look_up(self, keys: Array) -> tuple[Layout, T, Ints]:
-        """A table that covers these keys, and the row of each."""
+    def look_up(self, keys: Array) -> Found[T]:
         if self._whole is None:
             with self._lock:
                 self._spent += _PART_COST + _TOKEN_COST * len(keys)
                 if self._whole is None and self._spent >= self._tally.n_entries:
                     self._whole = self._built(self._tally.whole)
         layout, table = self._whole or self._built(self._tally.part(keys))
-        return layout, table, layout.find(keys, len(layout.keys) if self._any_key else -1)
-
-    def remembering(self) -> Callable[[Array], tuple[Layout, T, Ints]]:
-        """`look_up` for one batch, whose runs of rows may all have the same array of keys."""
-        latest: list[tuple[Array, tuple[Layout, T, Ints]]] = []
-
-        def look_up(keys: Array) -> tuple[Layout, T, Ints]:
-            for known, found in latest[:]:
-                if known is keys:
-                    return found
-            found = self.look_up(keys)
-            latest[:] = [(keys, found)]
-            return found
-
-        return look_up
+        return Found(layout, table, *layout.find(keys, self._any_key))
 
     def _built(self, counts: TokenCounts) -> tuple[Layout, T]:
         layout = Layout(counts, self._tally.n_classes)
@@ -114,9 +111,28 @@ class Tables(Generic[T]):
         return layout, table
 
 
+def remembering(look_up: Callable[[Array], T]) -> Callable[[Array], T]:
+    """For one batch, whose runs of rows may all have the same array of keys."""
+    latest: list[tuple[Array, T]] = []
+
+    def remember(keys: Array) -> T:
+        for known, found in latest[:]:
+            if known is keys:
+                return found
+        found = look_up(keys)
+        latest[:] = [(keys, found)]
+        return found
+
+    return remember
+
+
 @kernel
-def _find(known: Array, firsts: Ints, shift: Any, keys: Array, otherwise: int, rows: Ints) -> None:
+def _find(
+    known: Array, firsts: Ints, shift: Any, places: Ints, keys: Array, any_key: bool, rows: Ints, spans: Ints
+) -> None:
     """`known` ends in the highest key there is."""
+    last = len(known) - 1
+    absent_row, absent_span = last if any_key else -1, 0 if any_key else -1 << SPAN_SHIFT
     for i in range(len(keys)):  # Apart from the search, so that many reads of memory are under way at once.
         rows[i] = firsts[keys[i] >> shift]
     for i in range(len(keys)):
@@ -124,4 +140,7 @@ def _find(known: Array, firsts: Ints, shift: Any, keys: Array, otherwise: int, r
         row += known[np.uint64(row)] < key
         while known[np.uint64(row)] < key:
             row += 1
-        rows[i] = row if (known[np.uint64(row)] == key) & (row < len(known) - 1) else otherwise
+        there = (known[np.uint64(row)] == key) & (row < last)
+        start = places[np.uint64(row)]
+        span = start << SPAN_SHIFT | places[np.uint64(row + 1)] - start
+        rows[i], spans[i] = row if there else absent_row, span if there else absent_span

@@ -15,14 +15,12 @@ from deciban.families.bag_term import BagTerm
 from deciban.families.base import Adder, Card, Evidence, Rows, Setting, WeighedTerm
 from deciban.families.text_features import PER_GROUP, Table
 from deciban.families.text_length import N_LENGTHS, Lengths, length_range
-from deciban.families.token_table import Layout, Tables
+from deciban.families.token_table import Found, Layout, Tables, remembering
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.threads import in_threads, split_by
 from deciban.tallies.base import State
 from deciban.tallies.token_counts import TokenCounts, groups_of
 from deciban.tallies.tokens import TokenTally
-
-Found = tuple[Layout, Table, Ints]
 
 _LEAST_TEXT = 10.0  # Added to each class's total, so that a class of one short row doesn't own its words.
 _RUN_ENTRIES = 1 << 16
@@ -107,7 +105,7 @@ class TextCard(Card):
     def _run(
         self,
         bags: Bags,
-        found: Found,
+        found: Found[Table],
         labels: Ints,
         leave: Floats,
         scores: Floats,
@@ -115,7 +113,7 @@ class TextCard(Card):
         first: int,
     ) -> Floats:
         """For bags that are weighed already. Returns each document's factors."""
-        layout, table, rows = found
+        layout, table, rows, _ = found
         n_features = self.term.n_weights - 1
         factors = np.empty((bags.n_rows, n_features + 1))
         steps = (len(bags.tokens) + n_features * bags.n_rows) * (10 + 2 * self.n_classes)
@@ -126,7 +124,7 @@ class TextCard(Card):
         )  # fmt: skip
         return factors
 
-    def _add(self, bags: Bags, found: Found, scores: Floats) -> Floats:
+    def _add(self, bags: Bags, found: Found[Table], scores: Floats) -> Floats:
         return self._run(bags, found, _NO_LABELS, _NO_NUMBERS, scores, _NO_FEATURES, 0)
 
     def held_out(self, bags: Bags, labels: Ints, leave: Floats) -> Floats:
@@ -144,7 +142,7 @@ class TextCard(Card):
         return features
 
     def bind(self, batch: Batch) -> Adder:
-        read, look_up = self.term.reader.runs(batch), self.tables.remembering()
+        read, look_up = self.term.reader.runs(batch), remembering(self.tables.look_up)
 
         def add(rows: slice, scores: Floats) -> None:
             bags = read(rows)
@@ -153,9 +151,9 @@ class TextCard(Card):
 
         return add
 
-    def apart(self, bags: Bags, found: Found) -> Floats:
+    def apart(self, bags: Bags, found: Found[Table]) -> Floats:
         """Each entry's net evidence, for bags that are weighed already."""
-        layout, table, rows = found
+        layout, table, rows, _ = found
         factors = self._add(bags, found, np.zeros((bags.n_rows, self.n_classes))) * self._weights
         nats, known = np.zeros((len(bags.tokens), self.n_classes)), np.flatnonzero(rows[bags.tokens] >= 0)
         documents, tokens = bags.rows()[known], bags.tokens[known]
@@ -175,7 +173,7 @@ class TextCard(Card):
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
         term, reader = self.term, self.term.reader
         for run, bags, found in in_runs(reader, batch, self.n_classes, self.tables.look_up):
-            nats, known = self.apart(term.weigh(bags), found), found[2][bags.tokens] >= 0
+            nats, known = self.apart(term.weigh(bags), found), found.rows[bags.tokens] >= 0
             informed = np.flatnonzero(np.bincount(bags.rows(), known, bags.n_rows))
             if isinstance(reader, TextReader) and reader.cut.characters[1] and reader.cut.words[0] == 1:
                 owner = owners(batch.column(term.name).texts()[run], reader.cut)
