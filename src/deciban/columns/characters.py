@@ -13,7 +13,7 @@ import numpy as np
 SPACE, LETTER, UNSPACED, SYMBOL, FLAG, PUNCTUATION, JOINER, MARK, GLUE, NEWLINE, END = range(11)
 
 _SPECIAL = {"\0": END, "\n": NEWLINE, "\u200d": GLUE, "_": LETTER, ".": JOINER, "'": JOINER, "@": JOINER}
-_RESPELLED = {"’": "'", "İ": "i", "\u200b": " ", "\u0e33": "\u0e33", "\u0eb3": "\u0eb3"}
+_RESPELLED = {"’": "'", "\u200b": " ", "\u0e33": "\u0e33", "\u0eb3": "\u0eb3"}
 _SYMBOLS = range(0x1F000, 0x1FB00)  # Assigned or not, so that a newer Python reads new emoji the same way.
 _FLAGS, _SKIN_TONES = range(0x1F1E6, 0x1F200), range(0x1F3FB, 0x1F400)
 _SELECTORS = (range(0xFE00, 0xFE10), range(0xE0100, 0xE01F0))

@@ -32,19 +32,26 @@ _LONGEST_TAG = 48
 _MOST_MARKS = 30  # That are put in canonical order, on one letter: Unicode's own bound for stream-safe text.
 _MARGIN = 2 * _LONGEST_TAG  # Room for one step of the scan, and for reading eight bytes at a time.
 _NEW_CHARACTER, _NO_ROOM, _STRAY_NUL = -1, -2, -3
-_BLANK, _COLON = ord(" "), ord(":")
+_BLANK, _COLON, _I = b" :i"
+_DOT = int.from_bytes("\u0307".encode(), "little")
 
 
-def _plain_kinds(punctuation: bool) -> Array:
-    """What each byte is to `_plain_run`: SPACE, LETTER, a SYMBOL, a JOINER, or else END."""
-    kinds = np.append(ASCII >> 40, np.full(128, END)).astype(np.uint8)
+def _plain_steps(punctuation: bool) -> Array:
+    """What `_plain_run` does with each byte, after a SPACE, a LETTER or PUNCTUATION.
+
+    Its columns: the byte's kind, what to write, and whether it is kept, follows a gap and starts a word.
+    """
+    kinds = np.append(ASCII >> 40, np.full(128, END))
     kinds[kinds == NEWLINE] = SPACE
-    kinds[(kinds == PUNCTUATION) | ((kinds == JOINER) & punctuation)] = SYMBOL if punctuation else SPACE
-    return kinds
+    kinds[kinds == (JOINER if punctuation else PUNCTUATION)] = PUNCTUATION if punctuation else SPACE
+    kinds[kinds == SYMBOL] = PUNCTUATION
+    last, kept = np.arange(PUNCTUATION + 1)[:, None], kinds != SPACE
+    lower = np.frombuffer(bytes(range(256)).lower(), np.uint8)
+    columns = kinds, lower, kept, kept & (last == SPACE), kept & ((kinds != LETTER) | (last != LETTER))
+    return np.stack(np.broadcast_arrays(*columns, 0, 0, 0), axis=-1).astype(np.uint8).ravel()
 
 
-_WRITTEN = np.frombuffer(bytes(range(256)).lower(), np.uint8)
-_PLAIN = _plain_kinds(False), _plain_kinds(True)
+_PLAIN = _plain_steps(False), _plain_steps(True)
 
 
 class Words(NamedTuple):
@@ -148,7 +155,7 @@ def _tag_end(raw: Array, at: int) -> int:
 
 
 def _plain_run(
-    raw: Array, kinds: Array, at: int, to: int, found: int, last: int, text: Array, starts: Ints, ends: Ints
+    raw: Array, steps: Array, at: int, to: int, found: int, last: int, text: Array, starts: Ints, ends: Ints
 ) -> tuple[int, int, int, int]:
     """A short cut through ASCII, for compiled code alone: it saves mispredicted branches, not steps."""
     return at, to, found, last
@@ -156,26 +163,34 @@ def _plain_run(
 
 @loop_for(_plain_run)
 def _plain_loop(
-    raw: Array, kinds: Array, at: Any, to: Any, found: Any, last: Any, text: Array, starts: Ints, ends: Ints
+    raw: Array,
+    steps: Array,
+    first: Any,
+    to: Any,
+    found: Any,
+    last: Any,
+    text: Array,
+    starts: Ints,
+    ends: Ints,
 ) -> tuple[int, int, int, int]:
-    stop = at + (len(text) - _MARGIN - to) // 2
-    while at < stop:
-        byte = raw[np.uint64(at)]
-        kind = np.int64(kinds[byte])
-        if kind > SYMBOL:
-            if kind == END or kinds[raw[np.uint64(at + 1)]] == LETTER or raw[np.uint64(at + 1)] > 127:
-                break
-            kind = np.int64(SPACE)
-        kept = np.int64(kind != SPACE)
+    stop = first + (len(text) - _MARGIN - to) // 2
+    for at in range(first, stop):
+        byte = np.int64(raw[np.uint64(at)])
+        kind = steps[np.uint64(8 * byte)]
+        if kind > PUNCTUATION:
+            if kind == END or LOWER[raw[np.uint64(at + 1)]] != 0 or raw[np.uint64(at + 1)] > 127:
+                return at, to, found, last
+            byte, kind = np.int64(_BLANK), np.uint8(SPACE)  # A joiner with nothing to join.
+        step = 8 * (256 * last + byte)
         text[np.uint64(to)] = _BLANK
-        to += kept & np.int64(last == SPACE)
+        to += steps[np.uint64(step + 3)]
         starts[np.uint64(found)] = to
-        found += kept & np.int64(kind * last != LETTER)
-        text[np.uint64(to)] = _WRITTEN[byte]
-        to += kept
+        found += steps[np.uint64(step + 4)]
+        text[np.uint64(to)] = steps[np.uint64(step + 1)]
+        to += steps[np.uint64(step + 2)]
         ends[np.uint64(found)] = to
-        at, last = at + 1, kind
-    return at, to, found, PUNCTUATION if last == SYMBOL else last
+        last = np.int64(kind)
+    return stop, to, found, last
 
 
 @kernel
@@ -231,7 +246,8 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
         kind = character >> 40 & 255
 
         if kind == MARK:
-            if growing != SPACE and joiner == 0:
+            # A dot on an "i" is dropped, so that Turkish "İ" folds to "i".
+            if growing != SPACE and joiner == 0 and not (character & 0xFFFF == _DOT and text[to - 1] == _I):
                 to, n_marks = _write_mark(text, to, character, marks, n_marks)
                 ends[np.uint64(found)] = to
             continue

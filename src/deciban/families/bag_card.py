@@ -12,7 +12,7 @@ from deciban.families.bag_term import BagTerm
 from deciban.families.base import Adder, Card, Evidence
 from deciban.families.token_table import SPAN_LENGTH, SPAN_SHIFT, Found, Layout, Tables, remembering
 from deciban.runtime.arrays import Array, Floats, Ints
-from deciban.runtime.kernels import kernel, loop_for
+from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import add_scaled
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
@@ -39,7 +39,6 @@ class Parts(NamedTuple):
 
 
 NOTHING = np.zeros(0)
-_BLOCK = 128
 _SLACK = 1e-9  # Zeros are counted in fractional amounts, which round.
 
 
@@ -90,7 +89,7 @@ class BagCard(Card):
         _score.sized(len(bags.tokens) * 4 + scores.size)(
             *bags[:3], self.term.presence, self.term.options is None, found.spans, found.layout.classes,
             by_entry, by_token, by_class, self._constants[which],
-            np.empty((2, _BLOCK), np.int64), np.empty(_BLOCK), scores,
+            scores,
         )  # fmt: skip
         return scores
 
@@ -146,30 +145,6 @@ class BagCard(Card):
         )
 
 
-def _add_full_rows(line: Floats, table: Floats, starts: Ints, amounts: Floats, n: int) -> None:
-    line += amounts[:n] @ table[starts[:n, None] + np.arange(len(line))]
-
-
-@loop_for(_add_full_rows)
-def _full_rows_loop(line: Floats, table: Floats, starts: Ints, amounts: Floats, n: int) -> None:
-    """Few classes are summed four at a time in registers. That reads past a row's end, so tables are padded."""
-    if len(line) > 32:
-        for i in range(n):
-            add_scaled(line, amounts[i], table[starts[i] : starts[i] + len(line)])
-        return
-    for first in range(0, len(line), 4):
-        a = b = c = d = 0.0
-        for i in range(n):
-            at, amount = starts[i] + first, amounts[i]
-            a += amount * table[np.uint64(at)]
-            b += amount * table[np.uint64(at + 1)]
-            c += amount * table[np.uint64(at + 2)]
-            d += amount * table[np.uint64(at + 3)]
-        for offset, total in enumerate((a, b, c, d)):
-            if first + offset < len(line):
-                line[first + offset] += total
-
-
 @kernel
 def _score(
     firsts: Ints,
@@ -183,33 +158,32 @@ def _score(
     by_token: Floats,
     by_class: Floats,
     constant: Floats,
-    held: Ints,
-    full_amounts: Floats,
     scores: Floats,
 ) -> None:
-    """Entries are first sorted, without a branch, into those with a full row and the rest."""
-    n_classes, full, partial = scores.shape[1], held[0], held[1]
+    n_classes = scores.shape[1]
     for document in range(len(scores)):
         line, uses, shared = scores[document], 0.0, 0.0
-        for block in range(firsts[document], firsts[document + 1], len(full)):
-            n_full, n_partial = 0, 0
-            for entry in range(block, min(block + len(full), firsts[document + 1])):
-                span = spans[tokens[np.uint64(entry)]]
-                amount = 1.0 if presence else np.float64(amounts[np.uint64(entry)])
-                length = span & SPAN_LENGTH
-                full[np.uint64(n_full)], full_amounts[np.uint64(n_full)] = span >> SPAN_SHIFT, amount
-                partial[np.uint64(n_partial)] = entry
-                n_full += length == n_classes
-                n_partial += (length < n_classes) & (length > 0)
-                uses += amount * (span >= 0)
-                if len(by_token):
-                    shared += amount * by_token[tokens[np.uint64(entry)]]
-            _add_full_rows(line, by_entry, full, full_amounts, n_full)
-            for entry in partial[:n_partial]:
-                span = spans[tokens[np.uint64(entry)]]
-                amount = 1.0 if presence else np.float64(amounts[np.uint64(entry)])
-                for place in range(span >> SPAN_SHIFT, (span >> SPAN_SHIFT) + (span & SPAN_LENGTH)):
+        first, second = 0.0, 0.0  # Two classes are summed in registers.
+        for entry in range(firsts[document], firsts[document + 1]):
+            token = tokens[np.uint64(entry)]
+            span = spans[token]
+            if span < 0:
+                continue
+            amount = 1.0 if presence else np.float64(amounts[np.uint64(entry)])
+            start, length = span >> SPAN_SHIFT, span & SPAN_LENGTH
+            uses += amount
+            if len(by_token):
+                shared += amount * by_token[token]
+            if length != n_classes:
+                for place in range(start, start + length):
                     line[classes[np.uint64(place)]] += amount * by_entry[np.uint64(place)]
+            elif n_classes == 2:
+                first += amount * by_entry[np.uint64(start)]
+                second += amount * by_entry[np.uint64(start + 1)]
+            else:
+                add_scaled(line, amount, by_entry[start : start + n_classes])
+        if n_classes == 2:
+            line[0], line[1] = line[0] + first, line[1] + second
         for label in range(n_classes):
             line[label] += uses * by_class[label] + shared
         if empty_counts or firsts[document + 1] > firsts[document]:

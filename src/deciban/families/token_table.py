@@ -16,7 +16,6 @@ T = TypeVar("T")
 
 # What laying out a part costs, in entries of the whole: for each call, and for each token asked for.
 _PART_COST, _TOKEN_COST = 5000, 6
-_PADDING = 3
 SPAN_SHIFT = 16
 SPAN_LENGTH = (1 << SPAN_SHIFT) - 1
 
@@ -41,7 +40,7 @@ class Layout:
 
     def laid_out(self, values: Array, dtype: type = np.float64) -> Array:
         """One value for each of the tally's entries, and 0 in the other places."""
-        table: Array = np.zeros(self.places[-1] + _PADDING, dtype)
+        table: Array = np.zeros(self.places[-1], dtype)
         table[self._slots] = values
         return table
 

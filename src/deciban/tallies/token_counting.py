@@ -37,6 +37,7 @@ def count_tokens(
             weights,
             order,
             class_rows,
+            room,
             *span,
             np.zeros(n_tokens),
             used,
@@ -72,6 +73,7 @@ def _add_up(
     weights: Floats,
     order: Ints,
     class_rows: Ints,
+    room: Ints,
     first_class: int,
     last_class: int,
     running: Floats,
@@ -83,14 +85,19 @@ def _add_up(
     """Lists each class's tokens and their sums from `ends[class]` on, and moves that past them."""
     for label in range(first_class, last_class):
         start = end = ends[label]
+        crowded = 4 * (room[label + 1] - start) > len(running)  # Then a sweep beats noting each new token.
         for row in order[class_rows[label] : class_rows[label + 1]]:
             weight = weights[row]
             for entry in range(firsts[row], firsts[row + 1]):
                 token = tokens[np.uint64(entry)]
-                before = running[token]
-                running[token] = after = before + (weight if presence else weight * amounts[np.uint64(entry)])
-                used[np.uint64(end)] = token
-                end += (before == 0) & (after > 0)
+                amount = weight if presence else weight * amounts[np.uint64(entry)]
+                if not crowded and running[token] == 0 and amount > 0:
+                    used[np.uint64(end)] = token
+                    end += 1
+                running[token] += amount
+        for token in range(len(running) if crowded else 0):
+            used[np.uint64(end)] = token
+            end += running[token] > 0
         for place in range(start, end):
             token = used[np.uint64(place)]
             sums[np.uint64(place)], running[token] = running[token], 0.0

@@ -1,0 +1,152 @@
+"""AutoBayes' term for text."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from deciban import AutoBayes, Text, load, read_table
+from deciban.columns.intake import as_batch
+from deciban.families.bags import choose_bag
+from deciban.families.base import Rows, Setting
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def corpus(n, n_classes, seed=0, lengths=(3, 30), topical=0.15):
+    """Common words, and now and then one from a range that the class shares with its neighbours."""
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(n_classes, size=n).astype(np.int32)
+    texts = []
+    for label in labels:
+        length = int(np.exp(rng.uniform(*np.log(lengths))))
+        own = 1000 + (10 * label + rng.integers(30, size=length)) % (10 * n_classes + 20)
+        words = np.where(rng.random(length) < topical, own, rng.zipf(1.3, length) % 1000)
+        texts.append(" ".join(f"w{word}" for word in words))
+    return texts, labels
+
+
+def counted(X, labels, counts=None, options=None):
+    batch = as_batch(X)
+    kind = "counts" if sp.issparse(X) else "text"
+    term = choose_bag(options or Text(), batch.column(batch.names[0]), kind, weighed=True)
+    rows = Rows(batch, labels, counts, labels.max() + 1)
+    weights = np.random.default_rng(0).random(term.n_weights)
+    return term, term.count(rows), Setting(np.bincount(labels, counts).astype(float), weights=weights), rows
+
+
+def centred(features):
+    return features - features.mean(axis=-2, keepdims=True)
+
+
+def sample_inputs():
+    texts, labels = corpus(40, 9)
+    texts[3:6] = "", "Hello, wörld! 免费 bob@example.com", None
+    return {
+        "text": (texts, labels),
+        "tokens": ({"t": [(text or "").split() for text in texts]}, labels),
+        "sparse": (sp.random(40, 30, 0.2, "csr", rng=0), labels),
+    }
+
+
+@pytest.mark.usefixtures("both_modes")
+@pytest.mark.parametrize("kind", ["text", "tokens", "sparse"])
+def test_features_card_and_evidence_agree(kind):
+    term, tally, setting, rows = counted(*sample_inputs()[kind])
+    card, (scores, summed) = term.card(tally, setting), np.zeros((2, 40, rows.n_classes))
+    card.bind(rows.batch)(slice(0, 40), scores)
+    for evidence in card.evidence(rows.batch):
+        np.add.at(summed, evidence.rows, evidence.nats)
+    np.testing.assert_allclose(summed, scores, atol=1e-9)
+    features = term.held_out(tally, setting, rows, np.zeros(40))
+    np.testing.assert_allclose(
+        centred(np.tensordot(setting.weights, features, 1)), centred(scores.T), atol=1e-4
+    )
+
+
+@pytest.mark.usefixtures("compiled")
+@pytest.mark.parametrize("n_classes", [2, 12])
+def test_holding_out_equals_forgetting_the_row(n_classes):
+    """But for the mean size of a class, which one row in 2,000 hardly moves."""
+    term, tally, setting, rows = counted(*corpus(2000, n_classes))
+    held_out = term.held_out(tally, setting, rows, np.ones(2000))
+    for row in range(10):
+        one = Rows(rows.batch.take(slice(row, row + 1)), rows.labels[row : row + 1], None, n_classes)
+        expected = term.held_out(tally.plus(term.count(one), -1), setting, one, np.zeros(1))
+        np.testing.assert_allclose(centred(held_out[:, :, row : row + 1]), centred(expected), atol=0.02)
+
+
+@pytest.mark.usefixtures("compiled")
+def test_copies_of_every_row_change_nothing():
+    texts, labels = corpus(200, 3)
+    term, tally, setting, rows = counted(texts, labels)
+    _, fivefold, _, _ = counted(texts, labels, np.full(200, 5.0))
+    np.testing.assert_allclose(
+        term.held_out(fivefold, setting._replace(unit=5.0), rows, np.full(200, 5.0)),
+        term.held_out(tally, setting, rows, np.ones(200)),
+        atol=1e-4,
+    )
+
+
+def test_forgetting_restores_the_counts_exactly():
+    term, tally, _, _ = counted(*corpus(40, 3))
+    texts, labels = corpus(20, 3, seed=1)
+    more = term.count(Rows(as_batch(texts), labels, None, 3))
+    np.testing.assert_equal(tally.plus(more).plus(more, -1).state(), tally.state() | trimmed(tally))
+
+
+def trimmed(tally):
+    text, edges = tally.whole.lexicon
+    return {"text": text[: edges[-1]]}
+
+
+def test_evidence_names_real_words():
+    term, tally, setting, _ = counted(["Free vouchers now", "lunch today"], np.array([0, 1], np.int32))
+    evidence = next(term.card(tally, setting).evidence(as_batch(["FREE voucher zzqx", ""])))
+    codes, names = evidence.values()
+    assert [names[code] for code in codes] == ["free", "voucher", "zzqx (new)", "missing"]
+    assert evidence.known.tolist() == [True, True, False, False]
+    assert (evidence.nats[:2, 0] > evidence.nats[:2, 1]).all()
+
+
+@pytest.mark.usefixtures("compiled")
+def test_short_and_long_documents_are_both_calibrated():
+    shape = {"n_classes": 4, "lengths": (3, 300), "topical": 0.08}
+    model, (texts, labels) = AutoBayes().fit(*corpus(3000, **shape)), corpus(3000, seed=1, **shape)
+    probabilities, lengths = model.predict_proba(texts), np.array([text.count(" ") for text in texts])
+    for part in (lengths < 10, lengths > 100):
+        right = probabilities[part].argmax(axis=1) == labels[part]
+        assert probabilities[part].max(axis=1).mean() == pytest.approx(right.mean(), abs=0.08)
+
+
+@pytest.mark.usefixtures("compiled")
+def test_text_that_tells_nothing_leaves_the_priors():
+    texts, labels = corpus(2000, 3, topical=0)
+    probabilities = AutoBayes().fit(texts[:1500], labels[:1500]).predict_proba(texts[1500:])
+    assert np.abs(probabilities - 1 / 3).mean() < 0.03
+
+
+@pytest.mark.usefixtures("compiled")
+def test_a_rare_class_is_not_drowned():
+    texts, labels = corpus(2000, 2)
+    rare = [f"{text} gas leak" for text in texts[:10]]
+    model = AutoBayes().fit(texts + rare[:6], [*labels, *[2] * 6])
+    assert (model.predict(rare[6:]) == 2).all()
+
+
+def test_options_are_saved(tmp_path):
+    rows = read_table(EXAMPLES / "messages.csv")
+    model = AutoBayes(families={"text": Text(word_ngrams=3, char_ngrams=(2, 3))}).fit(rows, "label")
+    model.save(tmp_path / "model")
+    asked = {"text": ["claim a free prize", "see you at lunch"]}
+    np.testing.assert_array_equal(load(tmp_path / "model").predict_proba(asked), model.predict_proba(asked))
+    assert model.predict(asked).tolist() == ["spam", "ham"]
+
+
+@pytest.mark.usefixtures("compiled")
+def test_the_bank_transactions_example():
+    rows = read_table(EXAMPLES / "transactions.csv")
+    earlier, later = rows[:400], rows[400:]
+    assert rows["category"].n_unique() == 30
+    assert AutoBayes().fit(earlier, "category").score(later.drop("category"), later["category"]) > 0.9
