@@ -1,0 +1,96 @@
+"""Filter spam. A PATH is a message, an mbox (also compressed), a Maildir, a folder of these, or -.
+
+  deciban mail learn --spam ~/Maildir/.Junk --ham ~/Maildir
+  deciban mail classify < message.eml
+
+Errors exit 3.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from deciban.mail.verdicts import HAM_CUTOFF, SPAM_CUTOFF
+from deciban.runtime.errors import DecibanError
+
+ERROR_EXIT = 3
+
+# Each action's module in this folder, and its summary.
+_ACTIONS = {
+    "learn": ("mail_learning", "learn spam and ham; a message counts once, under its latest label"),
+    "forget": ("mail_learning", "take messages back out of the model"),
+    "classify": (
+        "mail_scoring",
+        "print verdict, P(spam), decibans and source for each message; "
+        "one message exits 0 for spam, 1 for ham, 2 for unsure",
+    ),
+    "filter": ("mail_scoring", "copy a message from standard input to output, with an X-Deciban header"),
+    "explain": ("mail_scoring", "show the tokens that tell most about a message"),
+    "status": ("mail_learning", "show the state of the model"),
+    "evaluate": ("mail_learning", "count lost ham, missed spam and unsures on held-out mail"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(
+        dest="action", required=True, metavar="ACTION", parser_class=_ActionParser
+    )
+    _add_model(parser, None)
+    for name, (_, summary) in _ACTIONS.items():
+        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        add = action.add_argument
+        _add_model(action, argparse.SUPPRESS)
+        if name in ("learn", "evaluate", "forget"):
+            for label in ("spam", "ham"):
+                # So that any learn command can be undone by changing one word.
+                text = argparse.SUPPRESS if name == "forget" else f"{label}; with no PATH, standard input"
+                add(f"--{label}", nargs="*", action="append", default=[], metavar="PATH", help=text)
+        if name in ("forget", "classify", "explain"):
+            add("paths", nargs="*", metavar="PATH", help="default: one message on standard input")
+        if name in ("classify", "filter", "explain", "evaluate"):
+            for label, default, side in (
+                ("spam", SPAM_CUTOFF, "of P or more"),
+                ("ham", HAM_CUTOFF, "below P"),
+            ):
+                text = f"{label} is a P(spam) {side}; default: {default}"
+                add(f"--{label}-cutoff", type=float, default=default, metavar="P", help=text)
+        if name == "explain":
+            add("--top", type=int, default=20, metavar="N", help="how many tokens to show; default: 20")
+
+
+def _add_model(parser: argparse.ArgumentParser, default: Any) -> None:
+    text = "the model's file; default: $DECIBAN_MAIL_MODEL, or deciban/mail.deciban in your data folder"
+    parser.add_argument("-m", "--model", default=default, metavar="M", help=text)
+
+
+class _ActionParser(argparse.ArgumentParser):
+    def error(self, message: str) -> Any:
+        raise DecibanError(f"{message}; see {self.prog} --help")
+
+    def parse_known_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:  # type: ignore[override]
+        """A slip in a delivery recipe must not hold up mail, so `filter` gets to run in spite of one."""
+        try:
+            parsed, unknown = super().parse_known_args(args, namespace)
+            if "paths" in parsed:  # Options may stand between them.
+                parsed.paths += [word for word in unknown if word == "-" or word[:1] != "-"]
+                unknown = [word for word in unknown if word not in parsed.paths]
+            if unknown:
+                self.error(f"unrecognized arguments: {' '.join(unknown)}")
+        except DecibanError as error:
+            if not self.prog.endswith(" filter") or sys.stdin.isatty():
+                raise
+            return argparse.Namespace(usage_error=error), []
+        return parsed, []
+
+
+def run(args: argparse.Namespace) -> int | None:
+    module = import_module(f"deciban.cli.{_ACTIONS[args.action][0]}")
+    try:
+        code: int | None = getattr(module, f"run_{args.action}")(args)
+    except (DecibanError, OSError, MemoryError):
+        raise
+    except Exception as error:  # Python's own exit code for this is 1, which would say "ham".
+        raise DecibanError(f"unexpected {error!r}; please report this") from error
+    return code

@@ -1,0 +1,105 @@
+"""The actions of `deciban mail` that judge messages."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from deciban.cli.main import say
+from deciban.mail.location import model_path
+from deciban.mail.verdicts import HAM, LEAST_MESSAGES, SPAM, UNSURE, Cutoffs, Judgement
+from deciban.runtime.errors import DecibanError, warn
+from deciban.sources.mail.boxes import read_messages, standard_input
+from deciban.sources.terminal import printable
+
+if TYPE_CHECKING:
+    from deciban.mail.rows import Row
+
+_EXITS = {SPAM: 0, HAM: 1, UNSURE: 2}  # As bogofilter's.
+_TRY_AGAIN = 75  # EX_TEMPFAIL: the mail stays in the queue.
+_BATCH = 512
+
+
+class _Judge:
+    def __init__(self, args: argparse.Namespace) -> None:
+        from deciban.mail.spam_filter import SpamFilter
+
+        self.cutoffs = Cutoffs.at(args.spam_cutoff, args.ham_cutoff)
+        self.spam_filter = SpamFilter.load(model_path(args.model), mapped=True)
+
+    def __call__(self, rows: Sequence["Row"]) -> list[Judgement]:
+        ready, scores = self.spam_filter.ready, self.spam_filter.decibans(rows).tolist()
+        return [Judgement(self.cutoffs.verdict(decibans, ready), decibans) for decibans in scores]
+
+    def warn_if_unready(self) -> None:
+        if not self.spam_filter.ready:
+            warn(f"every verdict is unsure until the model has learned {LEAST_MESSAGES} spam and as many ham")
+
+
+def run_classify(args: argparse.Namespace) -> int:
+    from deciban.mail.batches import read_batches
+    from deciban.mail.rows import read_row
+
+    judge, code = _Judge(args), 0
+    judge.warn_if_unready()
+    for batch in read_batches(args.paths or [None], read_row, _BATCH):
+        judgements = judge([parsed.value for parsed in batch])
+        print("\n".join(map(_line, judgements, [parsed.source for parsed in batch])))
+        if batch[0].alone and len(args.paths) < 2:
+            code = _EXITS[judgements[0].verdict]
+    return code
+
+
+def _line(judgement: Judgement, source: str) -> str:
+    return f"{judgement.verdict}\t{judgement.probability:.6f}\t{judgement.decibans:.2f}\t{printable(source)}"
+
+
+def run_filter(args: argparse.Namespace) -> int:
+    from deciban.mail.stamp import copy_stamped
+
+    complaints = []
+
+    def header_value(raw: bytes) -> str | None:
+        try:
+            if "usage_error" in args:
+                raise args.usage_error
+            from deciban.mail.rows import read_row
+
+            (judgement,) = _Judge(args)([read_row(raw)])
+        except Exception as error:  # Whatever it is, the mail goes through.
+            cause = error if isinstance(error, DecibanError | OSError) else repr(error)
+            complaints.append(f"warning: the message was passed on without a verdict: {cause}")
+            return None
+        return f"{judgement.verdict}; p={judgement.probability:.6f}; decibans={judgement.decibans:.2f}"
+
+    source, code = standard_input(), 0
+    try:
+        # Not through sys.stdout, which would try its buffer again at exit, and change the exit code.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as sink:
+            copy_stamped(source, sink, header_value)
+    except (OSError, AttributeError) as error:  # With its descriptor closed, sys.stdout is None.
+        complaints.append(f"error: the message wasn't passed on: {error}")
+        code = _TRY_AGAIN
+    with suppress(OSError, AttributeError):
+        for complaint in complaints:
+            say(complaint)
+    return code
+
+
+def run_explain(args: argparse.Namespace) -> None:
+    from deciban.mail.explanation import clues
+    from deciban.mail.rows import read_row
+
+    if args.top < 0:
+        raise DecibanError(f"--top must be 0 or more, not {args.top}")
+    judge = _Judge(args)
+    judge.warn_if_unready()
+    for message in (message for path in args.paths or [None] for message in read_messages(path)):
+        row = read_row(message.raw)
+        (judgement,), found = judge([row]), clues(judge.spam_filter, row)
+        print(_line(judgement, message.source))
+        for clue in found[: args.top]:
+            print(f"{clue.decibans:+8.2f}  {printable(clue.token)}")
+        if others := found[args.top :]:
+            print(f"{sum(clue.decibans for clue in others):+8.2f}  ({len(others):,} more)")

@@ -1,0 +1,23 @@
+"""A message's score, taken apart."""
+
+from typing import NamedTuple
+
+from deciban.mail.rows import Row
+from deciban.mail.spam_filter import SpamFilter, batch_of
+
+
+class Clue(NamedTuple):
+    decibans: float  # For spam.
+    token: str  # One from the headers starts with its field, as in "subject:cash".
+
+
+def clues(spam_filter: SpamFilter, row: Row) -> list[Clue]:
+    """Each token that the filter knows, the most telling first."""
+    if not spam_filter.can_score:
+        return []
+    found = []
+    for evidence in spam_filter.model.scorecard.evidence(batch_of([row])):
+        codes, tokens = evidence.values()
+        known = zip(spam_filter.for_spam(evidence.nats[evidence.known]), codes[evidence.known], strict=True)
+        found += [Clue(float(decibans), tokens[code]) for decibans, code in known]
+    return sorted(found, key=lambda clue: -abs(clue.decibans))

@@ -1,0 +1,63 @@
+"""Changing a saved filter, so that each message is counted once and no learner's work is lost."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from deciban.mail.batches import read_batches
+from deciban.mail.rows import Row, read_identified
+from deciban.mail.spam_filter import SpamFilter
+from deciban.runtime.files import locked
+
+# The paths to read for each label. The label None forgets, and the path None is standard input.
+Lessons: TypeAlias = Mapping[str | None, Sequence[str | None]]
+LabelledRows: TypeAlias = tuple[str | None, list[tuple[int, Row]]]
+
+_BATCH = 1024
+
+
+class Outcome(NamedTuple):
+    spam_filter: SpamFilter
+    changes: Counter[tuple[str | None, str | None]]  # How many messages went from each label to each other.
+
+
+def update(path: Path, lessons: Lessons, report: Callable[[int], object] = lambda done: None) -> Outcome:
+    """All of the lessons are saved, or none. `report` is told now and then how many messages are done."""
+    batches = labelled_rows(lessons)
+    batches = chain(list(islice(batches, 1)), batches)  # Others needn't wait while one message is read.
+    if None in lessons:
+        SpamFilter.load(path, mapped=True)  # A mistyped path should leave nothing behind.
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(path):
+        before = SpamFilter.load(path) if path.exists() else SpamFilter.empty()
+        outcome = taught(before, batches, report)
+        if outcome.spam_filter is not before or not path.exists():
+            outcome.spam_filter.save(path)
+    return outcome
+
+
+def labelled_rows(lessons: Lessons) -> Iterator[LabelledRows]:
+    for label, paths in lessons.items():
+        for batch in read_batches(paths, read_identified, _BATCH):
+            yield label, [parsed.value for parsed in batch]
+
+
+def taught(
+    spam_filter: SpamFilter,
+    batches: Iterable[LabelledRows],
+    report: Callable[[int], object] = lambda done: None,
+) -> Outcome:
+    changes: Counter[tuple[str | None, str | None]] = Counter()
+    for label, messages in batches:
+        changed: dict[int, Row] = {}
+        for identity, row in messages:
+            was = label if identity in changed else spam_filter.label_of(identity)
+            changes[was, label] += 1
+            if was != label:
+                changed[identity] = row
+        if changed:
+            spam_filter = spam_filter.with_messages(changed, label)
+        report(changes.total())
+    return Outcome(spam_filter, changes)

@@ -1,0 +1,83 @@
+"""A message as a row of text columns: what counts as evidence, and what makes two messages the same."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from deciban.sources.mail.mime import Content, read_content
+
+# Only these headers are read. A list of those to leave out could never name every filter's verdict, or all
+# that mail programs note in a message. Early text counts for more, so the most telling come first.
+_OWN = ["subject", "from", "reply-to", "to", "cc", "date", "message-id", "x-mailer", "user-agent", "content-type", "content-transfer-encoding", "content-disposition", "part", "link", "return-path", "sender", "organization", "list-id", "list-unsubscribe", "precedence", "auto-submitted", "in-reply-to", "references", "x-priority", "x-msmail-priority", "importance", "x-mimeole", "mime-version", "content-language"]
+_ROUTE = ["authentication-results", "received-spf", "dkim-signature", "x-originating-ip", "received"]
+_WANTED = frozenset(name.encode() for name in _OWN + _ROUTE if name not in ("part", "link"))
+
+# In characters. One message is tokenised without compiling, so its time follows these.
+# Text of 3,000 ranked worse than this, and text of 20,000 no better.
+MOST_TEXT, MOST_HEADERS, MOST_ROUTE = 6000, 3000, 2000
+MOST_LINE, MOST_LINKS, MOST_LINK = 300, 1000, 100
+
+_VERDICT_IN_SUBJECT = re.compile(
+    r"[*\[{(<]{1,9} ?(?:\w{1,9} )?(?:spam|junk|bulk|phish(?:ing)?|unsure)\b[^*\]})>]{0,20}[*\]})>]+:?", re.I
+)
+_TIME_ZONE = re.compile(r":\d\d +(\S+)")
+_SIGNER = re.compile(r"\bd=([^;]*)")
+# When it came, and under what queue number, says nothing about the next message.
+_PASSING = re.compile(r" id [^\s;]+| for [^\s;]+|;.*")
+_TRIMS: dict[str, Callable[[str], str]] = {
+    "subject": lambda value: " ".join(_VERDICT_IN_SUBJECT.sub("", value).split()),
+    "received": lambda value: _PASSING.sub("", value),
+    "date": lambda value: " ".join(_TIME_ZONE.findall(value)),
+    "dkim-signature": lambda value: " ".join(_SIGNER.findall(value)),
+}
+
+
+class Row(NamedTuple):
+    """The route stands apart because it is long, and much the same in all of one user's mail."""
+
+    headers: str  # Lines of "field:text", as is the route.
+    route: str
+    text: str
+
+
+def read_row(raw: bytes) -> Row:
+    return _row_of(read_content(raw, _WANTED))
+
+
+def read_identified(raw: bytes) -> tuple[int, Row]:
+    """The row, and a hash that is the same for every copy of the message, wherever that has been.
+
+    The row goes into the hash, so forgetting a message can only take out what learning it put in.
+    """
+    from hashlib import sha256
+
+    content = read_content(raw, _WANTED)
+    row = _row_of(content)
+    stamps = [" ".join(value.split()) for name, value in content.headers if name in ("date", "message-id")]
+    digest = sha256("\0".join([*row, *stamps, ""]).encode(errors="replace"))
+    digest.update(content.body)
+    return int.from_bytes(digest.digest()[:8]), row
+
+
+def _row_of(content: Content) -> Row:
+    lines: dict[str, list[str]] = {}
+    for name, value in content.headers:
+        value = _squeezed(value, 8 * MOST_LINE)
+        if name in _TRIMS:
+            value = _TRIMS[name](value)
+        lines.setdefault(name, []).append(value[:MOST_LINE])
+    kinds = " ".join(dict.fromkeys(f"{kind} {name}" for kind, name in content.parts))
+    links = " ".join(dict.fromkeys(link[:MOST_LINK] for link in content.links))
+    lines |= {"part": [_squeezed(kinds, MOST_LINE)], "link": [_squeezed(links, MOST_LINKS)]}
+    headers, route = (
+        "\n".join([f"{name}:{value}" for name in names if name in lines for value in lines[name] if value])
+        for names in (_OWN, _ROUTE)
+    )
+    # Each part gets its share, so that a long plain one can't hide the HTML that the reader will see.
+    texts = [_squeezed(text, MOST_TEXT // len(content.texts)) for text in content.texts]
+    return Row(headers[:MOST_HEADERS], route[:MOST_ROUTE], "\n".join(lines.get("subject", [])[:1] + texts))
+
+
+def _squeezed(text: str, most: int) -> str:
+    """The start of it, with one space for each gap."""
+    return " ".join(text.split(None, most // 2))[:most]

@@ -1,0 +1,118 @@
+"""A model of mail, with its record of the messages that it has learned."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from deciban.columns.batch import Batch
+from deciban.columns.column import ListColumn
+from deciban.mail.recipe import empty_model, weighed
+from deciban.mail.rows import Row
+from deciban.mail.verdicts import HAM, LABELS, LEAST_MESSAGES, SPAM
+from deciban.model.container import damaged
+from deciban.model.examples import Examples
+from deciban.model.file import load_model, save_model
+from deciban.model.model import Model
+from deciban.runtime.arrays import Array, Floats
+from deciban.runtime.errors import DecibanError
+from deciban.runtime.files import PathLike
+from deciban.tallies.tokens import TokenTally
+
+DECIBANS_PER_NAT = 10 / log(10)
+
+
+@dataclass(frozen=True, eq=False)
+class SpamFilter:
+    """It never changes; learning gives a new one."""
+
+    model: Model
+    hashes: Mapping[str, Array]  # For each label, those of its messages: uint64, in order.
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(empty_model(), dict.fromkeys(LABELS, np.zeros(0, np.uint64)))
+
+    @classmethod
+    def load(cls, path: PathLike, mapped: bool = False) -> Self:
+        if not Path(path).exists():
+            raise DecibanError(f"there is no model at {path}; make one with deciban mail learn")
+        model, extra = load_model(path, mapped=mapped)
+        if "mail" not in extra or not set(model.classes.values) <= set(LABELS):
+            raise DecibanError(f"{path} isn't a model of spam and ham; give --model another path")
+        hashes = extra["mail"]
+        if not isinstance(hashes, dict) or any(
+            getattr(hashes.get(label), "dtype", None) != np.uint64 or hashes[label].ndim != 1
+            for label in LABELS
+        ):
+            raise damaged(path)
+        return cls(model, hashes)
+
+    def save(self, path: PathLike) -> None:
+        save_model(self.model, path, {"mail": self.hashes}, mode=0o600)  # Its words are from private mail.
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        return {label: len(self.hashes[label]) for label in LABELS}
+
+    @property
+    def n_tokens(self) -> int:
+        return sum(tally.size for tally in self.model.tallies.values() if isinstance(tally, TokenTally))
+
+    @property
+    def ready(self) -> bool:
+        """Whether it knows enough to give verdicts."""
+        return min(self.counts.values()) >= LEAST_MESSAGES
+
+    @property
+    def can_score(self) -> bool:
+        return len(self.model.classes) == len(LABELS) and bool(self.model.class_counts.all())
+
+    def label_of(self, identity: int) -> str | None:
+        for label, hashes in self.hashes.items():
+            place = hashes.searchsorted(np.uint64(identity))
+            if place < len(hashes) and int(hashes[place]) == identity:
+                return label
+        return None
+
+    def with_messages(self, rows: Mapping[int, Row], label: str | None) -> Self:
+        """With these messages, by their hashes, learned as `label` and as nothing else. None forgets them."""
+        model, hashes = self.model, dict(self.hashes)
+        given = np.fromiter(rows, np.uint64, len(rows))
+        labels = [self.label_of(identity) for identity in rows]
+        for other in LABELS:
+            held = [known == other for known in labels]
+            if other == label and not all(held):
+                new = [row for row, known in zip(rows.values(), held, strict=True) if not known]
+                model, examples = model.planned(_examples(new, other))
+                model = model.plus(model.counted(examples))
+                hashes[other] = np.sort(np.concatenate([hashes[other], given[~np.array(held)]]))
+            elif other != label and any(held):
+                old = [row for row, known in zip(rows.values(), held, strict=True) if known]
+                model = model.minus(model.counted(_examples(old, other)))
+                hashes[other] = np.delete(hashes[other], hashes[other].searchsorted(given[held]))
+        return type(self)(weighed(model), hashes)
+
+    def decibans(self, rows: Sequence[Row]) -> Floats:
+        """Each row's evidence for spam, as against ham."""
+        if not self.can_score:
+            return np.zeros(len(rows))
+        return self.for_spam(self.model.scorecard.scores(batch_of(rows), "joint"))
+
+    def for_spam(self, nats: Floats) -> Floats:
+        """Nats for each class, along the last axis, as decibans for spam."""
+        spam, ham = map(self.model.classes.place, (SPAM, HAM))
+        return (nats[..., spam] - nats[..., ham]) * DECIBANS_PER_NAT
+
+
+def batch_of(rows: Sequence[Row]) -> Batch:
+    columns = zip(Row._fields, zip(*rows, strict=True), strict=True)
+    return Batch.of([ListColumn(name, list(texts)) for name, texts in columns])
+
+
+def _examples(rows: Sequence[Row], label: str) -> Examples:
+    return Examples(batch_of(rows), np.zeros(len(rows), np.int32), [label], target="label")

@@ -1,0 +1,33 @@
+"""The words that a reader of HTML sees, and where its links and images point."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser
+
+from deciban.sources.mail.limits import MOST_TAGS
+
+# Words break at these tags and at no others: "ca<b>sh</b>" and "ca<x>sh" are one word on the screen.
+_BLOCK = re.compile(
+    r"<(?=/?(?:address|article|aside|blockquote|br|button|caption|center|d[dlt]|div|figcaption|footer|form"
+    r"|h[1-6r]|header|img|li|main|nav|[ou]l|option|p|pre|section|t[dhr]|table|title)[\s/>])",
+    re.I | re.A,
+)
+# A parser copies each of these that is left open into every later paragraph, which can take gigabytes.
+_FORMATTING = re.compile(r"<(?:[bisu]|big|code|em|font|nobr|small|strike|strong|tt)(?=[\s/>])", re.I | re.A)
+
+
+def read_html(html: str) -> tuple[str, list[str]]:
+    """The text and the link targets.
+
+    >>> read_html('<p>ca<!-- x -->sh<br><a href="https://example.com/">prize</a><style>b {}</style>')
+    (' cash prize', ['https://example.com/'])
+    """
+    if html.count("<") > MOST_TAGS:
+        html = "<".join(html.split("<", MOST_TAGS + 1)[:-1])
+    page = LexborHTMLParser(_BLOCK.sub(" <", _FORMATTING.sub("<span", html)).encode(errors="replace"))
+    targets = (node.attributes for node in page.css("[href], [src], [action]"))
+    links = [
+        link for found in targets if (link := found.get("href") or found.get("src") or found.get("action"))
+    ]
+    page.strip_tags(["script", "style"])
+    return page.root.text() if page.root else "", links
