@@ -1,0 +1,35 @@
+"""Evidence in the form that readers see it: named, centred and in decibans."""
+
+import math
+import re
+
+import numpy as np
+
+from deciban.runtime.arrays import Floats
+
+DECIBANS = 10 / math.log(10)  # In one nat.
+PRIOR = "prior"
+
+_LIKE_THE_PRIOR = re.compile(r"prior( \(column\))*")
+
+
+def term_name(term: str) -> str:
+    """A name that can't be taken for the prior's.
+
+    >>> term_name("age"), term_name("prior")
+    ('age', 'prior (column)')
+    """
+    return f"{term} (column)" if _LIKE_THE_PRIOR.fullmatch(term) else term
+
+
+def centred(nats: Floats, shares: Floats) -> Floats:
+    """(values, classes): log P(value | class) / P(value), so that above 0 is for the class.
+
+    This adds one constant to each value's line, which changes no probability.
+    """
+    by_class = np.array(nats.T, order="C")  # Sums over a short last axis are slow.
+    best = by_class.max(axis=0, initial=-np.inf)
+    by_class -= np.where(best > -np.inf, best, 0.0)
+    mixed = shares @ np.exp(by_class) / shares.sum()
+    by_class -= np.log(np.where(by_class.min(axis=0, initial=0) < 0, np.maximum(mixed, 1e-300), 1.0))
+    return by_class.T

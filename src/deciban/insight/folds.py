@@ -1,0 +1,82 @@
+"""Splitting labelled rows into those to learn from and those to test on."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from deciban.columns.column import Column
+from deciban.columns.inference import infer_kind
+from deciban.model.examples import Examples
+from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.errors import DecibanError
+from deciban.runtime.primitives import scramble
+
+# How much of each row's count is learned from, and how much is tested on.
+Split: TypeAlias = tuple[Floats, Floats]
+
+
+def counts_of(examples: Examples) -> Floats:
+    return np.ones(len(examples.codes)) if examples.counts is None else examples.counts
+
+
+def part_of(examples: Examples, counts: Floats) -> Examples:
+    rows = np.flatnonzero(counts)
+    return examples.take(rows)._replace(counts=None if examples.counts is None else counts[rows])
+
+
+def _shuffled(n: int) -> Ints:
+    """The same on every run."""
+    return np.argsort(scramble(np.arange(1, n + 1, dtype=np.uint64)))
+
+
+def at_random(examples: Examples, n_folds: int) -> Iterator[Split]:
+    """Each class is dealt round the folds. A row with a whole count is dealt as so many copies."""
+    counts = counts_of(examples)
+    copies = counts if (counts % 1 == 0).all() and counts.sum() < 2**52 else np.ones(len(counts))
+    _need(copies.sum(), n_folds, "rows")
+    order = _shuffled(len(counts))
+    order = order[np.argsort(examples.codes[order], kind="stable")]
+    ends = np.empty(len(counts))
+    ends[order] = np.cumsum(copies[order])
+    for fold in range(n_folds):
+        tested = ((ends + fold) // n_folds - (ends - copies + fold) // n_folds) * (counts / copies)
+        yield counts - tested, tested
+
+
+def by_group(examples: Examples, groups: Column, n_folds: int) -> Iterator[Split]:
+    """A group's rows stay together, the largest groups being placed first. Blanks are one group."""
+    codes, names = groups.levels()
+    place_of = {name: place for place, name in enumerate(dict.fromkeys(names))}
+    codes, counts = np.array([place_of[name] for name in names])[codes], counts_of(examples)
+    sizes = np.bincount(codes, counts)
+    _need(len(sizes), n_folds, f"groups in {groups.name!r}")
+    order, loads, fold_of = _shuffled(len(sizes)), [0.0] * n_folds, np.empty(len(sizes), int)
+    for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
+        fold_of[group] = fold = loads.index(min(loads))
+        loads[fold] += sizes[group]
+    for fold in range(n_folds):
+        tested = counts * (fold_of[codes] == fold)
+        yield counts - tested, tested
+
+
+def in_time_order(examples: Examples, times: Column, n_folds: int) -> Iterator[Split]:
+    """Each stretch is tested on a model of all before it. Equal times stay together."""
+    kind = infer_kind(times)
+    if kind not in ("date", "number"):
+        raise DecibanError(f"{times.name!r} can't put rows in time order; name a column of dates or numbers")
+    moments = times.seconds() if kind == "date" else times.finite_numbers()
+    if (blank := np.isnan(moments)).any():
+        raise DecibanError(f"{times.name!r} is blank in {blank.sum():,} rows; give each a time, or drop them")
+    counts, (distinct, codes) = counts_of(examples), np.unique(moments, return_inverse=True)
+    _need(len(distinct), n_folds + 1, f"different times in {times.name!r}")
+    sizes = np.bincount(codes, counts)
+    middles = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+    stretches = np.unique((middles * (n_folds + 1)).astype(int), return_inverse=True)[1][codes]
+    for stretch in range(1, stretches.max() + 1):
+        yield counts * (stretches < stretch), counts * (stretches == stretch)
+
+
+def _need(found: float, least: int, what: str) -> None:
+    if found < least:
+        raise DecibanError(f"that many folds need at least {least} {what}, not {found:,.0f}; ask for fewer")

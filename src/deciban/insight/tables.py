@@ -1,0 +1,53 @@
+"""A model's tables and importances, as Polars frames."""
+
+import numpy as np
+import polars as pl
+
+from deciban.families.base import Profile
+from deciban.insight.evidence import DECIBANS, PRIOR, centred
+from deciban.insight.frames import label_series, strings
+from deciban.insight.profiles import posteriors, profiles, ranked, value_names
+from deciban.model.model import Model
+from deciban.runtime.errors import warn
+
+MOST_WORD_CELLS = 10_000_000  # Words times classes, in one table.
+
+
+def tables(model: Model) -> dict[str, pl.DataFrame]:
+    labels, most = label_series(model.classes), MOST_WORD_CELLS // max(len(model.classes), 1)
+    too_many = any(getattr(tally, "size", 0) > most for tally in model.tallies.values())
+    found = profiles(model, most if too_many else None)
+    if too_many:
+        warn(f"a table of words lists only the {most:,} most telling")
+    prior = pl.DataFrame(
+        {"label": labels, "count": model.class_counts, "probability": model.scorecard.priors}
+    )
+    return {PRIOR: prior} | {profile.term: _table(profile, model, labels) for profile in found}
+
+
+def _table(profile: Profile, model: Model, labels: pl.Series) -> pl.DataFrame:
+    if profile.parameters and profile.family != "kernel":
+        return pl.DataFrame({"label": labels, **profile.parameters})
+    entries, classes = np.indices(profile.counts.shape).reshape(2, -1)
+    return pl.DataFrame(
+        {
+            "value": strings(value_names(profile)).gather(entries),
+            "label": labels.gather(classes),
+            "count": profile.counts.ravel(),
+            "p_value_given_class": profile.likelihoods.ravel(),
+            "p_class_given_value": posteriors(profile, model.scorecard.priors).ravel(),
+            "decibans": centred(profile.nats, model.class_counts).ravel() * DECIBANS,
+            **{name: values[classes] for name, values in profile.parameters.items()},
+        }
+    )
+
+
+def importances(model: Model) -> pl.DataFrame:
+    scored = ranked(profiles(model, 1), model.class_counts)
+    return pl.DataFrame(
+        {
+            "term": strings([profile.term for profile, _ in scored]),
+            "family": strings([profile.family for profile, _ in scored]),
+            "importance": pl.Series([value for _, value in scored], dtype=pl.Float64).fill_nan(None),
+        }
+    )
