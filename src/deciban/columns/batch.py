@@ -83,7 +83,7 @@ class Batch:
     def take(self, rows: Ints | slice) -> "Batch":
         n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
         matrix = None if self.matrix is None else self.matrix[rows]
-        columns = {name: self._columns[name].take(rows) for name in self.names[self._matrix_width() :]}
+        columns = {name: self._columns[name].picked(rows) for name in self.names[self._matrix_width() :]}
         return Batch(self.names, columns, n_rows, self.named, matrix)
 
     def renamed(self, names: Names) -> "Batch":

@@ -12,7 +12,7 @@ import numpy as np
 
 from deciban.columns.factorize import factorize
 from deciban.columns.spelling import is_blank, level_name, loose
-from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.arrays import Array, Floats, Ints, offsets
 from deciban.runtime.errors import DecibanError, listed, warn
 
 T = TypeVar("T")
@@ -20,7 +20,7 @@ T = TypeVar("T")
 Storage: TypeAlias = Literal["number", "boolean", "date", "string", "tokens", "counts", "blank"]
 
 ISO_DATE = re.compile(r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?)(?:\.\d+)? ?(?:Z|[-+]\d\d:?\d\d)?")
-_TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
+TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
 
 
 class Column(ABC):
@@ -47,6 +47,13 @@ class Column(ABC):
     @abstractmethod
     def to_list(self) -> list[Any]: ...
 
+    def picked(self, rows: Ints | slice) -> "Column":
+        """As `take`, but keeping the numbering of strings, where that has been made."""
+        if "distinct" in self._memo and self.storage == "string":
+            codes, values = self.distinct()
+            return CodedColumn(self.name, codes[rows], values)
+        return self.take(rows)
+
     def memo(self, key: Hashable, make: Callable[[], T]) -> T:
         """Keep a reading that another layer makes, such as the column's tokens."""
         if key not in self._memo:
@@ -62,6 +69,12 @@ class Column(ABC):
         """As `distinct`, with each value spelled as a category. Two codes may share a spelling."""
         codes, values = self.distinct()
         return codes, self.memo("levels", lambda: [level_name(value) for value in values])
+
+    def encoded(self) -> tuple[Ints, bytes, Ints]:
+        """A code for each row, the UTF-8 of every code's value end to end, and their offsets. A blank is empty."""
+        codes, values = self.distinct()
+        texts = [value if type(value) is str else level_name(value) or "" for value in values]
+        return codes, *utf8(texts)
 
     def numbers(self) -> Array:
         """Any numeric dtype, NaN for missing."""
@@ -100,12 +113,17 @@ class Column(ABC):
         return readings[codes]
 
 
+def utf8(strings: Sequence[str]) -> tuple[bytes, Ints]:
+    pieces = [string.encode("utf-8", "surrogatepass") for string in strings]
+    return b"".join(pieces), offsets(list(map(len, pieces)))
+
+
 def warn_of_infinity(names: Sequence[str]) -> None:
     warn(f"infinity counts as missing, in column {listed(names)}")
 
 
 def _to_number(value: Any) -> float:
-    truth = _TRUTHS.get(loose(value)) if isinstance(value, str) else None
+    truth = TRUTHS.get(loose(value)) if isinstance(value, str) else None
     return float(value) if truth is None else truth
 
 
@@ -269,3 +287,16 @@ class SparseColumn(Column):
 
     def to_list(self) -> list[Any]:
         return list(self.values.toarray().tolist())
+
+
+def joined(pieces: Sequence[Column]) -> Column:
+    """The pieces end to end, sharing no memory with them."""
+    name, storages = pieces[0].name, {piece.storage for piece in pieces}
+    if storages == {"counts"}:
+        from scipy.sparse import vstack
+
+        return SparseColumn(name, vstack([piece.values for piece in pieces], format="csr"))
+    if len(storages) == 1 and all(isinstance(piece, ArrayColumn) for piece in pieces):
+        given_as = bool if storages == {"boolean"} else None
+        return ArrayColumn(name, np.concatenate([piece.values for piece in pieces]), given_as)
+    return ListColumn(name, [value for piece in pieces for value in piece.to_list()])

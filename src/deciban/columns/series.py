@@ -6,7 +6,7 @@ import numpy as np
 
 from deciban.columns.column import ArrayColumn, CodedColumn, Column, ListColumn, Storage
 from deciban.columns.factorize import factorize
-from deciban.runtime.arrays import Array, Ints
+from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.errors import DecibanError
 
 _FEW_ROWS = 128  # Below this, a list is quicker than any call into a data frame library.
@@ -17,10 +17,21 @@ class PolarsStrings(Column):
     def storage(self) -> Storage:
         return "string"
 
-    def _distinct(self) -> tuple[Ints, list[Any]]:
+    def _numbered(self) -> tuple[Ints, Any]:
         # Five times as fast as a cast to Categorical. Two of a million levels collide once in 40 million.
-        codes, firsts = factorize(self.values.hash().to_numpy())
-        return codes, self.values.gather(firsts).to_list()
+        codes, firsts = self.memo("numbered", lambda: factorize(self.values.hash().to_numpy()))
+        return codes, self.values.gather(firsts)
+
+    def _distinct(self) -> tuple[Ints, list[Any]]:
+        codes, levels = self._numbered()
+        return codes, levels.to_list()
+
+    def encoded(self) -> tuple[Ints, bytes, Ints]:
+        codes, levels = self._numbered()
+        if len(levels) < 10 * _FEW_ROWS:
+            return super().encoded()
+        levels = levels.cast(str).fill_null("")
+        return codes, levels.str.join("").cast(bytes).item(), offsets(levels.str.len_bytes().to_numpy())
 
     def take(self, rows: Ints | slice) -> Column:
         return PolarsStrings(self.name, self.values[rows])

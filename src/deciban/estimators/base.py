@@ -11,12 +11,11 @@ from deciban.columns.batch import Batch
 from deciban.columns.intake import as_batch, as_batches, is_stream, library_of
 from deciban.columns.kinds import Kind
 from deciban.estimators.protocol import Classifier, not_fitted
-from deciban.families.text import Text
 from deciban.model.classes import Classes
 from deciban.model.decisions import UNSURE, decide, priors_for
 from deciban.model.examples import read_examples
 from deciban.model.model import Model
-from deciban.model.options import BAG_FAMILIES, Options
+from deciban.model.options import Options
 from deciban.model.scorecard import Scale
 from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Array, Floats, Ints
@@ -26,6 +25,7 @@ from deciban.runtime.files import PathLike
 if TYPE_CHECKING:
     import polars as pl
 
+    from deciban.insight.evaluation import Evaluation
     from deciban.insight.summary import Summary
 
 
@@ -61,13 +61,13 @@ class Bayes(Classifier, ABC):
         return hasattr(self, "model_")
 
     def _examples(self, X: Any, y: Any, sample_weight: Any, model: Model) -> ExampleStream:
-        family = model.options.default_family
-        tokens = model.schema.takes_documents or isinstance(family, Text) or family in BAG_FAMILIES
         if library_of(X) == "dask":
             from deciban.distributed.counting import DaskExamples
 
             return DaskExamples(X, y, sample_weight)
-        return ExampleStream(X, y, sample_weight, tokens)
+        return ExampleStream(
+            X, y, sample_weight, model.schema.takes_documents or model.options.expects_tokens
+        )
 
     def _keep(self, model: Model, examples: ExampleStream) -> Self:
         if model.class_counts.any():
@@ -298,6 +298,29 @@ class Bayes(Classifier, ABC):
         from deciban.insight.summary import summarise
 
         return summarise(self._model)
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "Evaluation":
+        """How good the model is on labelled rows that it hasn't learned from."""
+        from deciban.insight.testing import evaluate
+
+        return evaluate(self._model, self._examples(X, y, sample_weight, self._model))
+
+    def cross_validate(
+        self, X: Any, y: Any, sample_weight: Any = None, folds: int = 5, groups: Any = None, time: Any = None
+    ) -> "Evaluation":
+        """How good these settings are on rows held out in turn. Needs no fit, and changes nothing."""
+        from deciban.insight.testing import cross_validate
+
+        options = self._options()
+        return cross_validate(
+            options, as_batch(X, options.expects_tokens), y, sample_weight, folds, groups, time
+        )
+
+    def report(self, path: PathLike, X: Any = None, y: Any = None, sample_weight: Any = None) -> None:
+        """Write one HTML page that works offline. With labelled rows, it shows how good the model is too."""
+        from deciban.insight.report import write_report
+
+        write_report(self._model, path, None if X is None else self.evaluate(X, y, sample_weight))
 
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """A SELECT of the table's columns, `prediction`, and `p_<label>` for each class."""

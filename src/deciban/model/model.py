@@ -166,12 +166,16 @@ class Model:
         if self.schema.names and other.schema.names and not set(self.schema.names) & set(other.schema.names):
             raise DecibanError("can't merge models that share no column")
         # The weights that have seen more rows stay.
-        surer = self.options.weighed and other.class_counts.sum() > self.class_counts.sum()
-        return (other.plus(self) if surer else self.plus(other)).pruned()
+        first, second = sorted(
+            (self, other), key=lambda m: -m.class_counts.sum() * m.weights.adapts * m.options.weighed
+        )
+        both = first.plus(second).pruned()
+        return replace(both, weights=replace(both.weights, adapts=True))
 
     def blank(self) -> Self:
         """The recipe alone, with no count in any class."""
-        return replace(self, class_counts=np.zeros(len(self.classes)), tallies={})
+        weights = replace(self.weights, adapts=False) if self.options.weighed else self.weights
+        return replace(self, class_counts=np.zeros(len(self.classes)), tallies={}, weights=weights)
 
     def relabelled(self, changes: Mapping[Any, Any]) -> Self:
         labels = list(self.classes.values)

@@ -45,6 +45,10 @@ class Options:
             weighed, default, tuple(chosen), groups, finds_groups, float(alpha), checked_priors(priors)
         )
 
+    @property
+    def expects_tokens(self) -> bool:
+        return isinstance(self.default_family, Text) or self.default_family in BAG_FAMILIES
+
     def family_of(self, names: Sequence[str], strict: bool) -> dict[str, Choice]:
         """The user's choice for each of these columns that has one."""
         chosen = dict.fromkeys(names, self.default_family) if self.default_family else {}

@@ -1,34 +1,54 @@
 """Examples that come in one batch or in many."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from deciban.columns.intake import as_batches, is_stream
 from deciban.model.examples import Examples, read_examples
 from deciban.model.model import Model
 from deciban.runtime.errors import DecibanError, warn
+from deciban.runtime.progress import progress
+from deciban.runtime.threads import split_by
 
 T = TypeVar("T")
+
+_PIECE_VALUES = 5_000_000
 
 
 class ExampleStream:
     def __init__(self, X: Any, y: Any, sample_weight: Any, rows_are_tokens: bool = False) -> None:
         self._X, self._y, self._weight, self._rows_are_tokens = X, y, sample_weight, rows_are_tokens
-        self._whole: Examples | None = None
+        self._source: Callable[[], Iterator[Examples]] = self._read
         self.n_rows = self.skipped = 0
 
-    @property
-    def repeatable(self) -> bool:
-        return not isinstance(self._X, Iterator) and type(self._X).__name__ != "RecordBatchReader"
+    @contextmanager
+    def replayable(self) -> Iterator[None]:
+        """Within this, even a stream that can be read only once can be read again, from a temporary file."""
+        if not isinstance(self._X, Iterator) and type(self._X).__name__ != "RecordBatchReader":
+            yield
+            return
+        import pickle
+        import tempfile
+
+        with tempfile.TemporaryFile() as spool:
+            n_batches = sum(pickle.dump(examples, spool) is None for examples in self._read())
+
+            def replay() -> Iterator[Examples]:
+                spool.seek(0)
+                return (pickle.load(spool) for _ in range(n_batches))
+
+            self._source = replay
+            yield
 
     def __iter__(self) -> Iterator[Examples]:
-        self.n_rows = self.skipped = 0
-        for examples in [self._whole] if self._whole else self._read():
+        self.skipped = 0
+        for examples in self._source():
             self.skipped += examples.skipped
             yield examples
 
     def _read(self) -> Iterator[Examples]:
-        streamed = is_stream(self._X)
+        streamed, self.n_rows = is_stream(self._X), 0
         for batch in as_batches(self._X, self._rows_are_tokens):
             rows = slice(self.n_rows, self.n_rows + batch.n_rows)
             self.n_rows = rows.stop
@@ -41,20 +61,28 @@ class ExampleStream:
                 for given in (self._y, self._weight)
             )
             examples = read_examples(batch, y, weight)
-            self._whole = None if streamed else examples
+            if not streamed:
+                self._source = [examples].__iter__
             yield examples
         if streamed and not isinstance(self._y, str) and self._y is not None and len(self._y) != self.n_rows:
             raise DecibanError(
                 f"X has {self.n_rows:,} rows but y has {len(self._y):,}; they must be the same"
             )
 
-    def first(self) -> Examples | None:
-        """The first batch with a row to learn from. Only for a stream that is repeatable."""
-        return next((examples for examples in self if len(examples.codes)), None)
+    def _pieces(self, doing: str, cut: bool) -> Iterator[Examples]:
+        """With `cut`, a large table comes in pieces too, so that work on it needs little memory."""
+        done = 0
+        with progress() as show:
+            for examples in self:
+                size = max(_PIECE_VALUES // max(len(examples.batch.names), 20), 10_000)
+                whole = not cut or len(examples.codes) <= size
+                for rows in [slice(None)] if whole else split_by(len(examples.codes), size):
+                    yield (piece := examples if whole else examples.take(rows))
+                    show(f"{doing}: {(done := done + len(piece.codes)):,} rows")
 
-    def fold(self, start: T, step: Callable[[T, Examples], T], join: Callable[[T, T], T]) -> T:
+    def fold(self, start: T, step: Callable[[T, Examples], T], join: Callable[[T, T], T], doing: str) -> T:
         """`step` through every batch. Where batches are taken side by side, `join` brings results together."""
-        for examples in self:
+        for examples in self._pieces(doing, cut=True):
             start = step(start, examples)
         return start
 
@@ -63,7 +91,7 @@ class ExampleStream:
         # Shards of equal rank are added, as in a binary counter, so no tally is copied more than log n times.
         shards: list[Model] = []
         recipe = model.blank()
-        for number, examples in enumerate(self, 1):
+        for number, examples in enumerate(self._pieces("counting", cut=model.options.weighed), 1):
             recipe, examples = recipe.planned(examples, strict and number == 1, quiet=number > 1)
             shards.append(recipe.counted(examples) if len(examples.codes) else recipe)
             for _ in range((number & -number).bit_length() - 1):
@@ -86,6 +114,6 @@ class ExampleStream:
             return DecibanError(
                 "no row has a label (all are blank, NaN or infinity), so there is nothing to learn"
             )
-        if self.n_rows or self._whole:
+        if self.n_rows:
             return DecibanError("every row's weight is zero, so there is nothing to learn")
         return DecibanError("the table is empty: it has 0 rows, so there is nothing to learn")

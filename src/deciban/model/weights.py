@@ -13,11 +13,14 @@ from deciban.runtime.arrays import Floats, Ints
 class Weights:
     by_term: dict[Names, Floats] = field(default_factory=dict)  # A term that isn't here has no effect.
     offsets: Floats = field(default_factory=lambda: np.zeros(0))  # Added to each class's log prior.
-    # How sure the fit is: the log loss's curvature in all the weights, in order, then in any offsets.
+    # How sure the fit is: the log loss's curvature in all the weights, in order, then in any offsets
+    # but the first class's.
     precision: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     unit: float = 1.0  # See `Setting.unit`.
     count_at_fit: float = 0.0  # The total count when `fit` chose the groups.
     log_loss: float | None = None  # Leave-one-out, as last measured.
+    doubt: float = 0.4  # How often two labels drawn for a row would differ. It sets the penalty on weights.
+    adapts: bool = True  # False in a blank, so that its shards all keep one recipe.
     recipe_id: str = ""  # Equal in models that come from one fit, and so can merge.
 
     def regrouped(self, new_class: Ints, n_classes: int, counts: Floats) -> Self:

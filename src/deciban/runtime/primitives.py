@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.arrays import Array, Floats
 from deciban.runtime.kernels import helper, loop_for
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -35,6 +35,10 @@ def sum_error(a: Any, b: Any) -> Any:
     return (a - (total - part)) + (b - part)
 
 
+def prefetch(array: Array, index: Any) -> None:
+    """Compiled, asks early for a cache line of a 1-D array. Any index is safe."""
+
+
 def add_scaled(total: Floats, scale: float, values: Array) -> None:
     total += np.float64(scale) * values
 
@@ -43,25 +47,3 @@ def add_scaled(total: Floats, scale: float, values: Array) -> None:
 def _add_scaled(total: Floats, scale: float, values: Array) -> None:
     for i in range(len(total)):
         total[i] += scale * values[i]
-
-
-def dot(a: Array, b: Array) -> float:
-    return float(np.dot(a.astype(np.float64), b))
-
-
-@loop_for(dot, reorder=True)
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += np.float64(a[i]) * b[i]
-    return total
-
-
-def add_at(totals: Floats, places: Ints, values: Array) -> None:
-    np.add.at(totals, places, values)
-
-
-@loop_for(add_at)
-def _add_at(totals: Floats, places: Ints, values: Array) -> None:
-    for i in range(len(places)):
-        totals[np.uint64(places[i])] += values[i]

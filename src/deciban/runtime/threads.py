@@ -2,12 +2,13 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import count, pairwise
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from deciban.runtime.errors import DecibanError
 
@@ -95,3 +96,32 @@ def split_evenly(n: int, least: int) -> list[slice]:
 def split_by(n: int, size: int) -> list[slice]:
     """`range(n)` in pieces of `size`, whatever the number of threads."""
     return [slice(start, min(start + size, n)) for start in range(0, n, max(size, 1))]
+
+
+class _SerialBlas:
+    lock = threading.Lock()
+    users = 0
+    limits: Any = None
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep NumPy's matrix products to the calling thread, so that their rounding can't depend on the cores."""
+    with _SerialBlas.lock:
+        _SerialBlas.users += 1
+        if _SerialBlas.users == 1:
+            _SerialBlas.limits = _blas().limit(limits=1)
+    try:
+        yield
+    finally:
+        with _SerialBlas.lock:
+            _SerialBlas.users -= 1
+            if not _SerialBlas.users:
+                _SerialBlas.limits.restore_original_limits()

@@ -1,0 +1,129 @@
+"""AutoBayes' `fit` and `partial_fit`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from deciban.families.base import WeighedTerm
+from deciban.model.examples import Examples
+from deciban.model.model import Model
+from deciban.model.stream import ExampleStream
+from deciban.runtime.arrays import Floats
+from deciban.runtime.progress import progress
+from deciban.runtime.threads import serial_blas
+from deciban.tuning.sample import Sample, counts_to_leave
+from deciban.tuning.trial import Scored, Trial
+from deciban.tuning.weights import Penalty, fit_weights
+
+MOST_WEIGHTS = 1200
+
+
+def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
+    """Choose a recipe on a sample, count everything with it, and settle the weights on those counts."""
+    from deciban.tuning.recipe import choose_recipe
+
+    with stream.replayable(), progress() as show:
+        sample = _sampled(stream)
+        if not sample.pieces:
+            return empty
+        ((examples, keys),) = sample.pieces
+        leave = counts_to_leave(examples)
+        observations = np.asarray(examples.counts) / leave
+        model, planned = empty.planned(examples._replace(counts=observations), strict)
+        examples = examples._replace(batch=planned.batch)
+        unit = float(np.sum(examples.counts) / observations.sum())
+        weights = replace(model.weights, unit=unit, recipe_id=f"{int(keys.sum()):016x}")
+        with serial_blas():
+            model = choose_recipe(replace(model, weights=weights).counted(examples), examples, leave, show)
+        if sample.limits:
+            show("counting every row")
+            sampled_counts, model = model.class_counts, stream.counted_by(model)
+            model = _refitted(model, examples, leave, model.class_counts / sampled_counts, kept_share=0.0)
+    return replace(model, weights=replace(model.weights, count_at_fit=float(model.class_counts.sum())))
+
+
+def grow(model: Model, stream: ExampleStream) -> Model:
+    """Count new rows, and move the weights by what those rows show when each is left out."""
+    if not model.terms and not model.class_counts.any():
+        return fit(model, stream, strict=False)
+    with stream.replayable():
+        grown = model.plus(shard := stream.counted_by(model)).pruned()
+        if not model.weights.adapts or not shard.class_counts.any():
+            return grown
+        ((examples, _),) = _sampled(stream).pieces
+    examples = examples._replace(batch=grown.schema.aligned(examples.batch, grown.name, quiet=True))
+    sampled_counts = np.bincount(grown.rows(examples).labels, examples.counts, len(grown.classes))
+    new_counts = np.zeros(len(grown.classes) + 1)
+    new_counts[grown.classes.places(shard.classes.values)] = shard.class_counts
+    stand_for = new_counts[:-1] / np.maximum(sampled_counts, 1e-300)
+    kept_share = float(model.class_counts.sum() / grown.class_counts.sum())
+    return _refitted(grown, examples, counts_to_leave(examples), stand_for, kept_share)
+
+
+def _sampled(stream: ExampleStream) -> Sample:
+    sample = stream.fold(Sample(), Sample.including, Sample.plus, "sampling")
+    return sample.settled() if sample.pieces else sample
+
+
+def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats, kept_share: float) -> Model:
+    """New weights from rows that the model has counted.
+
+    What the old weights knew counts for `kept_share`: they were fitted to thinner tallies than today's.
+    """
+    old, terms = model.weights, _terms_to_weigh(model)
+    if not terms or len(model.classes) < 2:
+        return model
+    n_weights = sum(term.n_weights for term in terms)
+    trial = Trial(Scored.first_of(model.rows(examples), leave, model, n_weights, stand_for), n_weights)
+    for term in terms:
+        trial.add(term, held_out(model, term, trial.scored))
+    trial.doubt = old.doubt
+    fresh = trial.penalty()
+    known = np.concatenate([np.zeros(0), *old.by_term.values()])
+    weights = np.concatenate((known, fresh.centre[len(known) : n_weights]))
+    offsets = old.offsets[1:] - old.offsets[0] if len(old.offsets) else np.zeros(len(model.classes) - 1)
+    with serial_blas():
+        trial.start_at(weights, offsets)
+        before = trial.fit.doubt(trial.labels) if trial.labels.counts.any() else old.doubt
+        penalty = _informed(
+            fresh, np.concatenate((weights, offsets)), len(known), n_weights, old.precision, kept_share
+        )
+        trial.fit = fit_weights(trial.features, trial.labels, penalty, trial.fit)
+    model = trial.applied_to(model)
+    losses = [loss for loss in (old.log_loss, model.weights.log_loss) if loss is not None]
+    log_loss = kept_share * losses[0] + (1 - kept_share) * losses[-1] if losses else None
+    return replace(
+        model,
+        weights=replace(
+            model.weights, log_loss=log_loss, doubt=kept_share * old.doubt + (1 - kept_share) * before
+        ),
+    )
+
+
+def _informed(
+    fresh: Penalty, old: Floats, n_known: int, n_weights: int, precision: Floats, share: float
+) -> Penalty:
+    """The usual penalty, with `share` of it given over to what an earlier fit found."""
+    if not len(precision) or not share:
+        return fresh
+    places = np.concatenate((np.arange(n_known), n_weights + np.arange(len(precision) - n_known)))
+    earlier, centre = fresh.precision.copy(), fresh.centre.copy()
+    earlier[np.ix_(places, places)], centre[places] = precision, old[places]
+    both = share * earlier + (1 - share) * fresh.precision
+    pull = share * earlier @ centre + (1 - share) * fresh.precision @ fresh.centre
+    return Penalty(np.linalg.solve(both, pull), both, fresh.least)
+
+
+def _terms_to_weigh(model: Model) -> list[WeighedTerm]:
+    """Those that have weights, in their order, and then others while there is room."""
+    terms, room = [], MOST_WEIGHTS
+    for key in dict.fromkeys((*model.weights.by_term, *model.terms)):
+        term = model.terms[key]
+        if isinstance(term, WeighedTerm) and (key in model.weights.by_term or room >= term.n_weights):
+            terms.append(term)
+            room -= term.n_weights
+    return terms
+
+
+def held_out(model: Model, term: WeighedTerm, scored: Scored) -> Floats:
+    return term.held_out(model.tallies[term.key], model.setting(term.key), scored.rows, scored.leave)

@@ -1,0 +1,205 @@
+"""Fitting weights and offsets by Newton's method on penalised log loss, which is convex."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.kernels import kernel
+from deciban.runtime.primitives import add_scaled
+from deciban.runtime.threads import in_threads, split_by
+
+OFFSET_PENALTY = 0.5
+_MOST_COUPLED_CLASSES = 100  # With more, each offset takes its step alone.
+_BLOCK_VALUES = 1 << 20
+
+
+class Labels(NamedTuple):
+    classes: Ints
+    counts: Floats  # How much each row's loss counts.
+    base: Floats  # Each class's score before any evidence.
+
+
+class Penalty(NamedTuple):
+    """Half of (x - centre) @ precision @ (x - centre), for x the weights and then any coupled offsets."""
+
+    centre: Floats
+    precision: Floats
+    least: Floats  # The lowest that each weight may go.
+
+
+class Fit(NamedTuple):
+    """Scores and offsets are contrasts: they leave out the first class, whose own are 0."""
+
+    weights: Floats
+    offsets: Floats
+    evidence: Floats  # (classes - 1, rows): the weighted features.
+    probabilities: Floats  # (classes, rows)
+    losses: Floats  # Of each row.
+    precision: Floats | None = None
+
+    def residuals(self, labels: Labels) -> Floats:
+        residuals = -self.probabilities
+        residuals.reshape(-1)[_own(labels)] += 1
+        return residuals
+
+    def doubt(self, labels: Labels) -> float:
+        """The chance that two labels drawn for an average row differ."""
+        sure = np.einsum("kn,kn->n", self.probabilities, self.probabilities)
+        return max(1 - float(sure @ labels.counts / labels.counts.sum()), 0.0)
+
+
+def contrasts(nats: Floats, out: Floats | None = None) -> Floats:
+    """(..., classes, rows) as each later class's difference from the first."""
+    return np.asarray(np.subtract(nats[..., 1:, :], nats[..., :1, :], out=out))
+
+
+def n_coupled(n_classes: int) -> int:
+    return n_classes - 1 if n_classes <= _MOST_COUPLED_CLASSES else 0
+
+
+def ridge(centre: Floats, strengths: Floats, least: Floats, n_classes: int) -> Penalty:
+    offsets = np.zeros(n_coupled(n_classes))
+    return Penalty(
+        np.concatenate((centre, offsets)),
+        np.diag(np.concatenate((strengths, offsets + OFFSET_PENALTY))),
+        least,
+    )
+
+
+def _own(labels: Labels) -> Ints:
+    return labels.classes * np.int64(len(labels.classes)) + np.arange(len(labels.classes))
+
+
+def fit_at(weights: Floats, offsets: Floats, evidence: Floats, labels: Labels) -> Fit:
+    shares = np.zeros((len(labels.base), len(labels.classes)), np.float32)
+    np.add(evidence, (labels.base[1:] - labels.base[0] + offsets).astype(np.float32)[:, None], out=shares[1:])
+    shares -= shares.max(axis=0)
+    own = shares.take(_own(labels))
+    np.exp(np.maximum(shares, -30, out=shares), out=shares)
+    totals = shares.sum(axis=0)
+    shares /= totals
+    return Fit(weights, offsets, evidence, shares, np.log(totals) - own)
+
+
+def fit_weights(
+    features: Floats, labels: Labels, penalty: Penalty, start: Fit, steps: int = 12, tolerance: float = 3e-4
+) -> Fit:
+    """`features` is float32 (weights, classes - 1, rows). Stops once a step gains under `tolerance` of the loss."""
+    n_weights, n_all = len(features), len(penalty.centre)
+    flat = features.reshape(n_weights, -1)
+
+    def deviation(fit: Fit) -> Floats:
+        return np.concatenate((fit.weights, fit.offsets))[:n_all] - penalty.centre
+
+    def objective(fit: Fit) -> float:
+        apart, alone = deviation(fit), fit.offsets[n_all - n_weights :]
+        return float(
+            fit.losses @ labels.counts
+            + (apart @ penalty.precision @ apart + OFFSET_PENALTY * alone @ alone) / 2
+        )
+
+    fit, value, precision = start, objective(start), penalty.precision
+    counts = labels.counts.astype(np.float32)
+    least = np.concatenate((penalty.least, np.full(n_all - n_weights, -np.inf)))
+    for _ in range(steps):
+        residuals = fit.residuals(labels)[1:] * counts
+        slopes = np.concatenate((_correlate(flat, residuals.reshape(-1)), residuals.sum(axis=1)))
+        precision = _curvature(features, fit.probabilities, counts, n_all) + penalty.precision
+        apart, move = deviation(fit), np.zeros(len(slopes))
+        pull = slopes[:n_all] - penalty.precision @ apart
+        _solve_bounded.sized(60 * n_all)(precision, pull, least - apart - penalty.centre, move[:n_all])
+        if n_all < len(move):
+            spread = (fit.probabilities[1:] * (1 - fit.probabilities[1:])) @ counts + OFFSET_PENALTY
+            move[n_all:] = np.clip((slopes[n_all:] - OFFSET_PENALTY * fit.offsets) / spread, -1, 1)
+        change = combine(move[:n_weights], features)
+        for size in (1.0, 0.4, 0.15, 0.04, 0.01):
+            weights, offsets = fit.weights + size * move[:n_weights], fit.offsets + size * move[n_weights:]
+            trial = fit_at(weights, offsets, fit.evidence + np.float32(size) * change, labels)
+            if (gain := value - objective(trial)) > 0:
+                fit, value = trial, value - gain
+                break
+        if gain < tolerance * value:
+            break
+    return fit._replace(precision=precision)
+
+
+def _blocks(flat: Floats) -> list[slice]:
+    return split_by(flat.shape[1], max(_BLOCK_VALUES // max(len(flat), 1), 256))
+
+
+def combine(weights: Floats, features: Floats) -> Floats:
+    """(classes - 1, rows)"""
+    flat, scales = features.reshape(len(features), -1), weights.astype(np.float32)
+    parts = in_threads(lambda block: scales @ flat[:, block], _blocks(flat))
+    return (np.concatenate(parts) if len(parts) > 1 else parts[0]).reshape(features.shape[1:])
+
+
+def _correlate(flat: Floats, residuals: Floats) -> Floats:
+    return np.asarray(
+        sum(in_threads(lambda block: (flat[:, block] @ residuals[block]).astype(float), _blocks(flat)))
+    )
+
+
+def _curvature(features: Floats, probabilities: Floats, counts: Floats, size: int) -> Floats:
+    """From an even sample of the (row, rival class) pairs that are in doubt. Only the step needs it."""
+    most = min(400 + 16 * size, 6000)
+    pairs, scales, likeliest = (
+        np.empty((3, most + 1), np.int64),
+        np.empty(most + 1, np.float32),
+        np.empty(len(counts), np.int32),
+    )
+    found = _sample_pairs.sized(3 * probabilities.size)(probabilities, counts, likeliest, pairs, scales)
+    rows, first, rival = pairs[:, :found]
+    sides = np.zeros((size, found), np.float32)
+    flat, n_weights = features.reshape(len(features), -1), len(features)
+    for classes, sign in ((first, -1), (rival, 1)):
+        if (later := classes > 0).any():
+            signed = scales[:found] * (later * np.float32(sign))
+            sides[:n_weights] += flat.take((classes - later) * len(counts) + rows, axis=1) * signed
+            if size > n_weights:
+                sides[n_weights + classes - later, np.arange(found)] += signed
+    return np.asarray((sides @ sides.T).astype(np.float64))
+
+
+@kernel
+def _sample_pairs(probabilities: Floats, counts: Floats, likeliest: Ints, pairs: Ints, scales: Floats) -> int:
+    """Systematic sampling in proportion to p(1 - p). A pair is (row, its likeliest class, a rival)."""
+    n_classes, n_rows = probabilities.shape
+    total = 0.0
+    for row in range(n_rows):
+        best = 0
+        for label in range(1, n_classes):
+            best = label if probabilities[label, row] > probabilities[best, row] else best
+        likeliest[row] = best if n_classes > 2 else 0
+        top = float(probabilities[best, row])
+        total += counts[row] * (1 - top) * (top if n_classes == 2 else 1.0)
+    spacing, passed, found = max(total / (len(scales) - 1), 1e-6), 0.0, 0
+    for label in range(n_classes):
+        for row in range(n_rows):
+            share = float(probabilities[label, row])
+            curvature = counts[row] * share * (1 - share) if label != likeliest[row] else 0.0
+            passed += min(curvature, spacing)
+            if passed >= spacing and found < len(scales):
+                passed -= spacing
+                pairs[0, found], pairs[1, found], pairs[2, found] = row, likeliest[row], label
+                scales[found] = np.sqrt(max(curvature, spacing))
+                found += 1
+    return found
+
+
+@kernel
+def _solve_bounded(precision: Floats, pull: Floats, least: Floats, move: Floats) -> None:
+    """Minimise move @ precision @ move / 2 - pull @ move, for move >= least, a coordinate at a time."""
+    first_gain = 0.0
+    for _ in range(200):
+        gain = 0.0
+        for place in range(len(move)):
+            step = max(least[place], move[place] + pull[place] / precision[place, place]) - move[place]
+            if step != 0:
+                move[place] += step
+                gain += step * step * precision[place, place]
+                add_scaled(pull, -step, precision[place])
+        first_gain = max(first_gain, gain)
+        if gain < 1e-4 * min(first_gain, 10.0) + 1e-12:
+            break
