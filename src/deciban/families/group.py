@@ -3,38 +3,30 @@
 import json
 import zlib
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
-from itertools import product
-from math import prod
+from functools import cached_property
 
 import numpy as np
 
 from deciban.columns.batch import Names
-from deciban.columns.factorize import factorize
 from deciban.families.axes import Axis
 from deciban.families.base import Profile, Rows, Setting, WeighedTerm
+from deciban.families.group_counts import GroupCounts
 from deciban.families.lookup import LookupCard, Table
 from deciban.families.marginals import Entries, cell_labels, group_name
-from deciban.families.shrinkage import Shrunk, centred
+from deciban.families.shrinkage import centred
 from deciban.families.smoothing import laplace
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats
 from deciban.tallies.base import State, expect
-from deciban.tallies.cells import CellCounts, Coded, cell_keys, coded_levels, count_cells, count_places
+from deciban.tallies.cells import BLANK, CellCounts, Coded, coded_levels, count_cells
 
-# Left-out bins included. A group with more cells keeps only the occupied ones, and isn't blurred.
-MOST_DENSE_CELLS = 8000
 MOST_AXES = 8
-
-# (the share of a neighbouring range, the share of all other categories, the strength)
-SHARP, SMOOTH = (0.02, 0.005, 1.0), (0.2, 0.05, 6.0)
-_AXIS_STRENGTH = 4.0
 
 
 class Group(WeighedTerm):
     """Its evidence is a fixed `mix` of the group's own, sharp and smooth, and of each axis's alone.
 
-    An axis is `{"cuts": [...]}`, `{"apart": [levels], "levels": [all]}` for some levels against the rest,
-    or `{}` for every level that is ever seen; and `"blank"` where blanks have a bin.
+    An axis is `{"cuts": [...]}` for a number, `{"apart": [...], "levels": [...]}` for some levels against the
+    rest, or `{}` for every level that is ever seen; with `"blank"` saying whether blanks have a bin.
     """
 
     family = "group"
@@ -66,39 +58,41 @@ class Group(WeighedTerm):
 
     @cached_property
     def _fixed_axes(self) -> list[Axis | None]:
-        return [
-            _axis(column, spec) if spec.keys() - {"blank"} else None
-            for column, spec in zip(self.columns, self.axes, strict=True)
-        ]
+        """These are tallied by bin number, and the others by level."""
+        return [_fixed_axis(column, spec) for column, spec in zip(self.columns, self.axes, strict=True)]
 
     def check(self, tally: CellCounts) -> None:
         tally.expect_axes([axis is not None for axis in self._fixed_axes])
         for axis, bins in zip(self._fixed_axes, tally.levels, strict=True):
-            expect(axis is None or np.isin(bins, np.arange(axis.size + 1)).all())
+            expect(axis is None or np.isin(bins, np.arange(axis.n_filled)).all())
             expect(axis is None or axis.cuts is None or (np.diff(axis.cuts, prepend=-np.inf) > 0).all())
 
     def count(self, rows: Rows) -> CellCounts:
         coded = [
             coded_levels(rows.batch.column(name))
             if axis is None
-            else Coded(axis.bins(rows.batch), np.arange(axis.size + 1.0))
+            else Coded(axis.bins(rows.batch), _bin_numbers(axis))
             for name, axis in zip(self.columns, self._fixed_axes, strict=True)
         ]
         return count_cells(coded, *rows[1:])
 
-    def _counts(self, tally: CellCounts, setting: Setting) -> "GroupCounts":
-        axes, bins = [], []
-        for name, spec, axis, levels, cells in zip(
-            self.columns, self.axes, self._fixed_axes, tally.levels, tally.cells, strict=True
-        ):
-            axes.append(axis or Axis(name, list(levels), has_blank=bool(spec["blank"])))
-            bins.append(
-                np.append(np.arange(len(levels)) if axis is None else levels, axes[-1].n_filled)[cells]
-            )
-        entries = Entries(
-            tuple(axes), np.array(bins, np.int32), tally.classes, tally.counts, len(setting.class_counts)
+    def _counts(self, tally: CellCounts, setting: Setting) -> GroupCounts:
+        # A tally has no entry for rows that are blank on every axis; they are what is left of each class.
+        labels = np.arange(len(setting.class_counts), dtype=np.int32)
+        all_blank = np.maximum(
+            setting.class_counts - np.bincount(tally.classes, tally.counts, len(labels)), 0
         )
-        return GroupCounts(entries, setting, every_pattern=True)
+        axes, bins = [], []
+        for place, (fixed, levels) in enumerate(zip(self._fixed_axes, tally.levels, strict=True)):
+            axes.append(
+                fixed or Axis(self.columns[place], list(levels), has_blank=bool(self.axes[place]["blank"]))
+            )
+            filled = np.append(levels if fixed else np.arange(len(levels)), axes[-1].n_filled)
+            bins.append(filled[np.append(tally.cells[place], np.full(len(labels), BLANK))])
+        counted = np.append(tally.classes, labels), np.append(tally.counts, all_blank)
+        return GroupCounts(
+            Entries(tuple(axes), np.array(bins, np.int32), *counted, len(labels)), setting, every_pattern=True
+        )
 
     def held_out(self, tally: CellCounts, setting: Setting, rows: Rows, leave: Floats) -> Floats:
         counts = self._counts(tally, setting)
@@ -123,113 +117,17 @@ class Group(WeighedTerm):
         yield Profile(self.name, self.family, self.columns, labels, counts, laplace(counts, 0.0), nats)
 
 
-def _axis(column: str, spec: State) -> Axis:
+def _fixed_axis(column: str, spec: State) -> Axis | None:
     if "cuts" in spec:
         return Axis(column, cuts=np.array(spec["cuts"], np.float64), has_blank=bool(spec["blank"]))
+    if "apart" not in spec:
+        return None
     bin_of = {level: place for place, level in enumerate(spec["apart"])}
     bins = np.array([bin_of.get(level, len(bin_of)) for level in spec["levels"]])
     return Axis(column, list(map(str, spec["levels"])), has_blank=bool(spec["blank"]), level_bins=bins)
 
 
-class GroupCounts:
-    """The parts that a group's evidence is mixed from: sharp, smooth, and each axis alone.
-
-    A cell with an axis left out holds every row that matches on the other axes.
-    """
-
-    def __init__(self, entries: Entries, setting: Setting, every_pattern: bool) -> None:
-        """Without `every_pattern`, a sparse group lists only the cells that the entries themselves are in."""
-        self.axes, self._setting = entries.axes, setting
-        self.shape = tuple(axis.size + 1 for axis in self.axes)
-        self.listed: Ints | None = None
-        counting = entries.classes, entries.counts, entries.n_classes
-        if prod(self.shape) <= MOST_DENSE_CELLS:
-            self.entry_places = self.places(entries.bins)
-            raw = count_places(self.entry_places, prod(self.shape), *counting)
-            wholes = [self._blurred(raw, *settings[:2]) for settings in (SHARP, SMOOTH)]
-        else:
-            raw = self._list_cells(entries, every_pattern)
-            wholes = [np.ascontiguousarray(raw.T)] * 2
-        self.raw = raw.T
-        self.parts = [
-            Shrunk.of(counts, settings[2], setting)
-            for counts, settings in zip(wholes, (SHARP, SMOOTH), strict=True)
-        ]
-        for bins, size in zip(entries.bins, self.shape, strict=True):
-            alone = np.ascontiguousarray(count_places(bins, size, *counting).T)
-            alone[:, -1] = 0
-            self.parts.append(Shrunk.of(alone, _AXIS_STRENGTH, setting))
-
-    def _blurred(self, counts: Floats, near: float, other: float) -> Floats:
-        for axis in self.axes:  # Each product blurs the first axis and moves it to the end.
-            mixing = _mixing(axis.size, axis.n_filled if axis.cuts is not None else 0, near, other)
-            counts = counts.reshape(len(mixing), -1).T @ mixing
-        counts = counts.reshape(-1, prod(self.shape))
-        counts[:, -1] = 0
-        return counts
-
-    def _list_cells(self, entries: Entries, every_pattern: bool) -> Floats:
-        """Set `listed` and `entry_places`, and return (cells + 1, classes) counts."""
-        left_out = np.array(self.shape, np.int32)[:, None] - 1
-        present = entries.bins < left_out
-        sometimes = [(True, False) if every_pattern or not known.all() else (True,) for known in present]
-        bins, sources = [entries.bins], [np.arange(len(entries.classes))]
-        for pattern in map(np.array, product(*sometimes)):
-            if pattern.any() and not pattern.all():
-                fuller = np.flatnonzero(present[pattern].all(axis=0) & present[~pattern].any(axis=0))
-                bins.append(np.where(pattern[:, None], entries.bins[:, fuller], left_out))
-                sources.append(fuller)
-        cells, source = np.concatenate(bins, axis=1), np.concatenate(sources)
-        places, firsts = factorize(cell_keys(cells))
-        self.listed, self.entry_places = cells[:, firsts], places[: len(entries.classes)]
-        counts = count_places(
-            places, len(firsts) + 1, entries.classes[source], entries.counts[source], entries.n_classes
-        )
-        counts[:-1][(self.listed == left_out).all(axis=0)] = 0
-        return counts
-
-    @cached_property
-    def cells(self) -> Ints:
-        return np.indices(self.shape).reshape(len(self.shape), -1) if self.listed is None else self.listed
-
-    def places(self, bins: Ints) -> Ints:
-        if self.listed is None:
-            places: Ints = bins[0]
-            for axis_bins, size in zip(bins[1:], self.shape[1:], strict=True):
-                places = places * np.int32(size) + axis_bins
-            return places
-        n_listed = self.listed.shape[1]
-        codes, firsts = factorize(cell_keys(np.concatenate((self.listed, bins), axis=1)))
-        place_of = np.full(len(firsts), n_listed, np.int32)
-        place_of[codes[:n_listed]] = np.arange(n_listed)
-        return place_of[codes[n_listed:]]
-
-    def held_out(self, mixes: Floats, bins: Ints, places: Ints, labels: Ints, leave: Floats) -> Floats:
-        """(mixes, classes, rows)"""
-        nats = np.zeros((len(mixes), len(self.raw), len(places)), np.float32)
-        for mix, into in zip(mixes.tolist(), nats, strict=True):
-            for weight, part, part_places in zip(mix, self.parts, (places, places, *bins), strict=True):
-                if weight:
-                    part.add_held_out(weight, part_places, labels, leave, self._setting, into)
-        return nats
-
-    def mixed(self, mix: Floats) -> Floats:
-        """(classes, cells), and a last cell for those not listed. Sparse groups don't use the axes' parts."""
-        nats: Floats = mix[0] * self.parts[0].nats + mix[1] * self.parts[1].nats
-        for weight, part, bins in zip(mix[2:], self.parts[2:], self.cells, strict=True):
-            if weight:
-                nats += weight * part.nats.take(bins, axis=1)
-        return nats
-
-
-@lru_cache(1024)
-def _mixing(size: int, n_ranges: int, near: float, other: float) -> Floats:
-    """(from, to): how much of each bin's count goes to each bin. The left-out bin takes all."""
-    mixing = np.zeros((size + 1, size + 1))
-    if n_ranges:
-        mixing[:n_ranges, :n_ranges] = near ** np.abs(np.arange(n_ranges)[:, None] - np.arange(n_ranges))
-    else:
-        mixing[:size, :size] = other / max(size - 1, 1)
-    np.fill_diagonal(mixing, 1.0)
-    mixing[:, size] = 1.0
-    return mixing
+def _bin_numbers(axis: Axis) -> Floats:
+    numbers = np.arange(axis.size + 1.0)
+    numbers[axis.n_filled :] = np.nan
+    return numbers

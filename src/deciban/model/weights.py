@@ -19,7 +19,7 @@ class Weights:
     unit: float = 1.0  # See `Setting.unit`.
     count_at_fit: float = 0.0  # The total count when `fit` chose the groups.
     log_loss: float | None = None  # Leave-one-out, as last measured.
-    doubt: float = 0.4  # How often two labels drawn for a row would differ. It sets the penalty on weights.
+    doubt: float = 0.8  # The share of the priors' doubt about labels that remains. It sets the penalties.
     adapts: bool = True  # False in a blank, so that its shards all keep one recipe.
     recipe_id: str = ""  # Equal in models that come from one fit, and so can merge.
 

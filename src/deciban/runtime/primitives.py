@@ -35,10 +35,6 @@ def sum_error(a: Any, b: Any) -> Any:
     return (a - (total - part)) + (b - part)
 
 
-def prefetch(array: Array, index: Any) -> None:
-    """Compiled, asks early for a cache line of a 1-D array. Any index is safe."""
-
-
 def add_scaled(total: Floats, scale: float, values: Array) -> None:
     total += np.float64(scale) * values
 

@@ -140,9 +140,7 @@ class CellCounts(Tally):
 def count_cells(axes: Sequence[Coded], labels: Ints, counts: Floats | None, n_classes: int) -> CellCounts:
     shape = [len(axis.levels) for axis in axes]
     if prod(shape) * n_classes <= max(4 * len(labels), 4096):
-        places = axes[0].codes
-        for axis in axes[1:]:
-            places = places * np.int32(len(axis.levels)) + axis.codes
+        places = dense_places([axis.codes for axis in axes], shape)
         totals = count_places(places, prod(shape), labels, counts, n_classes).ravel()
         occupied = np.flatnonzero(totals)
         *cells, classes = np.unravel_index(occupied, (*shape, n_classes))
@@ -154,6 +152,15 @@ def count_cells(axes: Sequence[Coded], labels: Ints, counts: Floats | None, n_cl
     return CellCounts.tidy(
         [axis._replace(codes=c) for axis, c in zip(axes, cells, strict=True)], classes, totals
     )
+
+
+def dense_places(codes: Sequence[Ints] | Ints, shape: Sequence[int]) -> Ints:
+    """Each row's int32 place in an array of this shape."""
+    places: Ints = codes[0] if len(shape) == 1 else codes[0].astype(np.int32)
+    for axis, size in zip(codes[1:], shape[1:], strict=True):
+        places *= size
+        places += axis
+    return places
 
 
 def count_places(places: Ints, n_places: int, labels: Ints, counts: Floats | None, n_classes: int) -> Floats:

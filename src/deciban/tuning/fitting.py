@@ -77,26 +77,28 @@ def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats
     trial = Trial(Scored.first_of(model.rows(examples), leave, model, n_weights, stand_for), n_weights)
     for term in terms:
         trial.add(term, held_out(model, term, trial.scored))
-    trial.doubt = old.doubt
+    trial.doubt = old.doubt * trial.prior_doubt
     fresh = trial.penalty()
     known = np.concatenate([np.zeros(0), *old.by_term.values()])
     weights = np.concatenate((known, fresh.centre[len(known) : n_weights]))
     offsets = old.offsets[1:] - old.offsets[0] if len(old.offsets) else np.zeros(len(model.classes) - 1)
     with serial_blas():
         trial.start_at(weights, offsets)
-        before = trial.fit.doubt(trial.labels) if trial.labels.counts.any() else old.doubt
         penalty = _informed(
             fresh, np.concatenate((weights, offsets)), len(known), n_weights, old.precision, kept_share
         )
         trial.fit = fit_weights(trial.features, trial.labels, penalty, trial.fit)
+    if trial.n_rows:
+        trial.doubt = (
+            kept_share * trial.doubt
+            + (1 - kept_share) * float(trial.fit.doubts @ trial.labels.counts) / trial.n_rows
+        )
     model = trial.applied_to(model)
     losses = [loss for loss in (old.log_loss, model.weights.log_loss) if loss is not None]
     log_loss = kept_share * losses[0] + (1 - kept_share) * losses[-1] if losses else None
     return replace(
         model,
-        weights=replace(
-            model.weights, log_loss=log_loss, doubt=kept_share * old.doubt + (1 - kept_share) * before
-        ),
+        weights=replace(model.weights, log_loss=log_loss),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from deciban.columns.factorize import factorize
 from deciban.families.base import Rows, Setting, WeighedTerm
-from deciban.families.group import MOST_AXES, MOST_DENSE_CELLS
+from deciban.families.group import MOST_AXES
 from deciban.families.shrinkage import best_strength
 from deciban.families.smoothed import Smoothed, SmoothedCategory, SmoothedNumber, Smoothing
 from deciban.model.examples import Examples
@@ -17,8 +17,9 @@ from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError, listed
 from deciban.runtime.threads import in_threads
 from deciban.tallies.cells import count_places
+from deciban.tuning.admission import Admission
 from deciban.tuning.fitting import MOST_WEIGHTS, held_out
-from deciban.tuning.groups import MOST_GROUPS, Search
+from deciban.tuning.search import MOST_GROUPS, Search
 from deciban.tuning.splits import EVERY_LEVEL, Binned, Grid, filled_in
 from deciban.tuning.trial import Scored, Trial
 
@@ -65,7 +66,7 @@ def choose_recipe(model: Model, examples: Examples, leave: Floats, show: Callabl
     for term in others:
         trial.add(term, held_out(model, term, scored))
     show("weighing the columns")
-    trial.start_at(trial.penalty().centre[: len(trial.features)], trial.fit.offsets)
+    trial.start_at(trial.penalty().centre[: len(trial.features)], np.zeros(trial.n_classes - 1))
     trial.refit(tolerance=0.02)
     trial.measure_doubt()
 
@@ -78,17 +79,18 @@ def choose_recipe(model: Model, examples: Examples, leave: Floats, show: Callabl
     if n_groups and usable and trial.labels.counts.any():
         trial.refit(steps=2, tolerance=0.005)
         binned = Binned([smoothings[place].axis for place in usable], bins[usable])
-        search = Search(trial, binned, gains[usable], rows, setting)
-        for group in wanted:
-            search.admit(_users_grid(model, group, binned, len(leave)), always=True)
+        admission = Admission(trial, binned, rows, setting)
+        for names in wanted:
+            if step := admission.step_for(_users_grid(model, names, binned, len(leave)), always=True):
+                trial.take(step, 1.0)
         if model.options.finds_groups:
-            search.run(n_groups, show)
-        tallies = in_threads(lambda group: group.count(rows), search.groups, len(leave) > _ROWS_FOR_THREADS)
+            Search(admission, gains[usable]).run(show)
+        groups = admission.groups
+        tallies = in_threads(lambda group: group.count(rows), groups, len(leave) > _ROWS_FOR_THREADS)
         model = replace(
             model,
-            terms=model.terms | {group.key: group for group in search.groups},
-            tallies=model.tallies
-            | {group.key: tally for group, tally in zip(search.groups, tallies, strict=True)},
+            terms=model.terms | {group.key: group for group in groups},
+            tallies=model.tallies | {group.key: tally for group, tally in zip(groups, tallies, strict=True)},
         )
     trial.refit()
     return trial.applied_to(model)
@@ -142,4 +144,4 @@ def _users_grid(model: Model, group: tuple[str, ...], binned: Binned, n_rows: in
         grid[place] = frozenset(
             [EVERY_LEVEL if axis.cuts is None or axis.n_filled < 2 else (axis.n_filled - 1) // 2]
         )
-    return filled_in(binned.axes, grid, min(n_rows / 2, MOST_DENSE_CELLS), np.random.default_rng(0))
+    return filled_in(binned.axes, grid, n_rows / 2, np.random.default_rng(0))

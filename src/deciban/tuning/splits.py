@@ -7,13 +7,13 @@ import numpy as np
 
 from deciban.columns.factorize import factorize
 from deciban.families.axes import Axis
-from deciban.families.group import MOST_DENSE_CELLS
+from deciban.families.group_counts import MOST_DENSE_CELLS
 from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.runtime.kernels import helper, kernel
 
-MOST_COLUMNS = 5
 _MOST_SPARSE_COLUMNS = 3
 _MANY_LEVELS = 32
+_MOST_LISTED_LEVELS = 500  # A group that sets some levels apart has to list the rest.
 _DAMPING = 2.0
 EVERY_LEVEL = -1
 
@@ -51,7 +51,9 @@ def n_cells(axes: list[Axis], grid: Grid) -> int:
     return prod(_n_filled(axes[column], marks) + axes[column].has_blank + 1 for column, marks in grid.items())
 
 
-def grow(binned: Binned, columns: Ints, rows: Ints, sums: Floats, depth: int, seed: list[int]) -> Grid:
+def grow(
+    binned: Binned, columns: Ints, rows: Ints, sums: Floats, depth: int, most_columns: int, seed: list[int]
+) -> Grid:
     """A grid over some of `columns`, from `rows`.
 
     `sums` is (rows, 4): two residuals, their squares' sum and their curvature. `seed` names columns to
@@ -99,7 +101,7 @@ def grow(binned: Binned, columns: Ints, rows: Ints, sums: Floats, depth: int, se
         if wider == grid or not _fits(axes, wider):
             break
         grid = wider
-        if len(grid) == MOST_COLUMNS:
+        if len(grid) == most_columns:
             open_columns &= np.isin(np.arange(len(axes)), list(grid))
         open_columns[place] = mark != EVERY_LEVEL
         coarse = coarse_bins(axes[place], grid[place])
@@ -237,7 +239,7 @@ def _scan(
                 else:
                     apart += inside
                     cell[4] = cell[5] = cell[6] = cell[7] = 0.0
-            if current < filled[column] and gain > gains[0, column] + 1e-6:
+            if current < filled[column] <= _MOST_LISTED_LEVELS and gain > gains[0, column] + 1e-6:
                 gains[0, column], marks[column] = gain, current
         if not is_ordered:
             gains[1, column] = apart + 1e-6

@@ -8,15 +8,15 @@ import numpy as np
 from deciban.columns.batch import Names
 from deciban.families.base import Rows, WeighedTerm
 from deciban.model.model import Model
-from deciban.runtime.arrays import Floats
-from deciban.tuning.weights import Labels, Penalty, combine, contrasts, fit_at, fit_weights, ridge
+from deciban.runtime.arrays import Floats, Ints
+from deciban.tuning.weights import Fit, Labels, Penalty, combine, contrasts, fit_at, fit_weights, ridge
 
 _MOST_FEATURE_VALUES = 100_000_000
 
-# The penalties on a column's and on a group's weights, for labels that stay as doubtful as a 72:28 split.
+# The penalties on a column's and on a group's weights, while most of the doubt in the priors remains.
 # Both fall as the doubt does: noisy data needs them, and nearly separable data is held back by them.
-_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_DOUBT = 5.0, 20.0, 0.4
-_LEAST_DOUBT = 0.002
+_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_SHARE_OF_DOUBT = 5.0, 20.0, 0.8
+_LEAST_SHARE_OF_DOUBT = 0.004
 
 
 class Scored(NamedTuple):
@@ -45,52 +45,71 @@ class Scored(NamedTuple):
         return cls(rows, leave, Labels(rows.labels, counts, np.log(model.class_counts)))
 
 
+class Step(NamedTuple):
+    """A change to a fit."""
+
+    weights: Floats
+    offsets: Floats
+    evidence: Floats
+
+    def slopes(self, fit: Fit, labels: Labels) -> Floats:
+        """How fast each row's loss falls at the start of the step."""
+        change = self.evidence + self.offsets.astype(np.float32)[:, None]
+        return np.asarray(np.einsum("kn,kn->n", fit.residuals[1:], change) * labels.counts)
+
+
 class Trial:
     def __init__(self, scored: Scored, room: int) -> None:
         """`room` is the most features that will be added."""
         self.scored, self.labels = scored, scored.labels
-        self.n_classes = scored.rows.n_classes
+        self.n_classes, self.n_rows = scored.rows.n_classes, float(scored.labels.counts.sum())
         self._features = np.empty((room, self.n_classes - 1, len(scored.leave)), np.float32)
+        self._least, self._optimism, self._is_group = np.zeros(room), np.zeros(room), np.zeros(room, bool)
+        self._used = 0
         self.places: dict[Names, slice] = {}
-        self._least: list[float] = []
-        self._is_group: list[bool] = []
-        self.doubt = _USUAL_DOUBT
-        self.fit = fit_at(
-            np.zeros(0),
-            np.zeros(self.n_classes - 1),
-            np.zeros(self._features.shape[1:], np.float32),
-            self.labels,
-        )
+        priors = np.exp(self.labels.base - np.logaddexp.reduce(self.labels.base))
+        # Doubt is the chance that two labels drawn for the same row would differ.
+        self.prior_doubt = max(float(1 - priors @ priors), 1e-12)
+        self.doubt = self.prior_doubt * _USUAL_SHARE_OF_DOUBT
+        self.fit: Fit
 
     @property
     def features(self) -> Floats:
-        return self._features[: len(self._least)]
+        return self._features[: self._used]
 
     def add(self, term: WeighedTerm, nats: Floats) -> Floats:
         """Take in a term's held-out features, and return their contrasts."""
-        place = self.places[term.key] = slice(len(self._least), len(self._least) + len(nats))
-        self._least += [term.least_weight] * len(nats)
-        self._is_group += [term.family == "group"] * len(nats)
+        place = self.places[term.key] = slice(self._used, self._used + len(nats))
+        self._least[place], self._is_group[place], self._used = (
+            term.least_weight,
+            term.family == "group",
+            place.stop,
+        )
         return contrasts(nats, out=self._features[place])
 
-    def drop_after(self, n_features: int) -> None:
-        self.places = {key: place for key, place in self.places.items() if place.stop <= n_features}
-        del self._least[n_features:], self._is_group[n_features:]
+    def take(self, step: Step, share: float, optimism: float = 0.0) -> None:
+        """Go part of the way with the group last added. `optimism` is the slope that it owes to its search."""
+        self._optimism[self._used - 1] = optimism / step.weights[-1]
+        weights = np.append(self.fit.weights, 0.0) + share * step.weights
+        evidence = self.fit.evidence + np.float32(share) * step.evidence
+        self.fit = fit_at(weights, self.fit.offsets + share * step.offsets, evidence, self.labels)
+
+    @property
+    def _noise(self) -> float:
+        return max(self.doubt / self.prior_doubt, _LEAST_SHARE_OF_DOUBT) / _USUAL_SHARE_OF_DOUBT
 
     @property
     def group_penalty(self) -> float:
-        return float(_GROUP_PENALTY * (max(self.doubt, _LEAST_DOUBT) / _USUAL_DOUBT) ** 0.7)
+        return float(_GROUP_PENALTY * self._noise**0.7)
 
     def strengths(self) -> Floats:
-        column_penalty = _COLUMN_PENALTY * (max(self.doubt, _LEAST_DOUBT) / _USUAL_DOUBT) ** 0.5
-        return np.where(self._is_group, self.group_penalty, column_penalty)
+        return np.where(self._is_group[: self._used], self.group_penalty, _COLUMN_PENALTY * self._noise**0.5)
 
     def penalty(self) -> Penalty:
         """With no evidence either way, the columns' weights are those of an average of them."""
-        is_column = ~np.array(self._is_group, bool)
-        return ridge(
-            is_column / max(is_column.sum(), 1), self.strengths(), np.array(self._least), self.n_classes
-        )
+        is_column, strengths = ~self._is_group[: self._used], self.strengths()
+        centre = is_column / max(is_column.sum(), 1) - self._optimism[: self._used] / strengths
+        return ridge(centre, strengths, self._least[: self._used], self.n_classes)
 
     def start_at(self, weights: Floats, offsets: Floats) -> None:
         self.fit = fit_at(weights, offsets, combine(weights, self.features), self.labels)
@@ -99,26 +118,29 @@ class Trial:
         self.fit = fit_weights(self.features, self.labels, self.penalty(), self.fit, steps, tolerance)
 
     def measure_doubt(self) -> None:
-        """A few rows can't show that labels are certain, so some doubtful ones are added to them."""
-        if n_rows := self.labels.counts.sum():
-            self.doubt = (self.fit.doubt(self.labels) * n_rows + 2 * _USUAL_DOUBT) / (n_rows + 2)
+        """A few rows can't show that labels are certain, so two doubtful ones are added to them."""
+        doubt = float(self.fit.doubts @ self.labels.counts)
+        self.doubt = (doubt + 2 * _USUAL_SHARE_OF_DOUBT * self.prior_doubt) / (self.n_rows + 2)
 
     def loss(self) -> float:
         return float(self.fit.losses @ self.labels.counts)
 
+    def draw(self, most: int, highest_chance: float, rng: np.random.Generator) -> tuple[Floats, Ints]:
+        """Each row's chance, which follows its doubt and its error, and about `most` rows drawn by it."""
+        sizes = self.fit.surprises * self.labels.counts
+        chances = np.minimum(sizes * (min(most, highest_chance * len(sizes)) / sizes.sum()), highest_chance)
+        return chances, np.flatnonzero(rng.random(len(chances), np.float32) < chances)
+
     def applied_to(self, model: Model) -> Model:
-        fit, n_rows = self.fit, self.labels.counts.sum()
-        offsets = np.append(0.0, fit.offsets)
+        fit = self.fit
+        values, offsets = np.where(np.abs(fit.weights) < 1e-9, 0.0, fit.weights), np.append(0.0, fit.offsets)
         weights = replace(
             model.weights,
-            by_term={
-                key: np.where(np.abs(fit.weights[place]) < 1e-9, 0.0, fit.weights[place])
-                for key, place in self.places.items()
-            },
+            by_term={key: values[place] for key, place in self.places.items()},
             offsets=offsets - np.log(np.exp(offsets) @ model.class_counts / model.class_counts.sum()),
             precision=np.zeros((0, 0)) if fit.precision is None else fit.precision,
-            log_loss=self.loss() / n_rows if n_rows else None,
-            doubt=self.doubt,
+            log_loss=self.loss() / self.n_rows if self.n_rows else None,
+            doubt=self.doubt / self.prior_doubt,
             adapts=True,
         )
         return replace(model, weights=weights)

@@ -35,18 +35,23 @@ class Fit(NamedTuple):
     offsets: Floats
     evidence: Floats  # (classes - 1, rows): the weighted features.
     probabilities: Floats  # (classes, rows)
-    losses: Floats  # Of each row.
+    residuals: Floats  # (classes, rows)
+    by_row: Floats  # (3, rows): `losses`, `doubts` and `surprises`.
     precision: Floats | None = None
 
-    def residuals(self, labels: Labels) -> Floats:
-        residuals = -self.probabilities
-        residuals.reshape(-1)[_own(labels)] += 1
-        return residuals
+    @property
+    def losses(self) -> Floats:
+        return self.by_row[0]
 
-    def doubt(self, labels: Labels) -> float:
-        """The chance that two labels drawn for an average row differ."""
-        sure = np.einsum("kn,kn->n", self.probabilities, self.probabilities)
-        return max(1 - float(sure @ labels.counts / labels.counts.sum()), 0.0)
+    @property
+    def doubts(self) -> Floats:
+        """The chance that two labels drawn for a row differ."""
+        return self.by_row[1]
+
+    @property
+    def surprises(self) -> Floats:
+        """The size of a row's residuals, as seen and as expected together."""
+        return self.by_row[2]
 
 
 def contrasts(nats: Floats, out: Floats | None = None) -> Floats:
@@ -67,19 +72,39 @@ def ridge(centre: Floats, strengths: Floats, least: Floats, n_classes: int) -> P
     )
 
 
-def _own(labels: Labels) -> Ints:
-    return labels.classes * np.int64(len(labels.classes)) + np.arange(len(labels.classes))
-
-
 def fit_at(weights: Floats, offsets: Floats, evidence: Floats, labels: Labels) -> Fit:
-    shares = np.zeros((len(labels.base), len(labels.classes)), np.float32)
+    shares, residuals = np.empty((2, len(labels.base), len(labels.classes)), np.float32)
+    by_row = np.empty((3, len(labels.classes)), np.float32)
     np.add(evidence, (labels.base[1:] - labels.base[0] + offsets).astype(np.float32)[:, None], out=shares[1:])
+    shares[0] = 0
     shares -= shares.max(axis=0)
-    own = shares.take(_own(labels))
+    own = np.empty(len(labels.classes), np.float32)
+    _pick.sized(len(own))(shares, labels.classes, own)
     np.exp(np.maximum(shares, -30, out=shares), out=shares)
-    totals = shares.sum(axis=0)
-    shares /= totals
-    return Fit(weights, offsets, evidence, shares, np.log(totals) - own)
+    np.add.reduce(shares, axis=0, out=by_row[0])
+    shares /= by_row[0]
+    np.subtract(np.log(by_row[0]), own, out=by_row[0])
+    np.negative(shares, out=residuals)
+    np.einsum("kn,kn->n", shares, shares, out=by_row[1])
+    _finish_rows.sized(3 * len(own))(labels.classes, residuals, by_row[1], by_row[2])
+    return Fit(weights, offsets, evidence, shares, residuals, by_row)
+
+
+@kernel
+def _pick(scores: Floats, classes: Ints, own: Floats) -> None:
+    for row in range(len(classes)):
+        own[row] = scores[np.uint32(classes[row]), row]
+
+
+@kernel
+def _finish_rows(classes: Ints, residuals: Floats, doubts: Floats, surprises: Floats) -> None:
+    """`residuals` comes in as minus the probabilities, and `doubts` as the sum of their squares."""
+    for row in range(len(classes)):
+        residuals[np.uint32(classes[row]), row] += np.float32(1)
+        surprises[row] = residuals[np.uint32(classes[row]), row]
+    for row in range(len(classes)):
+        doubts[row] = max(np.float32(1) - doubts[row], np.float32(0))
+        surprises[row] = np.sqrt(np.float32(2) * surprises[row] + np.float32(1e-9))
 
 
 def fit_weights(
@@ -103,7 +128,7 @@ def fit_weights(
     counts = labels.counts.astype(np.float32)
     least = np.concatenate((penalty.least, np.full(n_all - n_weights, -np.inf)))
     for _ in range(steps):
-        residuals = fit.residuals(labels)[1:] * counts
+        residuals = fit.residuals[1:] * counts
         slopes = np.concatenate((_correlate(flat, residuals.reshape(-1)), residuals.sum(axis=1)))
         precision = _curvature(features, fit.probabilities, counts, n_all) + penalty.precision
         apart, move = deviation(fit), np.zeros(len(slopes))
