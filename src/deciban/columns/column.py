@@ -4,6 +4,7 @@ import datetime as dt
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from numbers import Number
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -11,7 +12,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 
 from deciban.columns.factorize import factorize
-from deciban.columns.spelling import is_blank, level_name, loose
+from deciban.columns.spelling import is_blank, level_name, level_names, loose
 from deciban.runtime.arrays import Array, Floats, Ints, offsets
 from deciban.runtime.errors import DecibanError, listed, warn
 
@@ -20,6 +21,7 @@ T = TypeVar("T")
 Storage: TypeAlias = Literal["number", "boolean", "date", "string", "tokens", "counts", "blank"]
 
 ISO_DATE = re.compile(r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?)(?:\.\d+)? ?(?:Z|[-+]\d\d:?\d\d)?")
+_PLAIN_DATES = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?(?:\||$))*+", re.ASCII)
 TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
 
 
@@ -68,7 +70,7 @@ class Column(ABC):
     def levels(self) -> tuple[Ints, list[str | None]]:
         """As `distinct`, with each value spelled as a category. Two codes may share a spelling."""
         codes, values = self.distinct()
-        return codes, self.memo("levels", lambda: [level_name(value) for value in values])
+        return codes, self.memo("levels", lambda: level_names(values))
 
     def encoded(self) -> tuple[Ints, bytes, Ints]:
         """A code for each row, the UTF-8 of every code's value end to end, and their offsets. A blank is empty."""
@@ -94,7 +96,19 @@ class Column(ABC):
 
     def seconds(self) -> Floats:
         """Dates as whole seconds since 1970 on the local clock, NaN for missing."""
-        return self.memo("seconds", lambda: self._read_each(_to_seconds, "a date such as 2024-01-31"))
+
+        def read() -> Floats:
+            codes, values = self.distinct()
+            if (
+                len(values) > 100
+                and set(map(type, values)) == {str}
+                and _PLAIN_DATES.fullmatch("|".join(values))
+            ):
+                with suppress(ValueError):  # Such as the 31st of February.
+                    return np.array(values, "datetime64[s]").astype(np.float64)[codes]
+            return self._read_each(_to_seconds, "a date such as 2024-01-31")
+
+        return self.memo("seconds", read)
 
     def texts(self) -> Sequence[str | list[str] | None]:
         """A string, or the user's own tokens, for each row."""
@@ -255,7 +269,9 @@ class CodedColumn(Column):
         return "string"
 
     def _distinct(self) -> tuple[Ints, list[Any]]:
-        used = np.flatnonzero(np.bincount(self.values, minlength=len(self._labels)))
+        seen = np.zeros(len(self._labels), bool)
+        seen[self.values] = True
+        used = np.flatnonzero(seen)
         if len(used) == len(self._labels):
             return self.values, self._labels
         renumbered = np.zeros(len(self._labels), np.int32)

@@ -10,7 +10,7 @@ from deciban.columns.kinds import Kind
 # With fewer rows than this, values that all differ may still be categories that haven't come round again.
 _LEAST_ROWS_FOR_IDENTIFIER = 100
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-_LEVELS_READ = 1000
+_LEVELS_READ = 200
 
 
 def infer_kind(column: Column, counts: np.ndarray | None = None) -> Kind | None:
@@ -34,11 +34,12 @@ def _kind_of_strings(column: Column, counts: np.ndarray | None) -> Kind | None:
     levels = [name for name in names if name is not None]
     if not levels:
         return None
-    blanks = [code for code, name in enumerate(names) if name is None]
-    filled = np.ones(len(codes), bool) if counts is None else counts
-    n_filled = float(filled[~np.isin(codes, blanks)].sum() if blanks else filled.sum())
+    blanks = [code for code, name in enumerate(names) if name is None] if len(levels) < len(names) else []
+    n_filled = len(codes) if counts is None else counts.sum()
+    if blanks:
+        n_filled -= np.bincount(codes, counts)[blanks].sum()
     some = _some(levels)
-    if sum(bool(ISO_DATE.fullmatch(level.strip())) for level in some) >= 0.95 * len(some):
+    if sum("-" in level and bool(ISO_DATE.fullmatch(level.strip())) for level in some) >= 0.95 * len(some):
         return "date"
     words = sum(map(_word_count, some)) / len(some)
     distinct_share = len(levels) / n_filled

@@ -37,6 +37,18 @@ def level_name(value: Any) -> str | None:
     return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
 
 
+def level_names(values: Iterable[Any]) -> list[str | None]:
+    """`level_name` of each, quicker for the usual strings and whole numbers."""
+    return [
+        value
+        if type(value) is str and "." not in value and value.strip()
+        else str(value)
+        if type(value) is int
+        else level_name(value)
+        for value in values
+    ]
+
+
 def loose(spelling: str) -> str:
     """What is left without case, padding and the way a number is written.
 

@@ -1,7 +1,6 @@
 """The axes of look-up tables: which bin of a table a column's value falls in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,7 +13,6 @@ from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
 
 
-@dataclass(frozen=True, eq=False)
 class Axis:
     """Categories (`levels`) or ranges of a number (`cuts`), then perhaps a bin for blanks.
 
@@ -22,22 +20,20 @@ class Axis:
     has no bin. A number that equals a cut lies above it.
     """
 
-    column: str
-    levels: Sequence[str] | None = None
-    cuts: Floats | None = None
-    has_blank: bool = False
-    level_bins: Ints | None = None  # Where several levels share a bin: the bin of each.
-
-    @cached_property
-    def n_filled(self) -> int:
-        """The number of bins for values that aren't blank."""
-        if self.cuts is not None:
-            return len(self.cuts) + 1
-        return len(self.levels or ()) if self.level_bins is None else int(self.level_bins.max()) + 1
-
-    @cached_property
-    def size(self) -> int:
-        return self.n_filled + self.has_blank
+    def __init__(
+        self,
+        column: str,
+        levels: Sequence[str] | None = None,
+        cuts: Floats | None = None,
+        has_blank: bool = False,
+        level_bins: Ints | None = None,
+    ) -> None:
+        """`level_bins` gives each level's bin, where several share one."""
+        self.column, self.levels, self.cuts = column, levels, cuts
+        self.has_blank, self.level_bins = has_blank, level_bins
+        n_levels = len(levels or ()) if level_bins is None else int(level_bins.max()) + 1
+        self.n_filled = n_levels if cuts is None else len(cuts) + 1  # The bins for values that aren't blank.
+        self.size = self.n_filled + has_blank
 
     @cached_property
     def _lookup(self) -> Lookup:
@@ -51,7 +47,7 @@ class Axis:
         if self.cuts is not None:
             return self.bins_of_numbers(column.finite_numbers())
         codes, names = column.levels()
-        return self.bins_of_levels(names).take(codes)
+        return self.bins_of_levels(names).take(codes, mode="wrap")
 
     def bins_of_numbers(self, values: Floats) -> Ints:
         bins = np.empty(len(values), np.int32)
@@ -64,8 +60,8 @@ class Axis:
         return np.append(cuts, np.full(2 ** len(cuts).bit_length() - len(cuts), np.inf))
 
     def bins_of_levels(self, names: Sequence[str | None]) -> Ints:
-        find = self._lookup.find
-        places = [-2 if name is None else find(name) for name in names]
+        exact, find = self._lookup.exact, self._lookup.find
+        places = [exact[name] if name in exact else -2 if name is None else find(name) for name in names]
         return self._bin_of_place.take(places)
 
     @cached_property

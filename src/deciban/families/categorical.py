@@ -13,7 +13,8 @@ from deciban.families.smoothing import draw, laplace, log
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.threads import in_threads, split_evenly
 from deciban.tallies.by_column import CellsByColumn
-from deciban.tallies.cells import CellCounts, coded_levels, count_cells
+from deciban.tallies.cells import CellCounts, count_cells, from_dense
+from deciban.tallies.coding import Coded, coded_levels
 
 
 class Categorical(Term):
@@ -90,18 +91,6 @@ def _count_in_place(matrix: Array, rows: Rows) -> list[CellCounts] | None:
     totals = np.zeros(max(part.shape for part in counted))
     for part in counted:
         totals[:, :, : part.shape[2]] += part
-    names = np.array(sorted(map(str, range(totals.shape[2]))), object)
-    return [_as_cells(names, counts) for counts in totals[:, :, names.astype(int)].transpose(0, 2, 1)]
-
-
-def _as_cells(names: Array, counts: Floats) -> CellCounts:
-    used = counts.any(axis=1)
-    counts = counts[used]
-    cells, classes = np.nonzero(counts)
-    return CellCounts(
-        (names[used].tolist(),),
-        (0,),
-        cells[None].astype(np.int32),
-        classes.astype(np.int32),
-        counts[cells, classes],
-    )
+    names = sorted(map(str, range(totals.shape[2])))
+    axes = [Coded(np.zeros(0, np.int32), names)]
+    return [from_dense(axes, counts) for counts in totals[:, :, list(map(int, names))].transpose(0, 2, 1)]

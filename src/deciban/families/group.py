@@ -15,9 +15,10 @@ from deciban.families.lookup import LookupCard, Table
 from deciban.families.marginals import Entries, cell_labels, group_name
 from deciban.families.shrinkage import centred
 from deciban.families.smoothing import laplace
-from deciban.runtime.arrays import Floats
+from deciban.runtime.arrays import Floats, Ints
 from deciban.tallies.base import State, expect
-from deciban.tallies.cells import BLANK, CellCounts, Coded, coded_levels, count_cells
+from deciban.tallies.cells import BLANK, CellCounts, count_cells, from_dense
+from deciban.tallies.coding import Coded, coded_levels
 
 MOST_AXES = 8
 
@@ -69,12 +70,22 @@ class Group(WeighedTerm):
 
     def count(self, rows: Rows) -> CellCounts:
         coded = [
-            coded_levels(rows.batch.column(name))
-            if axis is None
-            else Coded(axis.bins(rows.batch), _bin_numbers(axis))
+            coded_levels(rows.batch.column(name)) if axis is None else coded_bins(axis, axis.bins(rows.batch))
             for name, axis in zip(self.columns, self._fixed_axes, strict=True)
         ]
         return count_cells(coded, *rows[1:])
+
+    def tally_of(self, entries: Entries, counts: GroupCounts) -> CellCounts:
+        """What `count` would give for rows that are binned and counted already."""
+        coded = [
+            Coded(own.codes, list(axis.levels or ())) if spec.keys() == {"blank"} else own
+            for axis, spec, own in zip(
+                entries.axes, self.axes, map(coded_bins, entries.axes, entries.bins), strict=True
+            )
+        ]
+        if counts.listed is not None or any(axis.has_blank for axis in entries.axes):
+            return count_cells(coded, *entries[2:])
+        return from_dense(coded, counts.raw.T)
 
     def _counts(self, tally: CellCounts, setting: Setting) -> GroupCounts:
         # A tally has no entry for rows that are blank on every axis; they are what is left of each class.
@@ -127,7 +138,5 @@ def _fixed_axis(column: str, spec: State) -> Axis | None:
     return Axis(column, list(map(str, spec["levels"])), has_blank=bool(spec["blank"]), level_bins=bins)
 
 
-def _bin_numbers(axis: Axis) -> Floats:
-    numbers = np.arange(axis.size + 1.0)
-    numbers[axis.n_filled :] = np.nan
-    return numbers
+def coded_bins(axis: Axis, bins: Ints) -> Coded:
+    return Coded(np.minimum(bins, axis.n_filled), np.arange(float(axis.n_filled)))

@@ -16,7 +16,8 @@ from deciban.families.marginals import Entries, binned, cell_labels, group_name,
 from deciban.families.smoothing import draw, laplace, log
 from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.tallies.base import State
-from deciban.tallies.cells import CellCounts, coded_levels, coded_numbers, count_cells
+from deciban.tallies.cells import CellCounts, count_cells
+from deciban.tallies.coding import coded_levels, coded_numbers
 from deciban.tallies.grid import cell_ends
 
 _MOST_DENSE_AXES, _MOST_DENSE_VALUES = 6, 1 << 20

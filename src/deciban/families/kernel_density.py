@@ -11,7 +11,8 @@ from deciban.families.base import Profile, Rows, Setting, Term
 from deciban.families.densities import density_profile
 from deciban.families.lookup import LookupCard, Table
 from deciban.runtime.arrays import Floats, Ints
-from deciban.tallies.cells import CellCounts, coded_numbers, count_cells
+from deciban.tallies.cells import CellCounts, count_cells
+from deciban.tallies.coding import coded_numbers
 from deciban.tallies.grid import cell_ends
 
 _STEPS = 1024  # Half evenly spaced, half where the values are.

@@ -11,6 +11,8 @@ from deciban.runtime.kernels import kernel
 
 STRENGTHS = np.array([0.25, 1.0, 4.0, 16.0, 64.0])
 
+_NOTHING = np.empty((0, 0))
+
 
 class Shrunk(NamedTuple):
     """P(class | cell) is (count + strength * prior) / (the cell's total + strength)."""
@@ -28,7 +30,7 @@ class Shrunk(NamedTuple):
         self, weight: float, places: Ints, labels: Ints, leave: Floats, setting: Setting, into: Floats
     ) -> None:
         """Add to (classes, rows) `into` the evidence for rows at `places`, less `leave` of their own counts."""
-        known = np.full(self.nats.shape if self.nats.size < len(places) else (0, 0), np.nan)
+        known = np.full(self.nats.shape, np.nan) if self.nats.size < len(places) else _NOTHING
         add = _add_held_out.sized(len(places) * (len(self.priors) + 4))
         add(*self, known, setting.class_counts, weight, places, labels, leave, into)
 

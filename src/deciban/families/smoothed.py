@@ -14,7 +14,8 @@ from deciban.families.marginals import binned, quantile_cuts
 from deciban.families.shrinkage import Shrunk, best_strength, centred, held_out_fit
 from deciban.families.smoothing import laplace
 from deciban.runtime.arrays import Floats, Ints
-from deciban.tallies.cells import CellCounts, coded_levels, coded_numbers, count_cells
+from deciban.tallies.cells import CellCounts, count_cells
+from deciban.tallies.coding import coded_levels, coded_numbers
 
 _BINS = 255
 _WIDTHS = np.array([0.004, 0.008, 0.016, 0.032, 0.064, 0.128, 0.25])  # Of the blur, as a share of the bins.

@@ -4,52 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import prod
-from typing import NamedTuple, Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
-from deciban.columns.column import Column
 from deciban.columns.factorize import factorize
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import scramble
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
-from deciban.tallies.grid import least_shift, snap
+from deciban.tallies.coding import KEPT_CELLS, USED_CELLS, Coded, Levels, ordered
+from deciban.tallies.grid import least_shift
 
 BLANK = -1
-# Four times as many cells are kept as are used, so that forgetting rows can restore the finer grid.
-KEPT_CELLS, USED_CELLS = 4096, 1024
-
-Levels: TypeAlias = "list[str] | Floats"
-
-
-class Coded(NamedTuple):
-    """A column as codes into `levels`, which may repeat and hold blanks (None or NaN)."""
-
-    codes: Ints
-    levels: "Sequence[str | None] | Floats"
-    shift: int = 0
-
-
-def coded_levels(column: Column) -> Coded:
-    return Coded(*column.levels())
-
-
-def coded_numbers(column: Column) -> Coded:
-    def code() -> Coded:
-        values = column.finite_numbers()
-        # The rows can only need a larger shift than some of them do.
-        some = (
-            np.unique(values[:: len(values) // (8 * KEPT_CELLS) + 1])
-            if len(values) > KEPT_CELLS
-            else values[:0]
-        )
-        shift = least_shift(some[~np.isnan(some)] + 0.0, KEPT_CELLS)
-        snapped = snap(values, shift) if shift else values
-        codes, firsts = factorize(snapped.view(np.uint64))
-        return Coded(codes, snapped[firsts], shift)
-
-    return column.memo("cells", code)
 
 
 @dataclass(frozen=True)
@@ -62,22 +29,30 @@ class CellCounts(Tally):
     classes: Ints
     counts: Floats
 
-    def axes(self) -> list[Coded]:
-        return [Coded(*axis) for axis in zip(self.cells, self.levels, self.shifts, strict=True)]
+    def _axes(self) -> list[Coded]:
+        return [
+            Coded(cells % np.int32(len(levels) + 1), levels, shift)
+            for cells, levels, shift in zip(self.cells, self.levels, self.shifts, strict=True)
+        ]
 
     def plus(self, other: Self, sign: int = 1) -> Self:
-        axes = [_chained(*pair) for pair in zip(self.axes(), other.axes(), strict=True)]
+        axes = [_chained(*pair) for pair in zip(self._axes(), other._axes(), strict=True)]
         classes, counts = (self.classes, other.classes), (self.counts, sign * other.counts)
-        return self.tidy(axes, np.concatenate(classes), np.concatenate(counts))
+        return self.summed(axes, np.concatenate(classes), np.concatenate(counts)).coarsened(KEPT_CELLS)
 
     def regrouped(self, new_class: Ints, n_classes: int) -> Self:
         classes = new_class[self.classes]
-        return self.tidy(self.axes(), np.maximum(classes, 0), np.where(classes < 0, 0.0, self.counts))
+        return self.summed(self._axes(), np.maximum(classes, 0), np.where(classes < 0, 0.0, self.counts))
 
     def coarsened(self, most: int = USED_CELLS) -> Self:
-        if all(isinstance(levels, list) or len(levels) <= most for levels in self.levels):
+        needed = [0 if isinstance(levels, list) else least_shift(levels, most) for levels in self.levels]
+        if not any(needed):
             return self
-        return self.tidy(self.axes(), self.classes, self.counts, most)
+        axes = [
+            ordered(*axis[:2], shift) if shift else axis
+            for axis, shift in zip(self._axes(), needed, strict=True)
+        ]
+        return self.summed(axes, self.classes, self.counts)
 
     def dense(self, n_classes: int, axis: int = 0) -> Floats:
         """(levels, classes) for one axis, blanks left out."""
@@ -86,28 +61,37 @@ class CellCounts(Tally):
         return counts.astype(np.float64, copy=False).reshape(-1, n_classes)[1:]
 
     @classmethod
-    def tidy(cls, axes: Sequence[Coded], classes: Ints, counts: Floats, most: int = KEPT_CELLS) -> Self:
-        """The one form of any entries: levels sorted and in use, equal entries summed, empty ones gone."""
-        ordered = [_ordered(axis) for axis in axes]
-        cells = np.array([axis.codes for axis in ordered], np.int32)
-        cells, classes, counts = sum_equal(cells, classes, counts)
+    def summed(cls, axes: Sequence[Coded], classes: Ints, counts: Floats) -> Self:
+        """From entries in any order, which may repeat and cancel."""
+        cells, classes, counts = sum_equal(np.array([axis.codes for axis in axes]), classes, counts)
         if (counts < 0).any():
             entry = int(np.argmin(counts))
             values = [
-                axis.levels[code] for axis, code in zip(ordered, cells[:, entry], strict=True) if code >= 0
+                axis.levels[code]
+                for axis, code in zip(axes, cells[:, entry], strict=True)
+                if code < len(axis.levels)
             ]
             raise Overdrawn(
                 "the value " + ", ".join(repr(str(value)) for value in values), int(classes[entry])
             )
-        if not (kept := (counts > 0) & (cells.max(axis=0) > BLANK)).all():
+        return cls.of_sorted(axes, cells, classes, counts)
+
+    @classmethod
+    def of_sorted(cls, axes: Sequence[Coded], cells: Ints, classes: Ints, counts: Floats) -> Self:
+        """From distinct entries in order. Empty and all-blank ones go, and so do levels that are then unused."""
+        blanks = np.array([[len(axis.levels)] for axis in axes])
+        if not (kept := (counts > 0) & (cells < blanks).any(axis=0)).all():
             cells, classes, counts = cells[:, kept], classes[kept], counts[kept]
-        levels = tuple(_in_use(axis.levels, codes) for axis, codes in zip(ordered, cells, strict=True))
-        shifts = tuple(axis.shift if len(used) else 0 for axis, used in zip(ordered, levels, strict=True))
-        needed = tuple(0 if isinstance(used, list) else least_shift(used, most) for used in levels)
-        if any(needed):
-            coarser = map(Coded, cells, levels, map(max, shifts, needed))
-            return cls.tidy(list(coarser), classes, counts, most)
-        return cls(levels, shifts, np.ascontiguousarray(cells), classes.astype(np.int32), counts)
+        levels, places = [], np.empty(cells.shape, np.int32)
+        for axis, codes, into in zip(axes, cells, places, strict=True):
+            used = np.zeros(len(axis.levels) + 1, np.int32)
+            used[codes] = 1
+            numbers = used.cumsum(dtype=np.int32) - 1
+            numbers[-1] = BLANK
+            numbers.take(codes, out=into, mode="wrap")
+            levels.append(_only(axis.levels, np.flatnonzero(used[:-1])))
+        shifts = tuple(axis.shift if len(used) else 0 for axis, used in zip(axes, levels, strict=True))
+        return cls(tuple(levels), shifts, places, classes.astype(np.int32), counts)
 
     def expect_axes(self, numeric: Sequence[bool]) -> None:
         pairs = zip(self.levels, numeric, strict=True)
@@ -138,20 +122,22 @@ class CellCounts(Tally):
 
 
 def count_cells(axes: Sequence[Coded], labels: Ints, counts: Floats | None, n_classes: int) -> CellCounts:
-    shape = [len(axis.levels) for axis in axes]
-    if prod(shape) * n_classes <= max(4 * len(labels), 4096):
+    shape = [len(axis.levels) + 1 for axis in axes]
+    if prod(shape) * n_classes <= max(4 * len(labels), 20_000):
         places = dense_places([axis.codes for axis in axes], shape)
-        totals = count_places(places, prod(shape), labels, counts, n_classes).ravel()
-        occupied = np.flatnonzero(totals)
-        *cells, classes = np.unravel_index(occupied, (*shape, n_classes))
-        totals = totals[occupied]
-    else:
-        entries, firsts = factorize(cell_keys([labels, *(axis.codes for axis in axes)]))
-        cells, classes = [axis.codes[firsts] for axis in axes], labels[firsts]
-        totals = np.bincount(entries, counts).astype(np.float64)
-    return CellCounts.tidy(
-        [axis._replace(codes=c) for axis, c in zip(axes, cells, strict=True)], classes, totals
+        return from_dense(axes, count_places(places, prod(shape), labels, counts, n_classes))
+    entries, firsts = factorize(cell_keys([labels, *(axis.codes for axis in axes)]))
+    distinct = [axis._replace(codes=axis.codes[firsts]) for axis in axes]
+    return CellCounts.summed(distinct, labels[firsts], np.bincount(entries, counts).astype(np.float64))
+
+
+def from_dense(axes: Sequence[Coded], totals: Floats) -> CellCounts:
+    """From (cells, classes) counts, whose cells run through every level of each axis and then its blank."""
+    occupied = np.flatnonzero(totals > 0)
+    entries = np.array(
+        np.unravel_index(occupied, [*(len(axis.levels) + 1 for axis in axes), totals.shape[1]])
     )
+    return CellCounts.of_sorted(axes, entries[:-1], entries[-1], totals.take(occupied))
 
 
 def dense_places(codes: Sequence[Ints] | Ints, shape: Sequence[int]) -> Ints:
@@ -188,9 +174,9 @@ def sum_equal(cells: Ints, classes: Ints, counts: Floats) -> tuple[Ints, Ints, F
     """Sort entries by cell and class, and add up equal ones."""
     if not len(counts):
         return cells, classes, counts
-    sizes = (cells.max(axis=1, initial=0) + 2).tolist()
+    sizes = (cells.max(axis=1) + 1).tolist()
     if prod(sizes) < 2**46:
-        keys = np.ravel_multi_index((*(cells + 1), classes), (*sizes, int(classes.max()) + 1))
+        keys = np.ravel_multi_index((*cells, classes), (*sizes, int(classes.max()) + 1))
         order = np.argsort(keys, kind="stable" if len(keys) < 512 else None)
         changes = np.diff(keys[order]) != 0
     else:
@@ -205,38 +191,14 @@ def sum_equal(cells: Ints, classes: Ints, counts: Floats) -> tuple[Ints, Ints, F
 
 
 def _chained(first: Coded, second: Coded) -> Coded:
-    codes = np.concatenate((first.codes, np.where(second.codes < 0, BLANK, second.codes + len(first.levels))))
-    if not len(first.levels) or not len(second.levels):  # An axis that is all blank has no kind yet.
-        return (first if len(first.levels) else second)._replace(codes=codes)
-    if isinstance(first.levels, np.ndarray):
-        return Coded(
-            codes, np.concatenate((first.levels, np.asarray(second.levels))), max(first.shift, second.shift)
-        )
-    return Coded(codes, [*first.levels, *second.levels])
+    codes = np.concatenate((first.codes, second.codes + np.int32(len(first.levels) + 1)))
+    if any(isinstance(axis.levels, np.ndarray) and len(axis.levels) for axis in (first, second)):
+        numbers = np.concatenate((first.levels, [np.nan], second.levels))
+        return ordered(codes, numbers, max(first.shift, second.shift))
+    return ordered(codes, [*first.levels, None, *second.levels])
 
 
-def _ordered(axis: Coded) -> Coded:
-    levels: Levels
-    if isinstance(axis.levels, np.ndarray):
-        snapped = snap(axis.levels, axis.shift)
-        blank = np.isnan(snapped)
-        levels = np.unique(snapped[~blank])
-        places = np.append(np.where(blank, BLANK, np.searchsorted(levels, snapped)), BLANK)
-    else:
-        levels = sorted({level for level in axis.levels if level is not None})
-        place_of: dict[str | None, int] = {level: place for place, level in enumerate(levels)}
-        places = np.array([*(place_of.get(level, BLANK) for level in axis.levels), BLANK])
-    return Coded(places[axis.codes], levels, axis.shift)
-
-
-def _in_use(levels: "Sequence[str | None] | Floats", codes: Ints) -> Levels:
-    """The levels that `codes` use. Renumbers `codes` in place to match."""
-    used = np.zeros(len(levels) + 1, bool)
-    used[codes] = True
-    if not (used := used[:-1]).all():
-        codes[:] = np.append(np.cumsum(used) - 1, BLANK)[codes]
-    if isinstance(levels, np.ndarray):
-        return np.asarray(levels[used])
-    return [
-        level for level, is_used in zip(levels, used.tolist(), strict=True) if is_used and level is not None
-    ]
+def _only(levels: Levels, places: Ints) -> Levels:
+    if len(places) == len(levels):
+        return levels
+    return levels[places] if isinstance(levels, np.ndarray) else [levels[place] for place in places.tolist()]

@@ -11,6 +11,7 @@ from deciban.families.group_counts import GroupCounts
 from deciban.families.marginals import Entries
 from deciban.runtime.arrays import Floats, Ints
 from deciban.tallies.base import State
+from deciban.tallies.cells import CellCounts
 from deciban.tuning.splits import EVERY_LEVEL, Binned, Grid, coarse_bins
 from deciban.tuning.trial import Step, Trial
 from deciban.tuning.weights import Fit, Labels, contrasts, fit_weights, ridge
@@ -24,7 +25,7 @@ class Admission:
         self.trial, self.binned, self._rows, self._setting = trial, binned, rows, setting
         self.n_observations = float(setting.class_counts.sum()) / setting.unit
         self.rng = np.random.default_rng(0)
-        self.groups: list[Group] = []
+        self.groups: dict[Group, CellCounts] = {}
         self._times_joined: Counter[frozenset[int]] = Counter()
 
     def step_for(self, grid: Grid, always: bool = False) -> Step | None:
@@ -54,7 +55,7 @@ class Admission:
             (mix / size).round(6).tolist(),
             self._times_joined[frozenset(grid)],
         )
-        self.groups.append(group)
+        self.groups[group] = group.tally_of(entries, counts)
         nats = counts.held_out(
             np.array([group.mix]), bins, counts.entry_places, trial.labels.classes, trial.scored.leave
         )

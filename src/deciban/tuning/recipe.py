@@ -85,13 +85,9 @@ def choose_recipe(model: Model, examples: Examples, leave: Floats, show: Callabl
                 trial.take(step, 1.0)
         if model.options.finds_groups:
             Search(admission, gains[usable]).run(show)
-        groups = admission.groups
-        tallies = in_threads(lambda group: group.count(rows), groups, len(leave) > _ROWS_FOR_THREADS)
-        model = replace(
-            model,
-            terms=model.terms | {group.key: group for group in groups},
-            tallies=model.tallies | {group.key: tally for group, tally in zip(groups, tallies, strict=True)},
-        )
+        terms_found = {group.key: group for group in admission.groups}
+        tallies = {group.key: tally for group, tally in admission.groups.items()}
+        model = replace(model, terms=model.terms | terms_found, tallies=model.tallies | tallies)
     trial.refit()
     return trial.applied_to(model)
 

@@ -17,7 +17,7 @@ from deciban.model.classes import Classes
 from deciban.model.examples import Examples
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.primitives import scramble
-from deciban.tallies.cells import coded_numbers
+from deciban.tallies.coding import coded_numbers
 
 _MOST_ROWS, _MOST_VALUES = 100_000, 10_000_000
 _NO_LIMIT = np.iinfo(np.uint64).max

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deciban.columns.factorize import factorize
 from deciban.families.axes import Axis
 from deciban.families.group_counts import MOST_DENSE_CELLS
 from deciban.runtime.arrays import Flags, Floats, Ints
@@ -30,16 +29,19 @@ class Binned(NamedTuple):
 
 def coarse_bins(axis: Axis, marks: frozenset[int]) -> Ints:
     """The grid's bin for each fine bin, blank and left-out ones too."""
-    fine = np.arange(axis.size + 1, dtype=np.int32)
     if EVERY_LEVEL in marks:
-        return fine
-    n_bins = _n_filled(axis, marks)
-    if axis.cuts is not None:
-        coarse = np.searchsorted(sorted(marks), fine).astype(np.int32)
+        return np.arange(axis.size + 1, dtype=np.int32)
+    coarse = np.empty(axis.size + 1, np.int32)
+    if axis.cuts is None:
+        coarse[:] = len(marks)
+        for place, mark in enumerate(sorted(marks)):
+            coarse[mark] = place
     else:
-        coarse = np.full(len(fine), len(marks), np.int32)
-        coarse[sorted(marks)] = fine[: len(marks)]
-    coarse[axis.n_filled :] = fine[axis.n_filled :] + (n_bins - axis.n_filled)
+        coarse[:] = 0
+        for place, mark in enumerate(sorted(marks), 1):
+            coarse[mark + 1 :] = place
+    coarse[axis.n_filled] = n_bins = _n_filled(axis, marks)
+    coarse[-1] = n_bins + axis.has_blank
     return coarse
 
 
@@ -72,6 +74,7 @@ def grow(
     leaves, n_leaves = np.zeros(len(rows), np.int32), 1
     gains, marks = np.empty((2, len(axes))), np.empty(len(axes), np.int64)
     scratch, touched = np.empty((len(rows), 12), np.float32), np.empty(len(rows) + 1, np.int32)
+    latest = np.empty((len(rows), 3), np.int32)
     open_columns = np.ones(len(axes), bool)
     grid: Grid = {}
     for level in range(depth):
@@ -102,24 +105,13 @@ def grow(
             break
         grid = wider
         if len(grid) == most_columns:
-            open_columns &= np.isin(np.arange(len(axes)), list(grid))
+            open_columns[[other for other in range(len(axes)) if other not in grid]] = False
         open_columns[place] = mark != EVERY_LEVEL
-        coarse = coarse_bins(axes[place], grid[place])
-        leaves, n_leaves = _renumbered(
-            leaves * np.int64(coarse[-1] + 1) + coarse.take(bins[place]), n_leaves * (int(coarse[-1]) + 1)
-        )
+        if level + 1 < depth:
+            n_leaves = _refine.sized(2 * len(rows))(
+                order[place], bins[place], filled[place], ordered[place], mark, latest, n_leaves, leaves
+            )
     return {int(columns[place]): marks for place, marks in grid.items()}
-
-
-def _renumbered(cells: Ints, span: int) -> tuple[Ints, int]:
-    """Numbers under `span`, as numbers from 0 with no gaps, and how many there are."""
-    if span > 8 * len(cells):
-        codes, firsts = factorize(cells.view(np.uint64))
-        return codes, len(firsts)
-    used = np.zeros(span, np.int32)
-    used[cells] = 1
-    numbers = used.cumsum(dtype=np.int32)
-    return numbers.take(cells) - 1, int(numbers[-1])
 
 
 def middle_bin(axis: Axis, bins: Ints) -> int:
@@ -243,3 +235,35 @@ def _scan(
                 gains[0, column], marks[column] = gain, current
         if not is_ordered:
             gains[1, column] = apart + 1e-6
+
+
+@kernel
+def _refine(
+    order: Ints,
+    bins: Ints,
+    n_filled: int,
+    is_ordered: bool,
+    mark: int,
+    latest: Ints,
+    n_leaves: int,
+    leaves: Ints,
+) -> int:
+    """Split each leaf at `mark`, blanks apart. Returns the new number of leaves.
+
+    `latest` holds for each old leaf the part last met, its new leaf, and the new leaf of its main part.
+    """
+    for leaf in range(n_leaves):
+        latest[leaf, 0] = latest[leaf, 2] = -1
+    count = 0
+    for row in order:
+        part, leaf = bins[row], latest[np.uint32(leaves[row])]
+        if mark != EVERY_LEVEL and part < n_filled and (part > mark if is_ordered else part != mark):
+            if leaf[2] < 0:
+                leaf[2], count = count, count + 1
+            leaves[row] = leaf[2]
+            continue
+        part = max(part, np.int32(mark))
+        if leaf[0] != part:
+            leaf[0], leaf[1], count = part, count, count + 1
+        leaves[row] = leaf[1]
+    return count

@@ -129,7 +129,7 @@ def fit_weights(
     least = np.concatenate((penalty.least, np.full(n_all - n_weights, -np.inf)))
     for _ in range(steps):
         residuals = fit.residuals[1:] * counts
-        slopes = np.concatenate((_correlate(flat, residuals.reshape(-1)), residuals.sum(axis=1)))
+        slopes = np.concatenate((_correlate(flat, residuals.reshape(-1)), residuals.sum(axis=1)), dtype=float)
         precision = _curvature(features, fit.probabilities, counts, n_all) + penalty.precision
         apart, move = deviation(fit), np.zeros(len(slopes))
         pull = slopes[:n_all] - penalty.precision @ apart
@@ -150,41 +150,63 @@ def fit_weights(
 
 
 def _blocks(flat: Floats) -> list[slice]:
-    return split_by(flat.shape[1], max(_BLOCK_VALUES // max(len(flat), 1), 256))
+    return split_by(flat.shape[1], max(_BLOCK_VALUES // len(flat), 256))
 
 
 def combine(weights: Floats, features: Floats) -> Floats:
     """(classes - 1, rows)"""
     flat, scales = features.reshape(len(features), -1), weights.astype(np.float32)
-    parts = in_threads(lambda block: scales @ flat[:, block], _blocks(flat))
-    return (np.concatenate(parts) if len(parts) > 1 else parts[0]).reshape(features.shape[1:])
+    if flat.size <= _BLOCK_VALUES:
+        return np.asarray(scales @ flat).reshape(features.shape[1:])
+    return np.concatenate(in_threads(lambda block: scales @ flat[:, block], _blocks(flat))).reshape(
+        features.shape[1:]
+    )
 
 
 def _correlate(flat: Floats, residuals: Floats) -> Floats:
+    if flat.size <= _BLOCK_VALUES:
+        return np.asarray(flat @ residuals)
     return np.asarray(
-        sum(in_threads(lambda block: (flat[:, block] @ residuals[block]).astype(float), _blocks(flat)))
+        np.sum(
+            in_threads(lambda block: flat[:, block] @ residuals[block], _blocks(flat)), axis=0, dtype=float
+        )
     )
 
 
 def _curvature(features: Floats, probabilities: Floats, counts: Floats, size: int) -> Floats:
     """From an even sample of the (row, rival class) pairs that are in doubt. Only the step needs it."""
-    most = min(400 + 16 * size, 6000)
+    most = min(100 + 16 * size, 6000)
     pairs, scales, likeliest = (
         np.empty((3, most + 1), np.int64),
         np.empty(most + 1, np.float32),
         np.empty(len(counts), np.int32),
     )
     found = _sample_pairs.sized(3 * probabilities.size)(probabilities, counts, likeliest, pairs, scales)
-    rows, first, rival = pairs[:, :found]
     sides = np.zeros((size, found), np.float32)
-    flat, n_weights = features.reshape(len(features), -1), len(features)
-    for classes, sign in ((first, -1), (rival, 1)):
-        if (later := classes > 0).any():
-            signed = scales[:found] * (later * np.float32(sign))
-            sides[:n_weights] += flat.take((classes - later) * len(counts) + rows, axis=1) * signed
-            if size > n_weights:
-                sides[n_weights + classes - later, np.arange(found)] += signed
-    return np.asarray((sides @ sides.T).astype(np.float64))
+    _fill_sides.sized(len(features) * found)(features, pairs, scales, sides)
+    return np.asarray(sides @ sides.T)
+
+
+@kernel
+def _fill_sides(features: Floats, pairs: Ints, scales: Floats, sides: Floats) -> None:
+    """For each weight and offset, how it moves each pair's rival against its likeliest class."""
+    n_weights, n_pairs = len(features), sides.shape[1]
+    for weight in range(n_weights):
+        source, target = features[weight], sides[weight]
+        if len(source) == 1:
+            for pair in range(n_pairs):
+                target[pair] = scales[pair] * source[0, np.uint64(pairs[0, pair])]
+            continue
+        for pair in range(n_pairs):
+            row, first, rival = np.uint64(pairs[0, pair]), pairs[1, pair], pairs[2, pair]
+            target[pair] = scales[pair] * (
+                source[rival - 1, row] * (rival > 0) - source[first - 1, row] * (first > 0)
+            )
+    for pair in range(n_pairs if len(sides) > n_weights else 0):
+        if pairs[1, pair]:
+            sides[n_weights + pairs[1, pair] - 1, pair] = -scales[pair]
+        if pairs[2, pair]:
+            sides[n_weights + pairs[2, pair] - 1, pair] = scales[pair]
 
 
 @kernel
