@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from copy import copy
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -61,7 +62,7 @@ class Bayes(Classifier, ABC):
         return hasattr(self, "model_")
 
     def _examples(self, X: Any, y: Any, sample_weight: Any, model: Model) -> ExampleStream:
-        if library_of(X) == "dask":
+        if library_of(X) == "dask" or type(X).__name__ == "Partitions":
             from deciban.distributed.counting import DaskExamples
 
             return DaskExamples(X, y, sample_weight)
@@ -196,7 +197,9 @@ class Bayes(Classifier, ABC):
             if library_of(X) == "dask":
                 from deciban.distributed.scoring import score_partitions
 
-                return score_partitions(X, lambda part: self._scores(part, scale, priors), len(self._classes))
+                return score_partitions(
+                    X, partial(copy(self)._scores, scale=scale, priors=priors), len(self._classes)
+                )
             if is_stream(X):
                 parts = [self._scores(batch, scale, priors) for batch in as_batches(X)]
                 return np.concatenate([np.empty((0, len(self._classes))), *parts])

@@ -40,13 +40,20 @@ class GroupCounts:
             raw = count_places(self.entry_places, prod(self.shape), *counting)
             self.parts = [self._shrunk(raw, self.axes, *settings) for settings in (_SHARP, _SMOOTH)]
             for axis, bins in zip(self.axes, entries.bins, strict=True):
-                self.parts.append(self._shrunk(count_places(bins, axis.size + 1, *counting), (axis,), *_ALONE))
+                self.parts.append(
+                    self._shrunk(count_places(bins, axis.size + 1, *counting), (axis,), *_ALONE)
+                )
         else:
             raw = self._list_cells(entries, every_pattern)
-            self.parts = [Shrunk.of(np.ascontiguousarray(raw.T), strength, setting) for *_, strength in (_SHARP, _SMOOTH)]
+            self.parts = [
+                Shrunk.of(np.ascontiguousarray(raw.T), strength, setting)
+                for *_, strength in (_SHARP, _SMOOTH)
+            ]
         self.raw = raw.T
 
-    def _shrunk(self, counts: Floats, axes: tuple[Axis, ...], near: float, other: float, strength: float) -> Shrunk:
+    def _shrunk(
+        self, counts: Floats, axes: tuple[Axis, ...], near: float, other: float, strength: float
+    ) -> Shrunk:
         n_classes = counts.shape[1]
         for axis in axes:  # Each product blurs the first axis and moves it to the end.
             mixing = _mixing(axis.size, axis.n_filled if axis.cuts is not None else 0, near, other)
