@@ -9,7 +9,7 @@ import numpy as np
 from deciban.families.base import Profile, WeighedTerm
 from deciban.insight.evidence import DECIBANS, centred, term_name
 from deciban.model.model import Model
-from deciban.runtime.arrays import Floats
+from deciban.runtime.arrays import Floats, Ints
 
 BAGS = ("text", "multinomial", "complement", "bernoulli")
 
@@ -57,11 +57,18 @@ def value_names(profile: Profile) -> list[str]:
     return list(map(", ".join, zip(*profile.values, strict=True)))
 
 
-def posteriors(profile: Profile, priors: Floats) -> Floats:
+def posteriors(likelihoods: Floats, priors: Floats) -> Floats:
     """P(class | value), from this term's frequencies alone. A value that no class has leaves the priors."""
-    joint = profile.likelihoods * priors
+    joint = likelihoods * priors
     total = joint.sum(axis=1, keepdims=True)
     return np.where(total > 0, joint / np.where(total > 0, total, 1.0), priors)
+
+
+def telling_words(profile: Profile, class_counts: Floats, most: int) -> list[Ints]:
+    """For each class, the entries that speak for it most. A word must be both strong and well attested."""
+    nats = np.maximum(centred(profile.nats, class_counts), 0.0)
+    given = np.sqrt(profile.counts) * nats
+    return [(order := np.argsort(-own, kind="stable")[:most])[own[order] > 0] for own in given.T]
 
 
 def importance(profile: Profile, class_counts: Floats) -> float:
@@ -74,6 +81,8 @@ def importance(profile: Profile, class_counts: Floats) -> float:
         return profile.importance * DECIBANS
     mass = profile.counts if profile.parameters else profile.likelihoods
     rows = mass * (profile.counts.sum(axis=0) / np.maximum(mass.sum(axis=0), 1e-300))
+    if profile.family == "group":  # Its frequencies aren't smoothed, so each cell's first row is set aside.
+        rows *= 1 - 1 / np.maximum(profile.counts.sum(axis=1, keepdims=True), 1)
     nats = centred(profile.nats, class_counts)
     total = (rows * np.where((rows > 0) & np.isfinite(nats), nats, 0.0)).sum()
     return round(abs(float(total / class_counts.sum())) * DECIBANS, 12)

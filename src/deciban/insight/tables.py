@@ -35,7 +35,7 @@ def _table(profile: Profile, model: Model, labels: pl.Series) -> pl.DataFrame:
             "label": labels.gather(classes),
             "count": profile.counts.ravel(),
             "p_value_given_class": profile.likelihoods.ravel(),
-            "p_class_given_value": posteriors(profile, model.scorecard.priors).ravel(),
+            "p_class_given_value": posteriors(profile.likelihoods, model.scorecard.priors).ravel(),
             "decibans": centred(profile.nats, model.class_counts).ravel() * DECIBANS,
             **{name: values[classes] for name, values in profile.parameters.items()},
         }

@@ -66,9 +66,21 @@ def padded(text: str, width: int, align: str = "<") -> str:
     return text + space if align == "<" else space + text
 
 
-def grid(rows: Iterable[Sequence[object]], aligns: str, most: int = 40) -> list[str]:
-    """Lines of aligned cells. `aligns` has a < or > for each column; its last stands for any more."""
+def grid(
+    rows: Iterable[Sequence[object]], aligns: str, most: int = 40, spans: Sequence[tuple[str, int]] = ()
+) -> list[str]:
+    """Lines of aligned cells. `aligns` has a < or > for each column; its last stands for any more.
+
+    `spans` are headings above the first line, each over some number of columns.
+    """
     cells = [[clipped(cell, most) for cell in row] for row in rows]
     widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
-    aligns = aligns.ljust(len(widths), aligns[-1])
-    return [("  " + "  ".join(map(padded, row, widths, aligns))).rstrip() for row in cells]
+    aligns, headings, first = aligns.ljust(len(widths), aligns[-1]), "", 0
+    for heading, n in spans:
+        room = sum(widths[first : first + n]) + 2 * n
+        extra = max(len(heading) + 2 - room, 0) + 2 * bool(heading)
+        widths[first] += extra
+        headings, first = headings + heading.rjust(room + extra), first + n
+    return [headings] * bool(spans) + [
+        ("  " + "  ".join(map(padded, row, widths, aligns))).rstrip() for row in cells
+    ]

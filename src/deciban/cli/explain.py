@@ -1,0 +1,131 @@
+"""Show the evidence for a row's likeliest class against the runner-up.
+
+Evidence is in decibans, which add up: 3 doubles the odds, and 10 multiplies them by ten.
+
+  deciban explain model.deciban age=39 city=Oslo
+  deciban explain model.deciban new.csv --row 17
+  deciban explain reviews.deciban "Arrived late, and broken"
+  deciban explain model.deciban new.csv -o evidence.parquet
+"""
+
+import argparse
+import shutil
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from deciban.cli.data import DATA_HELP, add_reading_options, check_output, open_data, showing_progress
+from deciban.cli.labels import PRIORS_HELP, read_priors
+from deciban.cli.main import UsageError, say
+from deciban.runtime.errors import DecibanError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from deciban.sources.stream import TableStream
+
+_FIRST_ROWS = 5
+_VALUES_AT_ONCE = 50_000  # Rows times classes. Each has a line for every term or word.
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add(
+        "data",
+        nargs="*",
+        metavar="DATA",
+        help=f"{DATA_HELP}; COL=VALUE...; for a text model, texts or documents",
+    )
+    add(
+        "--row",
+        action="append",
+        type=int,
+        metavar="N",
+        help=f"counted from 1; default: the first {_FIRST_ROWS}",
+    )
+    add("--top", type=int, default=10, metavar="K", help="reasons to draw apart; default: %(default)s")
+    add("--terms", action="store_true", help="show joint groups whole, and not shared among their columns")
+    add("--worked", action="store_true", help="write out a --textbook model's calculation, with fractions")
+    add("--priors", action="append", metavar="SHARES", help=f"in place of the model's own: {PRIORS_HELP}")
+    add(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="write every row's terms as a table, or - for CSV on standard output",
+    )
+    add_reading_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.top < 1 or min(args.row or [1]) < 1:
+        raise UsageError("--top and --row must be at least 1")
+    if args.output and (args.row or args.worked):
+        raise UsageError("--output writes every row's terms, and can't go with --row or --worked")
+    from deciban import load
+
+    model = load(args.model)
+    stream = open_data(args.data, args, model, wants_labels=False)
+    if args.output:
+        from deciban.sources.writing import output_format, write_table
+
+        output_format(args.output)
+        check_output(args.output, [args.model, stream])
+        with showing_progress(stream, "explaining"):
+            stream.run(
+                lambda rows: write_table(_tables(model, rows, args), args.output), again=args.output != "-"
+            )
+    else:
+        _print(model, *stream.run(lambda rows: _chosen(rows, args.row)), args)
+
+
+def _tables(model: Any, stream: "TableStream", args: argparse.Namespace) -> Iterator["pl.DataFrame"]:
+    first, step = 1, max(_VALUES_AT_ONCE // len(model.classes_), 1)
+    for frame in stream:
+        for start in range(0, max(len(frame), 1), step):
+            table = model.explain(frame.slice(start, step), read_priors(args.priors))
+            yield table.with_columns(table["row"] + first + start)
+        first += len(frame)
+
+
+def _chosen(
+    stream: "TableStream", numbers: list[int] | None
+) -> tuple[list[tuple[int, "pl.DataFrame"]], bool]:
+    """The rows with their numbers, and whether there are others that weren't asked for."""
+    wanted, found, seen = numbers or list(range(1, _FIRST_ROWS + 1)), {}, 0
+    for frame in stream:
+        found |= {n: frame.slice(n - 1 - seen, 1) for n in wanted if seen < n <= seen + len(frame)}
+        seen += len(frame)
+        if seen > max(wanted):
+            break
+    if not seen or (numbers and max(numbers) > seen):
+        raise DecibanError(f"there is no row {max(numbers or [1]):,}; the data has {seen:,}")
+    return [(n, found[n]) for n in wanted if n in found], not numbers and seen > _FIRST_ROWS
+
+
+def _print(
+    estimator: Any, rows: list[tuple[int, "pl.DataFrame"]], more: bool, args: argparse.Namespace
+) -> None:
+    from deciban.columns.intake import as_batch
+    from deciban.insight.bars import draw
+    from deciban.insight.reasons import cases
+    from deciban.insight.worked import Teacher
+    from deciban.model.decisions import priors_for
+
+    model = estimator.model_
+    priors, teacher = priors_for(model, read_priors(args.priors)), Teacher(model) if args.worked else None
+    width, plain = (
+        shutil.get_terminal_size((100, 24)).columns,
+        "utf" not in (sys.stdout.encoding or "utf").lower(),
+    )
+    for place, (number, frame) in enumerate(rows):
+        batch = model.prepared(as_batch(frame), quiet=True)  # The explanation itself names what is missing.
+        if teacher:
+            lines = ["the calculation", "", *teacher.work(batch, priors)]
+        else:
+            (case,) = cases(model, batch, priors, by_column=model.options.weighed and not args.terms)
+            lines = draw(case, args.top, width, plain)
+        print("\n" * bool(place) + f"Row {number:,}: " + "\n".join(lines))
+    if more:
+        sys.stdout.flush()
+        say(f"note: these are the first {_FIRST_ROWS} rows; --row N chooses another, and -o writes them all")

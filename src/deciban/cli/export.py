@@ -1,0 +1,34 @@
+"""Write a model as one SELECT, which scores a table inside the database that holds it.
+
+deciban export model.deciban --sql postgres --table customers -o score.sql
+"""
+
+import argparse
+import sys
+
+from deciban.cli.data import check_output
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add("--sql", required=True, metavar="DIALECT", help="duckdb, postgres or sqlite")
+    add("--table", default="data", metavar="NAME", help="the table or view to score; default: %(default)s")
+    add("-o", "--output", metavar="OUT", help="default: standard output")
+
+
+def run(args: argparse.Namespace) -> None:
+    from deciban import load
+    from deciban.runtime.files import replacing
+    from deciban.sources.terminal import printable
+
+    check_output(args.output, [args.model])
+    query = load(args.model).to_sql(args.table, args.sql) + "\n"
+    if args.output not in (None, "-"):
+        with replacing(args.output) as file:
+            file.write(query.encode())
+    elif sys.stdout.isatty():
+        print(printable(query, keep="\n"), end="")
+    else:  # Any other encoding would change the values in it.
+        sys.stdout.flush()
+        sys.stdout.buffer.write(query.encode())

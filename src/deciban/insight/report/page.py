@@ -1,0 +1,111 @@
+"""Filling the templates. Jinja escapes all that the user wrote, and the scripts set it only as text."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from deciban.families.base import Profile
+from deciban.insight import evaluation_text, wording
+from deciban.insight.evaluation import PRECISIONS, Evaluation
+from deciban.insight.profiles import is_bag, posteriors, profiles, ranked, telling_words
+from deciban.insight.summary import summarise
+from deciban.model.model import Model
+from deciban.runtime.files import PathLike, replacing
+
+_ASSETS = Path(__file__).with_name("assets")
+_MOST_CLASSES, _MOST_TERMS, _MOST_WORDS, _MOST_CONFUSED = 200, 100, 15, 20
+_WORDS_READ = 3000
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(_ASSETS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(percent=wording.percent, count=wording.count, counted=wording.counted)
+    templates.globals["asset"] = lambda name: Markup((_ASSETS / name).read_text("utf-8"))
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return templates
+
+
+def compact_report(model: Model) -> str:
+    """With no script, and no style that reaches outside it."""
+    found = profiles(model, 300)
+    context = _context(model, found, ranked(found, model.class_counts), 8, 6)
+    return _templates().get_template("compact.html").render(context)
+
+
+def report_page(model: Model, evaluation: Evaluation | None = None) -> str:
+    from deciban.insight.report.data import page_data
+
+    found = profiles(model, _WORDS_READ)
+    scored = ranked(found, model.class_counts)
+    context = _context(model, found, scored, _MOST_CLASSES, _MOST_WORDS) | {
+        "data": page_data(model, found, scored, evaluation),
+        "quality": evaluation and _quality(evaluation),
+    }
+    return _templates().get_template("page.html").render(context).encode(errors="replace").decode()
+
+
+def write_report(model: Model, path: PathLike, evaluation: Evaluation | None = None) -> None:
+    page = report_page(model, evaluation).encode()
+    with replacing(path) as file:
+        file.write(page)
+
+
+def _context(
+    model: Model, found: list[Profile], scored: Sequence[tuple[Profile, float]], n_classes: int, n_words: int
+) -> dict[str, Any]:
+    largest = np.argsort(-model.class_counts, kind="stable")[:n_classes].tolist()
+    labels, priors = model.classes.values, model.scorecard.priors
+    terms = [(profile.term, value, f"{value:.2f}") for profile, value in scored if value > 0]
+    return {
+        "summary": summarise(model),
+        "priors": [(labels[c], priors[c], wording.percent(priors[c])) for c in largest],
+        "terms": terms[:_MOST_TERMS],
+        "n_terms": len(terms),
+        "bags": [
+            (profile.term, _words(model, profile, largest, n_words))
+            for profile, importance in scored
+            if is_bag(profile) and profile.nats.any()
+        ],
+    }
+
+
+def _words(
+    model: Model, profile: Profile, classes: list[int], most: int
+) -> list[tuple[Any, list[tuple[str, float, str]]]]:
+    """For each class, its words with P(class | word)."""
+    words, chances = (
+        telling_words(profile, model.class_counts, most),
+        posteriors(profile.likelihoods, model.scorecard.priors),
+    )
+    return [
+        (
+            model.classes.values[c],
+            [(profile.values[0][w], chances[w, c], wording.percent(chances[w, c])) for w in words[c]],
+        )
+        for c in classes
+    ]
+
+
+def _quality(evaluation: Evaluation) -> dict[str, Any]:
+    classes = evaluation.classes
+    largest = sorted(classes, key=lambda entry: -entry.rows)
+    shown = classes if len(classes) <= _MOST_CONFUSED else largest[:_MOST_CONFUSED]
+    return {
+        "evaluation": evaluation,
+        "measures": evaluation_text.measure_rows(evaluation),
+        "classes": evaluation_text.class_rows(largest[:_MOST_CLASSES]),
+        "thresholds": evaluation_text.threshold_rows(evaluation, PRECISIONS),
+        "confused": shown,
+    }

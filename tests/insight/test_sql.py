@@ -1,0 +1,225 @@
+import datetime as dt
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from deciban import DecibanError, Family, NaiveBayes
+from deciban.cli.main import main
+
+pytestmark = pytest.mark.filterwarnings("ignore::deciban.DecibanWarning")
+
+TYPES = {
+    pl.Float64: "DOUBLE PRECISION",
+    pl.Int64: "BIGINT",
+    pl.Boolean: "BOOLEAN",
+    pl.Datetime: "TIMESTAMP",
+    pl.Date: "DATE",
+}
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Database:
+    def __init__(self, dialect, connection):
+        self.dialect, self.connection = dialect, connection
+
+    def store(self, frame, table="rows"):
+        columns = ", ".join(
+            f"{quoted(name)} {TYPES.get(kind.base_type(), 'TEXT')}" for name, kind in frame.schema.items()
+        )
+        self.connection.execute(f"DROP TABLE IF EXISTS {quoted(table)}")
+        self.connection.execute(f"CREATE TABLE {quoted(table)} ({columns})")
+        rows = frame.rows()
+        if self.dialect == "sqlite":
+            rows = [[str(value) if isinstance(value, dt.date) else value for value in row] for row in rows]
+        marks = ", ".join(["%s" if self.dialect == "postgres" else "?"] * frame.width)
+        values = ", ".join([f"({marks})"] * len(rows))
+        self.connection.execute(
+            f"INSERT INTO {quoted(table)} VALUES {values}", [v for row in rows for v in row]
+        )
+
+    def agrees(self, model, frame, table="rows"):
+        """Returns the probabilities."""
+        self.store(frame.with_columns(id=pl.int_range(pl.len())), table)
+        cursor = self.connection.execute(model.to_sql(table, self.dialect))
+        names = [column[0] for column in cursor.description]
+        assert names == [
+            *frame.columns,
+            "id",
+            "prediction",
+            *(f"p_{label}" for label in model.classes_.tolist()),
+        ]
+        rows = sorted((row[frame.width :] for row in cursor.fetchall()), key=lambda row: row[0])
+        expected = model.predict_proba(frame)
+        np.testing.assert_allclose(np.array([row[2:] for row in rows], float), expected, rtol=0, atol=1e-6)
+        chosen = [model.classes_.tolist().index(row[1]) for row in rows]
+        assert (expected[np.arange(len(rows)), chosen] > expected.max(axis=1) - 1e-6).all()
+        return expected
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    psycopg = pytest.importorskip("psycopg")
+    found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
+    if not any(found):
+        pytest.skip("PostgreSQL isn't installed")
+    tools = Path(next(filter(None, found))).parent
+    user = "postgres" if os.geteuid() == 0 else None  # The server refuses to run as root.
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(tool, *arguments):
+            command = [tools / tool, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
+
+        run("initdb", "-U", "tester", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-k {folder} -c listen_addresses= -F")
+        try:
+            with psycopg.connect(
+                host=folder, port=5432, user="tester", dbname="postgres", autocommit=True
+            ) as connection:
+                yield connection
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")
+
+
+@pytest.fixture(params=["duckdb", "sqlite", "postgres"])
+def database(request):
+    if request.param == "postgres":
+        yield Database("postgres", request.getfixturevalue("postgres"))
+        return
+    engine = sqlite3 if request.param == "sqlite" else pytest.importorskip("duckdb")
+    connection = engine.connect(":memory:")
+    yield Database(request.param, connection)
+    connection.close()
+
+
+def test_every_card_with_nulls_and_new_values(database, model, mixed):
+    rows = mixed(150, 1, n_classes=4, blanks=0.2).drop("label")
+    rows = rows.with_columns(pl.col("colour").replace("grey", "mauve"), pl.col("code").replace(2, 5))
+    assert database.agrees(model, pl.concat([rows, rows.clear(1)])).std(axis=0).max() > 0.1
+
+
+def test_where_exp_would_underflow(database):
+    model = NaiveBayes().fit({"x": [0.0, 0.1, 1.0, 1.3]}, ["a", "a", "b", "b"])
+    xs = [0.05, 0.28, 0.35, 2.0, 50.0, -1e6, 1e100, 1e200, 1e-300, float("inf"), float("nan")]
+    database.agrees(model, pl.DataFrame({"x": xs}))
+
+
+def test_many_columns(database):
+    rng = np.random.default_rng(0)
+    labels = np.arange(40) % 2
+    rows = pl.DataFrame(1e3 * (rng.normal(size=(40, 400)) + 0.1 * labels[:, None]))
+    database.agrees(NaiveBayes().fit(rows, labels), rows.head(3) * 0.9)
+
+
+def test_many_classes(database):
+    rows = pl.DataFrame({"x": [f"v{i % 7}" for i in range(300)]})
+    database.agrees(NaiveBayes().fit(rows, np.arange(300) % 150), rows.head(8))
+
+
+def test_a_row_that_every_class_rules_out_gets_the_priors(database):
+    model = NaiveBayes(alpha=0).fit({"a": ["x", "x", "y"], "b": ["p", "p", "q"]}, [True, True, False])
+    found = database.agrees(model, pl.DataFrame({"a": ["x", "x"], "b": ["q", "p"]}))
+    np.testing.assert_allclose(found, [[1 / 3, 2 / 3], [0, 1]])
+
+
+def test_categories_are_found_loosely(database):
+    levels = ["Deep Blue", "red", "Red", "007", "1.5", "1", "01", "Éire", "12345678901234567890"]
+    model = NaiveBayes("categorical").fit({"x": levels}, range(len(levels)))
+    asked = [
+        *levels,
+        " deep  BLUE ",
+        "RED",
+        "7",
+        "1.50",
+        "1.0",
+        "001",
+        "ÉIRE".capitalize() + " ",
+        "",
+        " ",
+        "12345678901234567891",
+    ]
+    database.agrees(model, pl.DataFrame({"x": asked}))
+
+
+@pytest.mark.parametrize("n", [4, 80])
+def test_numeric_codes_in_a_column_of_floats(database, n):
+    codes = [i / 2 for i in range(n)]
+    model = NaiveBayes("categorical").fit({"x": codes}, [i % 3 for i in range(n)])
+    database.agrees(model, pl.DataFrame({"x": [*codes, 99.25, None, float("nan")]}))
+
+
+def test_dates_and_truths_held_as_text(database, models, mixed):
+    rows = mixed(30, 2).drop("label")
+    rows = rows.with_columns(pl.col("member").replace_strict({True: "Yes", False: "no"}))
+    for spelling in ("%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S.250+05:00"):
+        database.agrees(
+            models("textbook"), rows.with_columns(pl.col("when").dt.strftime(spelling).fill_null(""))
+        )
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
+def test_numbers_held_as_text(dialect):
+    database = Database(
+        dialect, (sqlite3 if dialect == "sqlite" else pytest.importorskip("duckdb")).connect(":memory:")
+    )
+    model = NaiveBayes().fit({"x": [0.0, 1.0, 2.0, 4.0]}, ["a", "a", "b", "b"])
+    database.agrees(model, pl.DataFrame({"x": ["1.5", "", "n/a", "3"]}))
+
+
+def test_names_and_labels_stay_data(database):
+    name = 'x"; DROP TABLE t; --'
+    model = NaiveBayes().fit({name: ["a", "b"], "_deciban": ["a", "b"], "value": [1, 2]}, ["it's", '"); --'])
+    rows = pl.DataFrame({name: ["a"], "_deciban": ["a"], "value": [1]})
+    database.agrees(model, rows, table='my "rows"; --')
+
+
+def test_a_schema_is_parted_from_its_table():
+    model = NaiveBayes().fit({"x": ["a", "b"]}, [0, 1])
+    assert 'FROM "sales"."new.rows" AS' in model.to_sql('sales."new.rows"')
+
+
+def test_a_negative_count_gives_null(database):
+    model = NaiveBayes("poisson").fit({"x": [1, 5]}, ["a", "b"])
+    database.store(pl.DataFrame({"x": [-1]}))
+    assert database.connection.execute(model.to_sql("rows", database.dialect)).fetchall() == [
+        (-1, None, None, None)
+    ]
+
+
+class Flat(Family):
+    def statistics(self, values):
+        return values
+
+    def log_likelihood(self, values, count, sums):
+        return np.zeros(len(values))
+
+
+@pytest.mark.parametrize(
+    ("family", "values"), [("multinomial", ["win cash", "team lunch"]), (Flat(), [1.0, 2.0])]
+)
+def test_what_sql_cannot_score_is_refused_by_name(family, values):
+    model = NaiveBayes({"note": family}).fit({"note": values, "x": ["a", "b"]}, [0, 1])
+    with pytest.raises(DecibanError, match="can't score column 'note'"):
+        model.to_sql("rows")
+
+
+def test_export_command(tmp_path, capsys, models):
+    path, model = str(tmp_path / "m"), models("textbook")
+    model.save(path)
+    assert main(["export", path, "--sql", "postgresql", "--table", "t"]) == 0
+    assert capsys.readouterr().out == model.to_sql("t", "postgres") + "\n"
+    assert main(["export", path, "--sql", "sqlit"]) == 1
+    assert "did you mean 'sqlite'" in capsys.readouterr().err
+    assert main(["export", path, "--sql", "sqlite", "-o", path]) == 1
