@@ -10,7 +10,7 @@ from deciban.columns.grams import Cut, Grams, make_grams
 from deciban.columns.lexicon import Lexicon, composed
 from deciban.columns.words import Words, given_words, split_words
 from deciban.runtime.arrays import Array, Ints, offsets
-from deciban.runtime.kernels import kernel
+from deciban.runtime.kernels import kernel, loop_for
 from deciban.runtime.threads import in_threads, split_by
 
 Documents = Sequence[str | list[str] | None]
@@ -107,8 +107,8 @@ class _Vocabulary:
         self.text = np.empty(16 * len(self.records) + _LONGEST_SPELLING if spelled else 0, np.uint8)
 
     def enter(self, grams: Grams) -> tuple[Ints, Ints, Array]:
-        tokens, amounts = np.empty(len(grams.keys), np.uint32), np.zeros(len(grams.keys), np.int32)
-        firsts, cursor = np.zeros(len(grams.firsts), np.int64), np.zeros(3, np.int64)
+        tokens, amounts = np.empty(len(grams.keys), np.uint32), np.empty(len(grams.keys), np.int32)
+        firsts, cursor = np.zeros(len(grams.firsts), np.int64), np.zeros(4, np.int64)
         while True:
             self.size = _enter.sized(3 * len(tokens))(
                 *grams, self.size, self.n_entries, self.slots, self.records, self.text, self.edges,
@@ -141,6 +141,7 @@ def _longer(array: Array, length: int) -> Array:
     return longer
 
 
+_AHEAD = 256
 _ONE, _TWO = np.uint64(1), np.uint64(2)
 
 
@@ -152,6 +153,19 @@ def _place_all(records: Array, slots: Ints) -> None:
         while slots[slot] != 0:
             slot = slot + _ONE & last
         slots[slot] = token + 1
+
+
+def _warm(keys: Array, first: int, slots: Ints, records: Array) -> Any:
+    return 0
+
+
+@loop_for(_warm)
+def _read_ahead(keys: Array, first: int, slots: Ints, records: Array) -> Any:
+    """Brings the next keys' records into the cache."""
+    last, seen = np.uint64(len(slots) - 1), np.uint64(0)
+    for gram in range(first, min(first + _AHEAD, len(keys))):
+        seen ^= records[max(np.uint64(slots[keys[np.uint64(gram)] >> _TWO & last]), _ONE) - _ONE, 0]
+    return seen
 
 
 @kernel
@@ -180,6 +194,8 @@ def _enter(
     for document in range(cursor[0], len(firsts) - 1):
         opening = before + firsts[document]
         for gram in range(max(cursor[1], gram_firsts[document]), gram_firsts[document + 1]):
+            if gram % _AHEAD == 0:
+                cursor[3] = _warm(keys, gram, slots, records)
             key = keys[np.uint64(gram)]
             slot = key >> _TWO & last
             token: Any = np.uint64(slots[slot])
@@ -202,11 +218,12 @@ def _enter(
                 size += 1
                 slots[slot] = token = np.uint64(size)
             latest = np.int64(records[token - _ONE, 1])
-            entry = latest - before - 1 if latest > opening else n
-            n += entry == n
-            tokens[np.uint64(entry)] = token - _ONE
-            amounts[np.uint64(entry)] += 1
-            records[token - _ONE, 1] = before + entry + 1
+            if latest > opening:
+                amounts[np.uint64(latest - before - 1)] += 1
+            else:
+                tokens[np.uint64(n)], amounts[np.uint64(n)] = token - _ONE, 1
+                n += 1
+                records[token - _ONE, 1] = before + n
         firsts[document + 1] = n
     cursor[0] = len(firsts) - 1
     return size

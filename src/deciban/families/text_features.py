@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deciban.columns.grams import N_GROUPS
+from deciban.families.token_table import SPAN_LENGTH, SPAN_SHIFT
 from deciban.runtime.arrays import Array, Floats, Ints
-from deciban.runtime.kernels import helper, kernel
+from deciban.runtime.kernels import helper, kernel, loop_for
 
 # Each constant was tried at a third and at three times its value on eight corpora: mean log loss moved
 # by under 1%.
@@ -49,25 +50,21 @@ def opening_share(prominence: Any) -> Any:
     return prominence * prominence
 
 
-@helper
-def place_in(ordered: bool, before: Any, length: Any) -> float:
-    """Where tokens have no order, each counts as standing in the middle."""
-    return float(before) if ordered else 0.5 * length
-
-
 @kernel
 def find_prominences(
     firsts: Ints, tokens: Ints, amounts: Array, keys: Array, ordered: bool, seen: Ints, found: Array
 ) -> None:
+    """Where tokens have no order, each counts as standing in the middle."""
     for document in range(len(firsts) - 1):
         seen[:] = 0
-        length = firsts[document + 1] - firsts[document]
+        current, place, middle = np.uint64(0), 0, 0.5 * (firsts[document + 1] - firsts[document])
         for entry in range(firsts[document], firsts[document + 1]):
             group = keys[tokens[np.uint64(entry)]] & _GROUP_MASK
-            found[np.uint64(entry)] = prominence(
-                amounts[np.uint64(entry)], place_in(ordered, seen[group], length)
-            )
-            seen[group] += 1
+            if group != current:
+                seen[current] = place
+                current, place = group, seen[group]
+            found[np.uint64(entry)] = prominence(amounts[np.uint64(entry)], place if ordered else middle)
+            place += 1
 
 
 @helper
@@ -93,6 +90,39 @@ def _damping(sums: Floats, first: int, last: int, floor: float) -> float:
     return 1.0 / sqrt(squares - total * total / sums.shape[1] + floor)
 
 
+@helper
+def _measure(begin: int, finish: int, tokens: Ints, prominences: Array, keys: Array, sizes: Floats) -> None:
+    """For each group, the number of a document's tokens and their total prominence."""
+    sizes[:] = 0.0
+    current, number, total = np.uint64(0), 0.0, 0.0
+    for entry in range(begin, finish):
+        group = keys[tokens[np.uint64(entry)]] & _GROUP_MASK
+        if group != current:
+            sizes[current, 0], sizes[current, 1] = number, total
+            current, number, total = group, sizes[group, 0], sizes[group, 1]
+        number, total = number + 1.0, total + np.float64(prominences[np.uint64(entry)])
+    sizes[current, 0], sizes[current, 1] = number, total
+
+
+def _warm(
+    begin: int, finish: int, tokens: Ints, rows: Ints, spans: Ints, sums: Floats, even: Array, ratios: Array
+) -> float:
+    return 0.0
+
+
+@loop_for(_warm)
+def _read_ahead(
+    begin: int, finish: int, tokens: Ints, rows: Ints, spans: Ints, sums: Floats, even: Array, ratios: Array
+) -> float:
+    """Brings a document's rows into the cache: reads alone overlap, where reads among writes wait in turn."""
+    total = 0.0
+    for entry in range(begin, finish if len(even) else begin):
+        token = tokens[np.uint64(entry)]
+        start = np.uint64(max(spans[token] >> SPAN_SHIFT, 0))
+        total += sums[np.uint64(max(rows[token], 0)), 0] + even[start] + ratios[start]
+    return total
+
+
 @kernel
 def add_features(  # noqa: C901
     firsts: Ints,
@@ -100,7 +130,7 @@ def add_features(  # noqa: C901
     prominences: Array,
     keys: Array,
     rows: Ints,
-    places: Ints,
+    spans: Ints,
     classes: Ints,
     even: Array,
     ratios: Array,
@@ -111,6 +141,7 @@ def add_features(  # noqa: C901
     labels: Ints,
     leave: Floats,
     sums: Floats,
+    products: Floats,
     sizes: Floats,
     factors: Floats,
     weights: Floats,
@@ -125,50 +156,57 @@ def add_features(  # noqa: C901
     """
     n_features, n_classes = sums.shape
     for document in range(len(firsts) - 1):
+        begin, finish = firsts[document], firsts[document + 1]
         sums[:] = 0.0
-        sizes[:] = 0.0
-        for entry in range(firsts[document], firsts[document + 1]):
-            group = keys[tokens[np.uint64(entry)]] & _GROUP_MASK
-            sizes[group, 0] += 1.0
-            sizes[group, 1] += prominences[np.uint64(entry)]
+        products[:] = 1.0  # Of the own class's held-out ratios, which spares a logarithm for each token.
+        _measure(begin, finish, tokens, prominences, keys, sizes)
+        sizes[0, 2] = _warm(begin, finish, tokens, rows, spans, token_sums, even, ratios)
         own, left = 0, 0.0
         if len(labels):
             own, left = labels[document], leave[document]
         for g in range(N_GROUPS):  # With less text, the rest of the document's class counts for more.
             sizes[g, 1] = class_totals[g, own] / max(class_totals[g, own] - left * sizes[g, 1], 1.0)
         informed = 0.0
-        for entry in range(firsts[document], firsts[document + 1]):
+        for entry in range(begin, finish):
             token = tokens[np.uint64(entry)]
-            row, group = rows[token], keys[token] & _GROUP_MASK
-            if row < 0:
+            span = spans[token]
+            if span < 0:
                 continue
-            share = np.float64(prominences[np.uint64(entry)])
-            count, total = token_sums[np.uint64(row), 0], token_sums[np.uint64(row), 1]
-            if count - left * share <= 1e-9 * count:
+            row, share = np.uint64(rows[token]), np.float64(prominences[np.uint64(entry)])
+            count, total = token_sums[row, 0] - left * share, token_sums[row, 1]
+            if count <= 1e-9 * share:
                 continue
-            start, end = places[np.uint64(row)], places[np.uint64(row + 1)]
-            at = _place_of(own, start, end, classes, n_classes) if left > 0 else -1
-            counted, held_out = 0.0, 0.0
-            if at >= 0:
-                counted = np.float64(even[np.uint64(at)])
-                held_out = max(counted - left * share * scales[group, own], 0.0) * sizes[group, 1]
-                count, total = count - left * share, total - counted + held_out
+            start, length, group = span >> SPAN_SHIFT, span & SPAN_LENGTH, keys[token] & _GROUP_MASK
             band = group_starts[group]
             opening = np.uint64(band + OPENING_VOTES)
             for edge in BAND_EDGES:
                 band += count > edge
             votes, logs = np.uint64(band + VOTES), np.uint64(band + RATIOS)
-            scale, early = 1.0 / (total + VOTE_DOUBT) ** 2, opening_share(share)
-            informed, full = 1.0, end - start == n_classes
-            for place in range(start, end):
-                label = np.uint64(place - start) if full else np.uint64(classes[np.uint64(place)])
-                value = held_out if place == at else np.float64(even[np.uint64(place)])
-                vote = value * value * scale
-                sums[votes, label] += vote
-                sums[opening, label] += vote * early
-                sums[logs, label] += ratios[np.uint64(place)]
+            at = _place_of(own, start, start + length, classes, n_classes) if left > 0 else -1
+            surplus = 0.0
             if at >= 0:
-                sums[logs, own] += log(1.0 + held_out / RATIO_DOUBT) - ratios[np.uint64(at)]
+                counted = np.float64(even[np.uint64(at)])
+                held_out = max(counted - left * share * scales[group, own], 0.0) * sizes[group, 1]
+                total, surplus = total - counted + held_out, counted * counted - held_out * held_out
+                sums[logs, own] -= ratios[np.uint64(at)]
+                products[logs] *= 1.0 + held_out * (1.0 / RATIO_DOUBT)
+                if products[logs] > 1e200:
+                    sums[logs, own], products[logs] = sums[logs, own] + log(products[logs]), 1.0
+            scale = 1.0 / ((total + VOTE_DOUBT) * (total + VOTE_DOUBT))
+            early, informed = scale * opening_share(share), 1.0
+            for i in range(length):
+                place = np.uint64(start + i)
+                label = np.uint64(i) if length == n_classes else np.uint64(classes[place])
+                square = np.float64(even[place]) * even[place]
+                sums[votes, label] += square * scale
+                sums[opening, label] += square * early
+                sums[logs, label] += ratios[place]
+            if at >= 0:
+                sums[votes, own] -= surplus * scale
+                sums[opening, own] -= surplus * early
+        for feature in range(n_features):
+            if products[feature] != 1:
+                sums[feature, own] += log(products[feature])
 
         factor = factors[document]
         factor[n_features] = informed

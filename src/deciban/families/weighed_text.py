@@ -113,14 +113,14 @@ class TextCard(Card):
         first: int,
     ) -> Floats:
         """For bags that are weighed already. Returns each document's factors."""
-        layout, table, rows, _ = found
+        layout, table, rows, spans = found
         n_features = self.term.n_weights - 1
         factors = np.empty((bags.n_rows, n_features + 1))
         steps = (len(bags.tokens) + n_features * bags.n_rows) * (10 + 2 * self.n_classes)
         formulas.add_features.sized(steps)(
-            *bags[:4], rows, layout.places, layout.classes, *table, self._totals, self._scales,
+            *bags[:4], rows, spans, layout.classes, *table, self._totals, self._scales,
             self.term.group_starts, labels, leave, np.empty((n_features, self.n_classes)),
-            np.empty((N_GROUPS, 2)), factors, self._weights, scores, features, first,
+            np.empty(n_features), np.empty((N_GROUPS, 3)), factors, self._weights, scores, features, first,
         )  # fmt: skip
         return factors
 
