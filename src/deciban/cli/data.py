@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,6 +54,8 @@ def open_data(
     from deciban.sources.options import Expected, Options
     from deciban.sources.stream import TableStream
 
+    if hasattr(signal, "siginterrupt"):  # Once Polars is loaded, Ctrl-C wouldn't end a wait for input.
+        signal.siginterrupt(signal.SIGINT, True)
     given = {name: getattr(args, name) for name in Options.__dataclass_fields__ if hasattr(args, name)}
     options = Options(**given, command_line=True)
     if model is None:

@@ -7,6 +7,7 @@ None. It may set `ERROR_EXIT`. Only the chosen module is imported, and it import
 import argparse
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -57,14 +58,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with _warnings_as_lines():
+        with _warnings_as_lines(), _tidy_termination():
             if name in COMMANDS:
                 command = import_module(f"deciban.cli.{name}")
                 code = command.run(_parse(name, command, arguments))
             else:
                 code = _about(name)
             sys.stdout.flush()
-    except SystemExit as request:  # How argparse ends --help.
+    except SystemExit as request:  # How argparse ends --help, too.
         return int(request.code or 0)
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -123,6 +124,19 @@ def _warnings_as_lines() -> Iterator[None]:
         warnings.simplefilter("always", DecibanWarning)
         warnings.showwarning = show
         yield
+
+
+@contextmanager
+def _tidy_termination() -> Iterator[None]:
+    """Let `kill` unwind as Ctrl-C does, so that no draft of a file is left behind."""
+    before = None
+    with suppress(ValueError):  # Only the main thread may.
+        before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)
 
 
 def _discard_output() -> None:

@@ -38,6 +38,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", default="model.deciban", metavar="MODEL", help="default: %(default)s")
     add("-f", "--force", action="store_true", help="replace the model if it is there already")
     add("--weight", metavar="COL", help="a column that says how many rows each row stands for")
+    add("--scheduler", metavar="ADDRESS", help="count on the Dask cluster at this address")
+    add("-q", "--quiet", action="store_true", help="print no summary, and make no estimate of quality")
+    add_recipe_options(parser)
+    add_reading_options(parser)
+
+
+def add_recipe_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the model").add_argument
     add("--textbook", action="store_true", help="plain naive Bayes, with nothing tuned")
     add("--alpha", type=float, metavar="A", help="added to every count of a --textbook model; default: 1")
     add("--family", action="append", default=[], metavar="COL=NAME", help=(
@@ -47,40 +55,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ignore", action="append", default=[], metavar="COL", help="leave a column out")
     add("--joint", action="append", metavar="A,B", help="count these columns together; none for no groups")
     add("--priors", action="append", metavar="SHARES", help=PRIORS_HELP)
-    add("--scheduler", metavar="ADDRESS", help="count on the Dask cluster at this address")
-    add("-q", "--quiet", action="store_true", help="print no summary, and make no estimate of quality")
-    add_reading_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def prepare(args: argparse.Namespace) -> "tuple[Any, TableStream]":
+    """The estimator that the options ask for, not yet fitted, and its data."""
     if args.alpha is not None and not args.textbook:
         raise UsageError("--alpha is for --textbook models; the default model chooses its own smoothing")
-    check_free(args.output, args.force)
-    from deciban.runtime.files import locked
-    from deciban.sources.sample import Sample
-
     families = _families(args)
     named = families if isinstance(families, dict) else {}
     kinds = {column: _KINDS[family] for column, family in named.items() if family in _KINDS}
     stream = open_data(args.data, args, target=args.target, weight=args.weight, kinds=kinds)
+    return _estimator(args, families, stream), stream
+
+
+def run(args: argparse.Namespace) -> None:
+    check_free(args.output, args.force)
+    from deciban.runtime.files import locked
+    from deciban.sources.sample import Sample
+
+    model, stream = prepare(args)
     check_output(args.output, [stream])
     target, weight = stream.target, stream.weight
-    model = _estimator(args, families, stream)
-    sample = Sample(_SAMPLE_ROWS, stream)
+    # On a cluster no rows pass through here, so there are none to estimate the model's quality on.
+    sample = None if args.quiet or args.scheduler else Sample(_SAMPLE_ROWS, stream)
     with showing_progress(stream, "reading"):
-        stream.run(lambda rows: _fit(model, rows, target, weight, args.scheduler))
+        if args.scheduler:
+            _fit_on_cluster(model, stream, args.scheduler)
+        else:
+            stream.run(lambda rows: model.fit(rows, target, weight))
     with locked(args.output):
         check_free(args.output, args.force)
         model.save(args.output)
     counts = model.class_count_
     if len(counts) > 10 and len(counts) > counts.sum() / 2:
-        warn(
-            f"{target!r} has {len(counts):,} labels in {counts.sum():,.0f} rows, nearly one a row; is it the right column?"
-        )
+        warn(f"{target!r} has {len(counts):,} labels in {counts.sum():,.0f} rows; is it the right column?")
     if not args.quiet:
+        print(printable(f"Saved {args.output}.\n{model.summary()}", keep="\n"), flush=True)
+    if sample:
         from deciban.insight.estimate import training_notes
 
-        print(printable(f"Saved {args.output}.\n{model.summary()}", keep="\n"), flush=True)
         for line in training_notes(model, sample.frame(), target, weight):
             print(printable(line, keep="\n"))
 
@@ -103,10 +116,12 @@ def _estimator(args: argparse.Namespace, families: str | dict[str, str], stream:
     return AutoBayes(families or None, "auto" if args.joint is None else groups, priors)
 
 
-def _fit(model: Any, rows: "TableStream", target: str, weight: str | None, scheduler: str | None) -> None:
-    if scheduler is None:
-        model.fit(rows, target, weight)
-    else:
-        from deciban.distributed.cluster import fit_on_cluster
+def _fit_on_cluster(model: Any, stream: "TableStream", address: str) -> None:
+    from deciban.distributed.cluster import fit_on_cluster
+    from deciban.sources.shards import shards_of
+    from deciban.sources.stream import Retyped
 
-        fit_on_cluster(model, rows, target, weight, scheduler)
+    try:
+        fit_on_cluster(model, shards_of(stream), stream.target, stream.weight, address)
+    except Retyped:
+        fit_on_cluster(model, shards_of(stream, settled=True), stream.target, stream.weight, address)

@@ -63,9 +63,7 @@ def change_rows(args: argparse.Namespace, method: str, done: str) -> None:
         with showing_progress(stream, "reading"):
             stream.run(lambda rows: getattr(model, method)(rows, target, sample_weight=weight))
         if model.skipped_ == stream.n_rows:
-            raise DecibanError(
-                f"no row has a label in column {target!r}; name another with --target, or give --label"
-            )
+            raise DecibanError(f"no row has a label in column {target!r}; give another --target, or --label")
     known = {*stream.alignment.roles, model.target_}
     if new := [name for name in stream.alignment.columns if name not in known and not is_answer(name)]:
         warn(f"the model has no column {listed(new)}, which was left out; train again to use it")

@@ -1,5 +1,6 @@
 """Bringing several files' columns under one set of names, and matching those to what is expected."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -25,6 +26,7 @@ class Alignment:
         self.columns: list[str] = []
         self.roles: dict[str, str] = {}
         self._context = context
+        self._lock = threading.Lock()  # A survey may overtake the thread that reads ahead.
         self._expected = context.expected
 
     def __iter__(self) -> Iterator[Block]:
@@ -34,10 +36,11 @@ class Alignment:
             names: dict[str, str] = {}
             for block in part.read():
                 if block.frame.columns != given:
-                    names = self._admit(
-                        block, name, first=given is None, ragged=part.format.startswith("json")
-                    )
-                    given = block.frame.columns
+                    with self._lock:
+                        names = self._admit(
+                            block, name, first=given is None, ragged=part.format.startswith("json")
+                        )
+                        given = block.frame.columns
                 declared = frozenset(names.get(column, column) for column in block.declared)
                 frame = block.frame.rename(names) if names else block.frame
                 if label := self._context.options.label:
@@ -145,7 +148,7 @@ class Alignment:
             return DecibanError(
                 f"give {options.spell(option)} to name the label's column: {listed(self.columns, 12)}"
             )
-        if len(self.columns) == 1 and self.parts[0].format == "delimited":
+        if len(self.columns) == 1 and self.parts[0].format == "delimited" and not self.roles:
             remedy = f"if there are more, give {options.spell('separator')}"
             return DecibanError(
                 f"only one column was found, {self.columns[0][:60]!r}, and no {role!r}; {remedy}"

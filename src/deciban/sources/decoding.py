@@ -4,6 +4,7 @@ import codecs
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO, AnyStr
 
 from deciban.runtime.errors import DecibanError
 from deciban.sources import block, limits
@@ -57,24 +58,49 @@ def whole_text(source: Input, context: Context, most: int, remedy: str) -> str:
 def chunks(source: Input, context: Context, size: int | None = None) -> Iterator[bytes]:
     """UTF-8, cut at line ends. Nothing is mapped into memory, so none of the file stays resident."""
     size = min(size or block.BLOCK_BYTES, 50 * source.size + 100)
-    encoding, first = encoding_of(source, context), True
+    encoding, mark = encoding_of(source, context), codecs.BOM_UTF8
     with source.open() as stream, decoding(source, context):
-        start = stream.peek(1)  # type: ignore[attr-defined]
-        as_it_is = encoding == "utf-8" and b"\n" in start
+        as_it_is = encoding == "utf-8" and b"\n" in stream.peek(1)  # type: ignore[attr-defined]
         text = None if as_it_is else io.TextIOWrapper(stream, encoding)
-        while chunk := (text.read(size).encode() if text else stream.read(size)):
-            end = (
-                text.readline(limits.MOST_ROW_BYTES).encode()
-                if text
-                else stream.readline(limits.MOST_ROW_BYTES)
-            )
-            if len(end) >= limits.MOST_ROW_BYTES:
-                raise DecibanError(
-                    f"{source.name} has a line over the limit of {limits.MOST_ROW_BYTES // limits.MB} MB;"
-                    " a table has one row a line"
-                )
-            yield (chunk.removeprefix(codecs.BOM_UTF8) if first else chunk) + end
-            first = False
+        while True:
+            if text:
+                chunk = (text.read(size) + _rest_of_line(text, source)).encode()
+            elif stream.seekable():  # Finding the line's end first saves a copy.
+                start = stream.tell()
+                stream.seek(start + size)
+                whole = size + len(_rest_of_line(stream, source))
+                stream.seek(start)
+                chunk = stream.read(whole)
+            else:
+                chunk = stream.read(size) + _rest_of_line(stream, source)
+            if not chunk:
+                return
+            if stream.seekable():
+                source.position = stream.tell()
+            yield chunk.removeprefix(mark)
+            mark = b""
+
+
+def chunks_between(source: Input, span: tuple[int, int], size: int) -> Iterator[bytes]:
+    """Of a plain UTF-8 file, the lines that start after the first of these bytes and up to the last."""
+    with source.open() as stream:
+        stream.seek(span[0])
+        if span[0]:
+            _rest_of_line(stream, source)
+        while (left := span[1] - stream.tell()) >= 0 and (
+            chunk := stream.read(min(size, left)) + _rest_of_line(stream, source)
+        ):
+            yield chunk
+
+
+def _rest_of_line(stream: IO[AnyStr], source: Input) -> AnyStr:
+    rest = stream.readline(limits.MOST_ROW_BYTES)
+    if len(rest) >= limits.MOST_ROW_BYTES:
+        raise DecibanError(
+            f"{source.name} has a line over the limit of {limits.MOST_ROW_BYTES // limits.MB} MB;"
+            " a table has one row a line"
+        )
+    return rest
 
 
 def lines_of(chunk: bytes) -> list[str]:
@@ -82,7 +108,7 @@ def lines_of(chunk: bytes) -> list[str]:
     return io.StringIO(chunk.decode(), newline="").readlines()
 
 
-def first_lines(source: Input, context: Context, size: int = 2**16, least: int = 1) -> list[str]:
+def first_lines(source: Input, context: Context, size: int, least: int) -> list[str]:
     """About `size` bytes' worth, or more where that makes fewer than `least` lines."""
     lines: list[str] = []
     for turn, chunk in enumerate(chunks(source, context, size)):

@@ -8,7 +8,7 @@ from deciban.sources.values.readings import Date, Number, Reading, Truth
 
 
 class Echo:
-    """For a text format, cells stay as they were written. For a `typed` one, a column with no strays is typed."""
+    """Cells stay as they were written; but for a `typed` format, a column with no strays is typed."""
 
     def __init__(self, stream: TableStream, typed: bool) -> None:
         self._stream = stream

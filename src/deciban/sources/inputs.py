@@ -44,7 +44,7 @@ class Input:
             raise DecibanError("no data: name a file, or pipe the data in")
         handle, name = tempfile.mkstemp(prefix="deciban-")
         weakref.finalize(self, os.unlink, name)
-        with open(handle, "wb") as copy, ExitStack() as stack:
+        with os.fdopen(handle, "wb") as copy, ExitStack() as stack:
             shutil.copyfileobj(
                 sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb")), copy
             )
@@ -82,7 +82,7 @@ class Input:
             for magic, module in PACKINGS.values():
                 if start.startswith(magic):
                     plain = stack.enter_context(import_module(module).open(stored))
-            yield io.BufferedReader(_Watched(self, stored, plain))
+            yield stored if plain is stored else io.BufferedReader(_Watched(self, stored, plain))
 
     def head(self, size: int) -> bytes:
         with self.open() as stream:
@@ -102,7 +102,7 @@ class Input:
 
 
 class _Watched(io.RawIOBase):
-    """Keeps track of progress, and of how much a compressed file unpacks to."""
+    """Keeps track of how much of a compressed file has been read, and how much that unpacked to."""
 
     def __init__(self, source: Input, stored: IO[bytes], plain: Any) -> None:
         self._source, self._stored, self._plain = source, stored, plain
@@ -118,7 +118,7 @@ class _Watched(io.RawIOBase):
         self._left -= size
         if self._left < 0:
             raise DecibanError(
-                f"{self._source.name} unpacks to over {limits.MOST_PACKING} times its size, which is the limit;"
+                f"{self._source.name} unpacks to over {limits.MOST_PACKING} times its size, the limit;"
                 " if it is sound, unpack it first"
             )
         return size

@@ -4,7 +4,6 @@ Types rest on the whole column, yet a clean file is read once: each block is rea
 suggest. Only where a later block overturns that is the whole surveyed, and the job begun again.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -18,14 +17,14 @@ from deciban.sources.alignment import PREDICTION, Alignment
 from deciban.sources.block import Block
 from deciban.sources.options import Context, Expected, Options
 from deciban.sources.parts import find_parts
+from deciban.sources.strays import Strays
 from deciban.sources.survey import Survey
 from deciban.sources.values.cells import Cells
-from deciban.sources.values.readings import Reading, Unsettled, Words
+from deciban.sources.values.readings import Number, Reading, Unsettled, Words
 
 T = TypeVar("T")
 
 _KEPT_BYTES = 64 * limits.MB  # Data no larger than this is read once, however often it is iterated.
-_MOST_STRAY_WARNINGS = 10
 
 
 class Retyped(DecibanError):
@@ -56,6 +55,9 @@ class TableStream:
         self.n_rows = 0  # So far, in the latest pass.
         self.watchers: list[Callable[[pl.DataFrame], None]] = []
         self._tell = tell
+        self._hinting = (
+            expected.wants_labels
+        )  # Rows that are to be written out again must keep their spelling.
         self._told: set[str] = set()
         self._settled: dict[str, Reading] | None = None
         self._kept: list[Rows] | None = None
@@ -134,6 +136,7 @@ class TableStream:
 
     def surveyed(self, everything: bool = False) -> Survey:
         survey = Survey(self.alignment, self.context, everything)
+        self.context.plain, self._hinting = {}, False
         for block in [rows.block for rows in self._kept] if self._kept else ahead(iter(self.alignment)):
             survey.add(block)
         return survey
@@ -148,9 +151,12 @@ class TableStream:
             self._settled = readings
         return self._settled
 
+    def _start(self) -> tuple[Survey, dict[str, Reading]]:
+        """What a pass begins with: the census so far, and the readings that rows have been given in."""
+        return Survey(self.alignment, self.context), {}
+
     def _typed(self) -> Iterator[Rows]:
-        survey, strays = Survey(self.alignment, self.context), _Strays()
-        used: dict[str, Reading] = {}
+        (survey, used), strays = self._start(), Strays()
         kept: list[Rows] | None = []
         size = 0
         for block in ahead(iter(self.alignment)):
@@ -166,6 +172,14 @@ class TableStream:
                         " write it one way throughout"
                     )
             used = readings
+            if self._hinting and self._settled is None:
+                self.context.plain = {
+                    name: reading.whole
+                    for name, reading in readings.items()
+                    if isinstance(reading, Number)
+                    and reading.decimal != ","
+                    and survey.censuses[name].is_plain
+                }
             rows = Rows(self._frame(block, cells, readings, strays), block, readings)
             size += int(block.frame.estimated_size()) + 16 * block.frame.width * len(block.frame)
             kept = None if kept is None or (kept and size > _KEPT_BYTES) else [*kept, rows]
@@ -175,7 +189,7 @@ class TableStream:
         self._report_labels(used)
 
     def _frame(
-        self, block: Block, cells: dict[str, Cells], readings: dict[str, Reading], strays: "_Strays"
+        self, block: Block, cells: dict[str, Cells], readings: dict[str, Reading], strays: Strays
     ) -> pl.DataFrame:
         expected, roles = self.context.expected, self.alignment.roles
         given, columns = block.frame.to_dict(), []
@@ -210,28 +224,3 @@ class TableStream:
 
 def _overturned(used: dict[str, Reading], readings: dict[str, Reading]) -> str | None:
     return next((name for name, earlier in used.items() if not readings[name].follows(earlier)), None)
-
-
-class _Strays:
-    """Cells that aren't of their column's type, and so count as missing."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
-        self._firsts: dict[str, str] = {}
-
-    def add(self, name: str, reading: Reading, cells: Cells, values: pl.Series, block: Block) -> None:
-        if reading.wants and len(rows := cells.strays(values)):
-            self._counts[name] += len(rows)
-            if name not in self._firsts:
-                cell = cells.raw[rows[0]][:40]
-                self._firsts[name] = (
-                    f"{block.place(rows[0])}: {cell!r} in column {name!r} isn't {reading.wants}"
-                )
-
-    def report(self, context: Context) -> None:
-        names = list(self._counts)
-        for name in names[:_MOST_STRAY_WARNINGS]:
-            more = f", as do {self._counts[name] - 1:,} more like it" if self._counts[name] > 1 else ""
-            context.warn(("stray", name), f"{self._firsts[name]}, so it counts as missing{more}")
-        if rest := names[_MOST_STRAY_WARNINGS:]:
-            context.warn("strays", f"stray values count as missing in column {listed(rest)} too")

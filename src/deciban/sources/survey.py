@@ -41,7 +41,7 @@ class Survey:
             name = series.name
             if name == label:
                 if expected.wants_labels and not series.dtype.is_nested():
-                    found[name] = Cells(_as_strings(series))
+                    found[name] = Cells(_as_strings(series), self.censuses[name].spellings)
             elif series.dtype == pl.String and (
                 self._everything or not expected.closed or name in self._alignment.roles
             ):
@@ -49,7 +49,7 @@ class Survey:
                 if kind in ("number", "date", "boolean") or (
                     kind != "identifier" and name not in block.declared
                 ):
-                    found[name] = Cells(series)
+                    found[name] = Cells(series, self.censuses[name].spellings)
         return found
 
     def add(self, block: Block) -> dict[str, Cells]:
@@ -62,6 +62,8 @@ class Survey:
                 census.add_labels(cells)
             elif kind not in ("text", "boolean"):
                 census.add(cells, block.place, kind)
+        for name in block.parsed:
+            self.censuses[name].add_parsed(block.frame[name])
         return found
 
     def readings(self) -> dict[str, Reading]:

@@ -19,7 +19,7 @@ from deciban.sources.terminal import printable
 from deciban.sources.values.words import FORMULA_START
 
 # Numbers, and bare signs as labels, can't be formulas.
-_HARMLESS = r"^\s*(?:[-+]+|[=@]|[-+] ?[$€£]?[0-9.,' ]+(?:[eE][-+]?[0-9]+)?%?|[-+]inf)\s*$"
+_HARMLESS = r"^\s*(?:[-+]+|[=@]|[-+] ?[$€£]?[0-9.,' ]+(?:[eE][-+]?[0-9]+)?%?)\s*$"
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
 
 
@@ -54,10 +54,11 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
 
 def _guarded(cells: pl.Series) -> pl.Series:
     """With an apostrophe before whatever a spreadsheet would run as a formula."""
-    if not (suspect := cells.str.contains(f"^{FORMULA_START}")).any():
-        return cells
-    rows = suspect.arg_true()
-    rows = rows.filter(~cells.gather(rows).str.contains(_HARMLESS))
+    # In the order of bytes, which is far quicker to test than a pattern, these enclose the starts of formulas.
+    rows = ((cells < ".") | ((cells >= "=") & (cells < "A"))).arg_true()
+    rows = rows.filter(cells.gather(rows).cast(pl.Float64, strict=False).is_null())
+    suspects = cells.gather(rows)
+    rows = rows.filter(suspects.str.contains(f"^{FORMULA_START}") & ~suspects.str.contains(_HARMLESS))
     return cells.clone().scatter(rows, "'" + cells.gather(rows)) if len(rows) else cells
 
 

@@ -15,22 +15,30 @@ _SLICE_CELLS = 10_000_000
 _PROBE_ROWS = 1000
 
 
-def read_columnar(source: Input, context: Context) -> Iterator[Block]:
-    parquet = source.head(4) == b"PAR1"
-    with unreadable(source.name, "Parquet" if parquet else "an Arrow file"):
-        with source.path.open("rb") as stored:
-            packed = stored.read(4) != source.head(4)
-        data = source.whole(limits.MOST_WHOLE_BYTES, "unpack it first") if packed else source.path.resolve()
-        scan = pl.scan_parquet(data, glob=False) if parquet else pl.scan_ipc(data, glob=False)
-        names = scan.collect_schema().names()
-        check_width(source.name, len(names))
-        scan = scan.rename(dict(zip(names, column_names(names), strict=True)))
-        scan = scan.drop("__index_level_0__", strict=False)  # pandas' row numbers.
-        total = scan.select(pl.len()).collect().item()
+def read_columnar(source: Input, context: Context, span: tuple[int, int] | None = None) -> Iterator[Block]:
+    with unreadable(source.name, "Parquet or Arrow"):
+        scan = _scan(source)
+        first, end = span or (0, scan.select(pl.len()).collect().item())
         probe = scan.head(_PROBE_ROWS).collect()
-        cells_a_row = max(len(names), int(probe.estimated_size()) // 8 // max(len(probe), 1), 1)
+        cells_a_row = max(probe.width, int(probe.estimated_size()) // 8 // max(len(probe), 1), 1)
         step = max(_SLICE_CELLS // cells_a_row, 1)
-        for start in range(0, max(total, 1), step):
-            frame = probe if total == len(probe) <= step else scan.slice(start, step).collect()
-            source.position = source.size * start // max(total, 1)
+        for start in range(first, max(end, 1), step):
+            frame = scan.slice(start, min(step, end - start)).collect()
+            source.position = source.size * start // max(end, 1)
             yield Block(frame, numbered(f"{source.name}, row", start + 1), frozenset(frame.columns))
+
+
+def row_count(source: Input) -> int:
+    with unreadable(source.name, "Parquet or Arrow"):
+        return int(_scan(source).select(pl.len()).collect().item())
+
+
+def _scan(source: Input) -> pl.LazyFrame:
+    with source.open() as stream:
+        parquet, plain = stream.read(4) == b"PAR1", stream.seekable()
+    data = source.path.resolve() if plain else source.whole(limits.MOST_WHOLE_BYTES, "unpack it first")
+    scan = pl.scan_parquet(data, glob=False) if parquet else pl.scan_ipc(data, glob=False)
+    names = scan.collect_schema().names()
+    check_width(source.name, len(names))
+    scan = scan.rename(dict(zip(names, column_names(names), strict=True)))
+    return scan.drop("__index_level_0__", strict=False)  # pandas' row numbers.

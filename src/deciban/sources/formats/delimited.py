@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import polars as pl
 
 from deciban.runtime.errors import DecibanError
-from deciban.sources import limits
+from deciban.sources import block, limits
 from deciban.sources.block import Block
-from deciban.sources.decoding import chunks, decoding, first_lines, lines_of
-from deciban.sources.formats.dialect import NO_SEPARATOR, Dialect, OpenQuote, find_dialect
+from deciban.sources.decoding import chunks, chunks_between, decoding, encoding_of, first_lines, lines_of
+from deciban.sources.formats.dialect import NO_SEPARATOR, SAMPLE_BYTES, Dialect, OpenQuote, find_dialect
 from deciban.sources.formats.grid import Grid
 from deciban.sources.formats.layout import SAMPLE_ROWS, Record, check_width, find_layout
 from deciban.sources.inputs import Input
@@ -24,10 +23,12 @@ _CONTROLS = re.compile("[\0-\x08\x0e-\x1a]")
 _SLOW_LINES = 50_000  # Rows as Python lists take twenty times the memory, so fewer are made at once.
 
 
-def read_delimited(source: Input, context: Context) -> Iterator[Block]:
-    dialect, grid = _survey(source, context)
-    line, carried = 1, b""
-    pieces = chunks(source, context)
+def read_delimited(source: Input, context: Context, span: tuple[int, int] | None = None) -> Iterator[Block]:
+    """With a `span` of bytes, only the rows that start in it; their line numbers are then not known."""
+    dialect, grid, size = _survey(source, context)
+    line, carried = grid.layout.first_line if span and span[0] else 1, b""
+    pieces = chunks_between(source, span, size) if span else chunks(source, context, size)
+    to_the_end = span is None or span[1] >= source.size
     following = next(pieces, None)
     while following is not None:
         data, following = carried + following, next(pieces, None)
@@ -37,7 +38,9 @@ def read_delimited(source: Input, context: Context) -> Iterator[Block]:
         while line < grid.layout.first_line and start < len(data):
             start, line = _LINE.match(data, start).end(), line + 1  # type: ignore[union-attr]
         with decoding(source, context):
-            blocks, lines, carried = _split(data[start:], line, dialect, grid, last=following is None)
+            blocks, lines, carried = _split(
+                data[start:], line, dialect, grid, to_the_end and following is None
+            )
             yield from blocks
         line += lines
         if len(carried) > limits.MOST_ROW_BYTES:
@@ -45,11 +48,22 @@ def read_delimited(source: Input, context: Context) -> Iterator[Block]:
                 f"{source.name}, line {line}: a quote opens, and doesn't close within the limit"
                 f" of {limits.MOST_ROW_BYTES // limits.MB} MB for a row; mend the line"
             )
+    if not to_the_end and (carried or grid.held):
+        raise DecibanError(f"{source.name} can't be cut where it was, in the middle of a row")
 
 
-def _survey(source: Input, context: Context) -> tuple[Dialect, Grid]:
+def can_be_cut(source: Input, context: Context) -> bool:
+    """Whether it is plain UTF-8 whose first lines, at least, are each one row."""
+    with source.open() as stream:
+        start = stream.read(SAMPLE_BYTES).split(b"\n")[:-1]
+        plain = stream.seekable() and encoding_of(source, context) == "utf-8"
+    return plain and len(start) > 1 and not any(line.count(b'"') % 2 for line in start)
+
+
+def _survey(source: Input, context: Context) -> tuple[Dialect, Grid, int]:
+    """How the cells are separated, where the rows start, and how many bytes of them make a block."""
     skip = context.options.skip
-    lines = first_lines(source, context, least=skip + 20)[skip:]
+    lines = first_lines(source, context, SAMPLE_BYTES, least=skip + 20)[skip:]
     sample = "".join(lines[:SAMPLE_ROWS])[:10_000]
     if len(_CONTROLS.findall(sample)) > 10 + len(sample) // 10:
         raise DecibanError(f"{source.name} isn't a table in a format known here; save it as CSV or Parquet")
@@ -58,13 +72,10 @@ def _survey(source: Input, context: Context) -> tuple[Dialect, Grid]:
         dialect, lines, skip = Dialect(hint[1]), lines[1:], skip + 1
     else:
         dialect = find_dialect(lines, context)
-    records = [
-        record for _, record in zip(range(SAMPLE_ROWS), dialect.records(lines, skip + 1), strict=False)
-    ]
-    layout = find_layout(records, source.name, context)
-    if layout.first_line > skip + len(lines):
-        layout = replace(layout, first_line=skip + len(lines) + 1)
-    return dialect, Grid(layout, source.name, context, dialect.separator)
+    layout = find_layout(dialect.sample(lines, skip + 1), source.name, context)
+    cell_bytes = sum(map(len, lines)) / len(lines) / len(layout.names)
+    size = int(block.BLOCK_BYTES * min(max(cell_bytes, 2) / 6, 1))  # A cell takes 16 bytes, however short.
+    return dialect, Grid(layout, source.name, context, dialect.separator), size
 
 
 def _split(
@@ -113,33 +124,35 @@ def _by_polars(data: bytes, dialect: Dialect, grid: Grid) -> tuple[pl.DataFrame,
         return None
     # Polars would unpack, or strip, lines that start like a compressed file or a byte-order mark.
     lead = data[0] in b"x(\x1f\xef"
-    try:
-        frame = pl.read_csv(
-            (dialect.separator * (grid.width - 1) + "x\n").encode() + data if lead else data,
-            has_header=False,
-            skip_lines=int(lead),
-            separator=dialect.separator,
-            schema=dict.fromkeys(grid.layout.names, pl.String),
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    return (frame, lines) if len(frame) and _is_regular(frame, data, lines, dialect, grid) else None
+    text = (dialect.separator * (grid.width - 1) + "x\n").encode() + data if lead else data
+    strings, plain = dict.fromkeys(grid.layout.names, pl.String), grid.plain_columns()
+    for schema in [strings | plain, strings] if plain else [strings]:
+        try:
+            frame = pl.read_csv(
+                text, has_header=False, skip_lines=int(lead), separator=dialect.separator, schema=schema
+            )
+        except pl.exceptions.PolarsError:
+            continue
+        if not any(frame[name].is_nan().any() for name in plain if schema[name] is pl.Float64):
+            return (frame, lines) if len(frame) and _is_regular(frame, data, lines, dialect, grid) else None
+    return None
 
 
 def _is_regular(frame: pl.DataFrame, data: bytes, lines: int, dialect: Dialect, grid: Grid) -> bool:
     quoted, separator = b'"' in data, dialect.separator
-    if quoted and (separator + ' "').encode() in data[:100_000]:  # Polars takes such a quote for text.
+    words = [cells for cells in frame if cells.dtype == pl.String]
+    if quoted and any(cells.str.starts_with(' "').any() for cells in words):  # Polars takes it for text.
         return False
-    if not any(
-        (cell or "").strip() for cell in frame.row(-1)[grid.width > 2 :]
-    ):  # It may be a title or a note.
-        return False
+    if quoted and b"\\" in data and re.search(rb'\\"[^"\r\n%s]' % re.escape(separator.encode()), data):
+        return False  # Quotes escaped with a backslash.
+    if not any(cell is not None and str(cell).strip() for cell in frame.row(-1)[grid.width > 2 :]):
+        return False  # It may be a title or a note.
     if frame.to_series(grid.width - 1).null_count() and separator != NO_SEPARATOR:  # Polars pads short lines.
-        cells = pl.all().str.count_matches(separator, literal=True).sum()
-        inside = sum(frame.select(cells).row(0)) if quoted else 0
+        inside = sum(cells.str.count_matches(separator, literal=True).sum() for cells in words if quoted)
         if _count(data, separator) - inside != len(frame) * (grid.width - 1):
             return False
-    return not grid.repeats_header(frame) and (quoted or lines == len(frame))
+    # A header that came again would have failed to parse as numbers.
+    return (len(words) < grid.width or not grid.repeats_header(frame)) and (quoted or lines == len(frame))
 
 
 def _line_finder(data: bytes, line: int, dialect: Dialect) -> Callable[[int], int]:

@@ -4,8 +4,10 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 from deciban.columns.spelling import loose
 from deciban.sources import limits
@@ -15,6 +17,7 @@ from deciban.sources.values.cells import looks_typed
 
 _SEPARATORS = "\t;|,"  # The rarer in ordinary text, the better its claim.
 NO_SEPARATOR = "\x1f"
+SAMPLE_BYTES = 2**18
 
 
 class OpenQuote(Exception):
@@ -59,6 +62,14 @@ class Dialect:
             yield first + start, self.split(lines[start])
             start += 1
 
+    def sample(self, lines: Sequence[str], first: int = 1) -> list[Record]:
+        """The records that a file's first lines hold whole."""
+        records: list[Record] = []
+        with suppress(OpenQuote):
+            every = self.records(lines, first, last=sum(map(len, lines)) < SAMPLE_BYTES // 4)
+            records.extend(islice(every, SAMPLE_ROWS))
+        return records or list(self.records(lines[:SAMPLE_ROWS], first))
+
     def _finish(self, cells: list[str], line: str) -> list[str]:
         if self.wrapped and len(cells) == 1:
             return self.split(cells[0])
@@ -79,12 +90,13 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
 def find_dialect(lines: list[str], context: Context) -> Dialect:
     if context.options.separator:
         return Dialect(context.options.separator)
-    lines = lines[:SAMPLE_ROWS]
     claims = {
-        mark: _claim(Dialect(mark), lines) for mark in _SEPARATORS if any(mark in line for line in lines)
+        mark: _claim(Dialect(mark), lines)
+        for mark in _SEPARATORS
+        if any(mark in line for line in lines[:SAMPLE_ROWS])
     }
     best = max(claims, key=claims.__getitem__, default=NO_SEPARATOR)
-    whole = [cells[0] for _, cells in Dialect(NO_SEPARATOR).records(lines, 1) if filled(cells)]
+    whole = [cells[0] for _, cells in Dialect(NO_SEPARATOR).sample(lines) if filled(cells)]
     named = bool(whole) and loose(whole[0][:500]) in map(loose, context.expected.names)
     if claims and claims[best][0] and not named:
         return Dialect(best)
@@ -94,24 +106,24 @@ def find_dialect(lines: list[str], context: Context) -> Dialect:
             if len(widths) == 1 and widths != {1}:
                 return Dialect(mark, wrapped=True)
         agreeing, typed = _claim(Dialect(" "), lines)
-        if agreeing >= 0.9 * len(whole) and typed >= 0.3:
+        if agreeing >= 0.7 and typed >= 0.3:
             return Dialect(" ")
     return Dialect(NO_SEPARATOR)
 
 
-def _claim(dialect: Dialect, lines: list[str]) -> tuple[int, float]:
-    """How many rows this splits equally, and the share of their cells that come out as numbers or dates."""
-    rows = [cells for _, cells in dialect.records(lines, 1) if len(cells) > 1 or filled(cells)]
+def _claim(dialect: Dialect, lines: list[str]) -> tuple[float, float]:
+    """The share of rows that this splits equally, and of their cells that come out as numbers or dates."""
+    rows = [cells for _, cells in dialect.sample(lines) if len(cells) > 1 or filled(cells)]
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     if not widths:
-        return 0, 0.0
+        return 0.0, 0.0
     width = max(widths, key=lambda width: (widths[width], width))
     body = rows[next(place for place, cells in enumerate(rows) if len(cells) == width) :]
     if widths[width] < 0.6 * len(body) or len(body) * 4 < len(rows):
         # Ragged, but a table all the same if the first line and nearly all the others have the separator.
-        return int(len(rows[0]) > 1 and widths.total() >= 0.8 * len(rows)), 0.0
+        return 0.01 * (len(rows[0]) > 1 and widths.total() >= 0.8 * len(rows)), 0.0
     cells = [cell.strip() for row in body[:10] for cell in row[:50]]
     # A header that this doesn't split, over rows such as 1,5: that is one column with a decimal comma.
     if width == 2 and len(rows[0]) == 1 and all(cell.lstrip("-").isdecimal() for cell in cells):
-        return 0, 0.0
-    return widths[width], sum(map(looks_typed, cells)) / len(cells)
+        return 0.0, 0.0
+    return widths[width] / len(rows), sum(map(looks_typed, cells)) / len(cells)

@@ -8,6 +8,7 @@ from deciban.runtime.errors import DecibanError
 from deciban.sources.block import Block
 from deciban.sources.formats.layout import SAMPLE_ROWS, Layout, Record, filled, find_layout, key
 from deciban.sources.options import Context
+from deciban.sources.values.cells import looks_typed
 
 _MOST_NOTES = 50  # Lines in a row that may prove to be a title or a footer.
 
@@ -24,21 +25,35 @@ class Grid:
         self.held: list[Record] = []  # What these are depends on what follows them.
         self._where = f"{name}, {'line' if separator else 'row'}"
         self._context = context
+        self._spare: list[str] | None = None
         self._separator = separator
         self._label = next((place for place, cell in enumerate(layout.header or ()) if cell), 0)
 
     def block(self, frame: pl.DataFrame, line_of: Callable[[int], int]) -> Block:
-        spare = [
-            name
-            for place in self.layout.spare
-            if frame[name := frame.columns[place]].null_count() == len(frame)
-        ]
+        if self._spare is None:
+            self._spare = [
+                frame.columns[place] for place in self.layout.spare if not _has_values(frame[:, place])
+            ]
+        elif used := [name for name in self._spare if _has_values(frame[name])]:
+            self._context.warn(
+                (self._where, "spare"),
+                f"{self._where} {line_of(0)} on: {used[0]} was left out; give it a name",
+            )
         return Block(
-            frame.drop(spare),
+            frame.drop(self._spare),
             lambda row: f"{self._where} {line_of(row)}",
+            parsed=frozenset(name for name, dtype in frame.schema.items() if dtype != pl.String),
             headless=self.layout.header is None,
             separator=self._separator,
         )
+
+    def plain_columns(self) -> dict[str, type[pl.DataType]]:
+        """Those that may be parsed as numbers outright."""
+        if self.layout.header is None and self._context.expected.closed:  # These names will change.
+            return {}
+        plain = self._context.plain
+        names = [name for name in self.layout.names if name in plain and not looks_typed(name)]
+        return {name: pl.Int64 if plain[name] else pl.Float64 for name in names}
 
     def take(self, records: Iterable[Record], last: bool) -> Block:
         rows: list[Record] = []
@@ -84,7 +99,7 @@ class Grid:
         count = filled(cells)
         if not count and self.width > 1 and (len(cells) < self.width or not self._separator):
             return
-        if len(cells) != self.width and cells and cells[0].startswith("#") and self.width > 1:
+        if len(cells) != self.width and cells and cells[0].startswith("# " if count > 1 else "#"):
             self._context.warn(
                 (self._where, "#"), f"{self._where} {line}: left out, as a comment, with any like it"
             )
@@ -105,6 +120,11 @@ class Grid:
     def _leave_out_held(self, rows: list[Record], what: str) -> None:
         """A full row with one value is data, unless a header follows it or an empty row sets it apart."""
         apart = what == "a title"
+        # One row of bare separators is a row with nothing known; a spreadsheet leaves more of them.
+        empty = [record for record in self.held if record[1] and not filled(record[1])]
+        if not apart and empty and (self.width == 1 or empty == self.held[-1:]) and self._separator:
+            self.held = self.held[: self.held.index(empty[-1]) + 1]
+            self._keep_held(rows)
         for record in self.held:
             line, cells = record
             if not filled(cells):
@@ -131,6 +151,10 @@ class Grid:
                 return
             cells = [*cells[: self.width - 1], (self._separator or " ").join(cells[self.width - 1 :])]
         rows.append((line, (cells + [""] * (self.width - len(cells)))[: self.width]))
+
+
+def _has_values(cells: pl.Series) -> bool:
+    return cells.null_count() < len(cells) and bool((cells.cast(pl.String).str.strip_chars() != "").any())
 
 
 def sheet_block(records: list[Record], name: str, context: Context) -> Block:

@@ -65,17 +65,15 @@ def find_layout(records: Sequence[Record], name: str, context: Context) -> Layou
         spare = _spare([""] * width, grid[top:]) & {width - 1}
         return Layout(list(positional_names(width)), None, rows[top][0], spare)
     header, body = grid[top], rows[top + 1 :]
-    if len(body) > 2 and _is_units(body[0][1], typed):
-        context.warn(
-            (name, "units"), f"{name}, line {body[0][0]}: left out, as a row of units under the header"
-        )
-        body = body[1:]
-    if len(body) > 2 and _has_row_names(header, [cells for _, cells in body]):
+    line, last = rows[top]
+    if body and (_is_ruler(body[0][1]) or (len(body) > 2 and _is_units(body[0][1], typed))):
+        (line, last), body = body[0], body[1:]
+        context.warn((name, "units"), f"{name}, line {line}: left out, as part of the header")
+    data = [cells for _, cells in body]
+    if len(body) > 2 and _has_row_names(header, data):
         header = ["", *header]
-    after = next((line for line, _ in records if line > rows[len(rows) - len(body) - 1][0]), 2**62)
-    return Layout(
-        column_names(header), key(grid[top]), after, _spare(header, [cells for _, cells in body]), grid[top]
-    )
+    after = next((start for start, _ in records if start > line), line + 1 + "".join(last).count("\n"))
+    return Layout(column_names(header), key(grid[top]), after, _spare(header, data), grid[top])
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -128,30 +126,44 @@ def _top_row(grid: list[list[str]], typed: list[int], context: Context) -> int:
     usual = sorted(map(filled, grid))[len(grid) // 2]
     candidates: list[int] = []
     for place, cells in enumerate(grid[:_TOP_ROWS]):
-        values = _values_in(cells, typed)
-        remark = cells[0].startswith(("#", "```", "//")) and (len(cells) != width or filled(cells) < usual)
-        if not _known_names(cells, context) and (
-            remark or (place + 1 < len(grid) and filled(cells) * 2 <= usual)
-        ):
-            if not (values and all(values) and len(cells) == width and filled(cells) > 2):
-                continue
-        if sum(values) * 2 > len(values) and len(cells) >= width and filled(cells) * 2 > usual:
-            return _likeliest_header(grid, candidates, context) if candidates else place
+        values, count = _values_in(cells, typed), filled(cells)
+        remark = cells[0].startswith(("#", "```", "//")) and (len(cells) != width or count < usual)
+        thin = place + 1 < len(grid) and count * 2 <= usual and (len(cells) < width or filled(cells[:1]))
+        gappy_data = values and all(values) and len(cells) == width and (count > 1 or width == 2)
+        if (remark or thin) and not gappy_data and _known_names(cells, context) * 2 <= count:
+            continue
+        if sum(values) * 2 > len(values) and len(cells) >= width and not thin:
+            named = _known_names(cells, context) > 0  # Names can be years, too.
+            return _likeliest_header(
+                grid, [*candidates, place] if named or not candidates else candidates, context
+            )
         candidates.append(place)
-        if not typed and len(cells) >= width and len(set(key(cells))) >= usual:
+        if not typed and len(candidates) == 3:
             break
     return _likeliest_header(grid, candidates, context) if candidates else 0
 
 
 def _likeliest_header(grid: list[list[str]], candidates: list[int], context: Context) -> int:
-    def merit(place: int) -> tuple[int, int]:
-        names = set(key(grid[place])) - {""}
-        return _known_names(grid[place], context), len(names)
-
-    best = max(candidates, key=merit)
-    # Under a header that lacks only the name of an index column, a row of data may have one cell more.
-    first = next(place for place in candidates if merit(place)[0] == merit(best)[0] and place <= best)
-    return first if merit(first)[1] >= max(merit(best)[1] - 1, 2) and not grid[first][0].strip() else best
+    """The first with the most known names, unless it only names groups of the columns under it."""
+    known = {place: _known_names(grid[place], context) for place in candidates}
+    best = [place for place in candidates if known[place] == max(known.values())]
+    names = {place: len(set(key(grid[place])) - {""}) for place in best}
+    first, second = best[0], best[min(1, len(best) - 1)]
+    spelled = key(grid[first])
+    grouped = all(
+        spelled[place - 1] == cell
+        for place, cell in enumerate(spelled)
+        if cell in spelled[max(place - 9, 0) : place] and cell
+    )
+    values_again = spelled[0] and any(
+        key(grid[place])[:1] == spelled[:1] for place in range(first + 1, len(grid))
+    )
+    narrow = len(grid[first]) + 1 < len(grid[second])
+    if narrow or (
+        grouped and not values_again and names[first] * 2 <= names[second] == filled(grid[second]) > 2
+    ):
+        return _likeliest_header(grid, best[1:], context)
+    return first
 
 
 def _is_header(cells: list[str], below: list[list[str]], typed: list[int], context: Context) -> bool:
@@ -159,10 +171,10 @@ def _is_header(cells: list[str], below: list[list[str]], typed: list[int], conte
         return context.options.header
     if _known_names(cells, context):
         return True
-    expected = context.expected.names
-    if expected and set(expected) <= set(positional_names(len(cells) + 2)) and filled(cells) == len(cells):
+    values, expected = _values_in(cells, typed), set(context.expected.names)
+    if expected and expected <= set(positional_names(len(cells) + 2)) and (any(values) or not values):
         return False
-    if values := _values_in(cells, typed):
+    if values:
         return not all(values) or _counts_up([cells[place].strip() for place in typed if place < len(cells)])
     # All words: a name, unlike a value, doesn't come again in its own column.
     spelled = key(cells)
@@ -187,11 +199,12 @@ def _is_units(cells: list[str], typed: list[int]) -> bool:
         return False
     rest = [cell.strip() for place, cell in enumerate(cells[:_TELLING_COLUMNS]) if place not in typed]
     bare = all(cell in ("", "-") or cell[0] in "([" for cell in rest)
-    return (
-        bare
-        and any(cell == "-" or _says_something(cell) for cell in over)
-        and filled(over) * 2 >= len(over) > 1
-    )
+    return bare and sum(cell == "-" or _says_something(cell) for cell in over) > 1
+
+
+def _is_ruler(cells: list[str]) -> bool:
+    """The line that Markdown and databases draw under a header."""
+    return "---" in "".join(cells) and not "".join(cells).strip("-:+| ")
 
 
 def _has_row_names(header: list[str], body: list[list[str]]) -> bool:

@@ -16,6 +16,7 @@ from deciban.sources.formats.grid import sheet_block
 from deciban.sources.inputs import Input, unreadable
 from deciban.sources.options import Context
 
+_NO_DAY_OR_NO_TIME = r"^1899-12-31 ([0-9:.]+)$|^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]{0,200}>')
 
@@ -31,9 +32,7 @@ def read_workbook(source: Input, context: Context) -> Iterator[Block]:
                 f"{source.name}: read sheet {sheet!r}; for another, give {context.options.spell('sheet')}"
             )
         cells = _with_all_digits(cells, _load(book, sheet, "float"))
-    rows = cells.select(
-        pl.all().fill_null("").str.replace("^1899-12-31 ", "")
-    ).iter_rows()  # A bare time's date.
+    rows = cells.select(pl.all().fill_null("").str.replace(_NO_DAY_OR_NO_TIME, "$1$2")).iter_rows()
     yield sheet_block([(number, list(row)) for number, row in enumerate(rows, 1)], source.name, context)
 
 

@@ -1,12 +1,14 @@
 """One column of one block, with each way of reading it worked out at most once."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container
 from functools import cached_property
 
 import polars as pl
 
 from deciban.sources.values import dates, numbers
-from deciban.sources.values.words import NO_VALUE, TRUTHS, tidy
+from deciban.sources.values.spellings import Spellings
+from deciban.sources.values.words import NO_VALUE, TRUTHS
 
 _PROBES = 48
 _LONGEST_VALUE = 80
@@ -19,18 +21,26 @@ def looks_typed(cell: str) -> bool:
     )
 
 
+def _no_value(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().str.to_lowercase().is_in(NO_VALUE)
+
+
 class Cells:
-    def __init__(self, raw: pl.Series) -> None:
+    def __init__(self, raw: pl.Series, spellings: Spellings | None = None) -> None:
         self.raw = raw
+        self._spellings = spellings or Spellings()
         self._numbers: dict[str, pl.Series] = {}
 
     @cached_property
     def probes(self) -> list[str]:
         """A few values from all over the column, which save trying readings that can't be right."""
-        cells = self.raw.drop_nulls()
+        cells = self.raw.drop_nulls() if self.raw.null_count() else self.raw
         for _ in range(2):
-            spread = [cell.strip() for cell in cells.gather_every(len(cells) // _PROBES | 1).to_list()]
-            if probes := [cell for cell in spread if cell[:_LONGEST_VALUE].lower() not in NO_VALUE]:
+            spread = (
+                cells.to_list() if len(cells) < 2 * _PROBES else cells.gather_every(len(cells) // _PROBES | 1)
+            )
+            starts = [cell[: 2 * _LONGEST_VALUE].strip() for cell in spread]
+            if probes := [cell for cell in starts if cell.lower() not in NO_VALUE]:
                 break
             cells = self.present.drop_nulls()
         return probes
@@ -43,11 +53,15 @@ class Cells:
 
     @cached_property
     def plain(self) -> pl.Series | None:
-        """Int64 or Float64, if every cell is written as a program would write it."""
+        """Int64 or Float64, if every number is written as a program would write it."""
+        try:
+            list(map(float, self.probes))
+        except ValueError:
+            return None
         whole = not any("." in cell for cell in self.probes)
         for dtype in (pl.Int64, pl.Float64)[not whole :]:
             values = self.raw.cast(dtype, strict=False)
-            if values.null_count() == self.raw.null_count():
+            if not len(self.strays(values)):
                 return values if dtype is pl.Int64 or not values.is_nan().any() else values.fill_nan(None)
         return None
 
@@ -56,9 +70,13 @@ class Cells:
         if self.plain is not None and (decimal == "." or self.plain.dtype == pl.Int64):
             return self.plain
         if decimal not in self._numbers:
-            values = numbers.read_numbers(self.present, decimal).fill_nan(None)
-            whole = self.present.cast(pl.Int64, strict=False)
-            self._numbers[decimal] = whole if whole.null_count() == values.null_count() else values
+            padded = any(cell[:1].isspace() or cell[-1:].isspace() for cell in self.raw.drop_nulls().head(3))
+            cells = self.present if padded else self.raw
+            values = numbers.read_numbers(cells, decimal).fill_nan(None)
+            if all(cell.lstrip("-").isdecimal() for cell in self.probes[:3]):
+                whole = self.present.cast(pl.Int64, strict=False)
+                values = whole if whole.null_count() == values.null_count() else values
+            self._numbers[decimal] = values
         return self._numbers[decimal]
 
     @cached_property
@@ -72,25 +90,27 @@ class Cells:
 
     @cached_property
     def distinct(self) -> tuple[pl.Series, pl.Series]:
-        """Each spelling, and the same tidied."""
-        spellings = self.raw.unique().drop_nulls()
-        return spellings, tidy(spellings)
+        """Each spelling, with perhaps some of earlier blocks, and the same tidied."""
+        return self._spellings.covering(self.raw)
 
-    def counted(self) -> Iterator[tuple[str, int]]:
-        """Each spelling, tidied, and how often it comes."""
-        spellings, counts = self.raw.drop_nulls().alias("spelling").value_counts()
-        self.distinct = spellings, tidy(spellings)
-        return zip(self.distinct[1].to_list(), counts.to_list(), strict=True)
+    def counted(self, met: Container[str]) -> Counter[str]:
+        """How often each tidied spelling comes: roughly, where all of them have been `met` before."""
+        spellings, words = (column.to_list() for column in self.distinct)
+        step = 16 if len(self.raw) > 10_000 and all(word in met for word in words) else 1
+        word_of, counts = dict(zip(spellings, words, strict=True)), Counter[str]()
+        for spelling, times in self.raw.gather_every(step).drop_nulls().alias("").value_counts().iter_rows():
+            counts[word_of[spelling]] += step * times
+        return counts
 
     def respelled(self, words: pl.Series) -> pl.Series:
         """The column, with `words` in place of the distinct spellings."""
         spellings = self.distinct[0]
         if words.dtype != pl.String:
-            return self.raw.replace_strict(spellings, words, default=None, return_dtype=words.dtype)
+            return self.raw.replace_strict(spellings, words, default=None).cast(words.dtype)
+        if spellings.equals(words):
+            return self.raw
         changed = spellings.ne_missing(words)
-        return (
-            self.raw.replace(spellings.filter(changed), words.filter(changed)) if changed.any() else self.raw
-        )
+        return self.raw.replace(spellings.filter(changed), words.filter(changed))
 
     @cached_property
     def truths(self) -> pl.Series:
@@ -101,4 +121,5 @@ class Cells:
         """The rows that hold something, yet have no value in this reading."""
         if values.null_count() == self.raw.null_count():
             return pl.Series(dtype=pl.UInt32)
-        return (values.is_null() & self.present.is_not_null()).arg_true()
+        unread = (values.is_null() & self.raw.is_not_null()).arg_true()
+        return unread.filter(~_no_value(self.raw.gather(unread)))

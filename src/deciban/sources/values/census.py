@@ -10,12 +10,14 @@ from deciban.columns.kinds import Kind
 from deciban.runtime.limits import MOST_CLASSES
 from deciban.sources.values import dates
 from deciban.sources.values.cells import Cells, looks_typed
+from deciban.sources.values.spellings import Spellings
 from deciban.sources.values.words import NO_VALUE, TRUTHS
 
 # More distinct values than this make a measurement; fewer may be a scale with a word in it, as 0, 1, 2, 3+.
 _MANY = 20
 _FEW_WORDS = 3
 _KEPT_WORDS = 300
+_DAY = 86_400_000_000  # In microseconds.
 
 
 @dataclass
@@ -38,7 +40,12 @@ class Fit:
                 self.values.update(values.unique().drop_nulls().head(_MANY + 1).to_physical().to_list())
         if len(self.strays) <= _FEW_WORDS and len(rows := cells.strays(best)):
             self.strays.update(cells.present.gather(rows).unique().head(_FEW_WORDS + 1).to_list())
-        if first is not second and not self.two_faced and len(rows := (first != second).arg_true()):
+        if (
+            first is not second
+            and min(first.count(), second.count())
+            and not self.two_faced
+            and len(rows := (first != second).arg_true())
+        ):
             self.two_faced = cells.raw[rows[0]], place(rows[0])
 
     def holds(self, present: int) -> bool:
@@ -63,8 +70,12 @@ class Census:
         self.numbers = Fit()
         self.dates = Fit()
         self.words: set[str] = set()
+        self.spellings = Spellings()
         self.fractional = False  # A number isn't written as a whole one.
-        self.coded = False  # A number starts with a zero, or has too many digits to be a quantity.
+        self.dressed = False  # A number has padding, a symbol or a separator, or a stray stands among them.
+        self.overlong = False  # A whole number has too many digits to be a quantity.
+        self._zeroed = 0
+        self._lengths: set[object] = set()
         self.timed = False
         self.truths = 0
         self.labels: Counter[str] = Counter()
@@ -74,67 +85,97 @@ class Census:
         self.filled += cells.raw.count()
         if not cells.probes:
             return
-        likely = [cell for cell in cells.probes if looks_typed(cell)]
-        dated = sum(bool(dates.LOOKS_LIKE.match(cell)) for cell in likely)
-        if kind == "date":
-            likely, dated = cells.probes, len(cells.probes)
+        likely = cells.probes if kind == "date" else [cell for cell in cells.probes if looks_typed(cell)]
+        dated = len(likely) if kind == "date" else sum(bool(dates.LOOKS_LIKE.match(cell)) for cell in likely)
         if not likely:
             self._add_words(cells)
             if kind == "number":
-                self.numbers.add(cells, (cells.numbers("."), cells.numbers(",")), place)
-        elif not dated and cells.plain is not None:
-            self.present += cells.plain.count()
-            self._add_plain_numbers(cells, cells.plain, place)
-        elif dated and cells.iso_dates is not None:
-            self.present += cells.iso_dates.count()
-            self._add_dates(cells, place)
-        else:
-            self.present += cells.present.count()
-            if dated:
-                self._add_dates(cells, place)
-            if len(likely) > dated:
-                self.numbers.add(cells, (cells.numbers("."), cells.numbers(",")), place)
-                self._add_shape(cells.present, cells.numbers(".,"[self.numbers.style or 0]))
-            if not (self.numbers.holds(self.present) or self.dates.holds(self.present)):
-                self._add_words(cells, counted=True)
+                self._add_numbers(cells, place)
+            return
+        readings = [self._add_dates(cells, place)] if dated else []
+        readings += [self._add_numbers(cells, place)] if len(likely) > dated else []
+        self.present += readings[0].count() + len(cells.strays(readings[0]))
+        if not (self.numbers.holds(self.present) or self.dates.holds(self.present)):
+            self._add_words(cells, counted=True)
+
+    def add_parsed(self, numbers: pl.Series) -> None:
+        """Numbers that were read along with the file, once the column had shown itself to be plain."""
+        count, undecided = numbers.count(), self.numbers.style is None
+        self.filled += count
+        self.present += count
+        self.numbers.read[0] += count
+        self.numbers.read[1] += count if undecided or numbers.dtype == pl.Int64 else 0
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the spelling of any further plain numbers would have nothing more to tell."""
+        if self.filled != self.numbers.read[0] or not self.filled or self.dressed:
+            return False
+        uncoded = not (self._zeroed or self.overlong) and (len(self._lengths) > 1 or self._lengths == {1})
+        return self.fractional or uncoded
 
     def add_labels(self, cells: Cells) -> None:
         self.filled += cells.raw.count()
         if len(self.labels) <= MOST_CLASSES:  # Past that, the model refuses them.
-            for label, times in cells.counted():
-                self.labels[label] += times
+            self.labels.update(cells.counted(self.labels))
             self.words.update(list(self.labels)[:_KEPT_WORDS])
 
-    def _add_plain_numbers(self, cells: Cells, values: pl.Series, place: Callable[[int], str]) -> None:
-        # With a decimal comma, only thousands such as 1.234 would be numbers too.
-        settled = self.numbers.style == 0 or any(len(c) - c.find(".") != 4 for c in cells.probes if "." in c)
-        other = values.clear(len(values)) if settled else cells.numbers(",")
-        self.numbers.add(cells, (values, other), place)
-        self._add_shape(cells.raw, values)
+    def _add_numbers(self, cells: Cells, place: Callable[[int], str]) -> pl.Series:
+        """Where nearly all of the cells show one decimal mark, the other isn't tried."""
+        point = None if _share(",", cells.probes) > 0.5 else cells.numbers(".")
+        pointed = _share(".", cells.probes) > (0.5 if cells.plain is None else 0)
+        comma = None if pointed else cells.numbers(",")
+        nothing = pl.Series(dtype=pl.Float64).clear(len(cells.raw))
+        styles = nothing if point is None else point, nothing if comma is None else comma
+        self.numbers.add(cells, styles, place)
+        best = max(styles, key=pl.Series.count)
+        self.dressed |= cells.plain is None
+        if not self.fractional:
+            self._add_shape(cells.present if cells.plain is None else cells.raw, best)
+        return best
 
     def _add_shape(self, written: pl.Series, values: pl.Series) -> None:
-        if self.fractional or self.coded:
-            self.fractional |= values.dtype != pl.Int64 and bool((values != values.floor()).any())
+        if not values.count():
             return
+        if values.null_count() > written.null_count():
+            written = written.filter(values.is_not_null())
         if values.dtype != pl.Int64:
-            self.fractional = not written.filter(values.is_not_null()).str.contains("^[0-9]+$").all()
-            self.coded = not self.fractional
-        elif values.count():
-            zeroed = written.str.starts_with("0") & (written.str.len_bytes() > 1) & values.is_not_null()
-            self.coded = bool(zeroed.any())
+            self.overlong = written.str.contains("^[0-9]+$").all()
+            self.fractional = not self.overlong
+        lengths = written.str.len_bytes()
+        self._lengths |= {lengths.min(), lengths.max()}
+        if (zeros := written.str.starts_with("0")).any():
+            self._zeroed += int((zeros & (lengths > 1)).sum())
 
-    def _add_dates(self, cells: Cells, place: Callable[[int], str]) -> None:
+    @property
+    def coded(self) -> bool:
+        """Whether the digits are codes, such as postcodes, and not quantities of which a few were padded."""
+        alike = len(self._lengths) == 1 and not self._lengths & {1, 2}
+        zeroed = self._zeroed > 0 and (alike or self._zeroed >= 0.1 * self.present)
+        return not self.fractional and (self.overlong or zeroed)
+
+    def _add_dates(self, cells: Cells, place: Callable[[int], str]) -> pl.Series:
         self.dates.add(cells, cells.dates, place)
-        self.timed = self.timed or any(
-            (moments.to_physical() % 86_400_000_000).max() for moments in cells.dates
-        )
+        best = max(cells.dates, key=pl.Series.count)
+        self.timed = self.timed or bool((best.to_physical() % _DAY).max())
+        return best
 
     def _add_words(self, cells: Cells, counted: bool = False) -> None:
-        words = cells.distinct[1].head(_KEPT_WORDS)
+        words = cells.distinct[1].head(_KEPT_WORDS).str.head(40).to_list()
         if len(self.words) < _KEPT_WORDS:
-            self.words.update(words.str.head(40).to_list())
+            self.words.update(words)
         if not counted:
-            blanks = len(words) < _KEPT_WORDS and words.str.to_lowercase().is_in(NO_VALUE).any()
-            self.present += (cells.present if blanks else cells.raw).count()
+            blanks = [word for word in words if word.lower() in NO_VALUE] if len(words) < _KEPT_WORDS else []
+            spellings, tidied = cells.distinct
+            absent = cells.raw.is_in(spellings.filter(tidied.is_in(blanks)).to_list()).sum() if blanks else 0
+            self.present += cells.raw.count() - int(absent)
         if any(cell[:40].lower() in TRUTHS for cell in cells.probes):
             self.truths += cells.truths.count()
+
+
+def _share(mark: str, cells: list[str]) -> float:
+    """Of cells that end as 1.5 or 1.25 do, where the mark can only be a decimal one."""
+    shown = sum(
+        mark in cell and cell.rpartition(mark)[2].isdecimal() and cell[-4:-3] != mark for cell in cells
+    )
+    return shown / len(cells)

@@ -55,7 +55,7 @@ class Chooser:
         classes = [str(level_name(label)) for label in self._expected.classes]
         if not classes and (fraction := _fraction_among(census.labels)):
             return Unsettled(
-                f"column {name!r} is continuous ({fraction}), and a classifier needs classes; put its values in bins"
+                f"column {name!r} is continuous ({fraction}); put its values in bins, to make classes"
             )
         real = _real_words(census) | (set(classes) & {*MISSING, "NA"})
         known, spellings = Lookup(classes), defaultdict(list)
@@ -76,7 +76,7 @@ class Chooser:
     def _inferred(self, name: str, census: Census) -> Reading:
         if not census.present:
             return Blank(marked=census.filled > 0)
-        if census.numbers.holds(census.present) and (census.fractional or not census.coded):
+        if census.numbers.holds(census.present) and not census.coded:
             return self._number(name, census)
         if census.dates.holds(census.present):
             return self._date(name, census)
@@ -101,7 +101,9 @@ class Chooser:
             style = self._settled("decimal", self._file_styles[0], usual)
             if style is None:
                 return self._unsettled(name, fit, "decimal")
-        return Number(None if style is None else ".,"[style], whole=not (census.fractional or census.coded))
+        return Number(
+            None if style is None else ".,"[style], whole=not (census.fractional or census.overlong)
+        )
 
     def _date(self, name: str, census: Census, known: bool = False) -> Reading:
         style = census.dates.style

@@ -33,7 +33,8 @@ def read_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     distinct = cells.unique()
     parts = distinct.str.extract_groups(_PATTERN).struct.unnest()
     both = parts.lazy().select(day=_moment(day_first=True), month=_moment(day_first=False)).collect()
-    return cells.replace_strict(distinct, both["day"]), cells.replace_strict(distinct, both["month"])
+    day, month = (cells.replace_strict(distinct, moments).cast(moments.dtype) for moments in both)
+    return day, month
 
 
 def _moment(day_first: bool) -> pl.Expr:

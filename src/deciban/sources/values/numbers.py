@@ -40,5 +40,7 @@ def _read_dressed(cells: pl.Series, decimal: str) -> pl.Series:
     valid = cell.str.contains(f"^[-+]?(?:{_BODIES[decimal]})(?:[eE][-+]?[0-9]+)?(?: ?%)?$")
     digits = cell.str.replace_all("[, ']" if decimal == "." else "[. ']", "").str.replace(",", ".")
     number = digits.str.replace("%", "e-2").cast(pl.Float64, strict=False)
-    frame = cells.to_frame("cell").lazy().select(bare).select(signed)
+    frame = cells.to_frame("cell").lazy()
+    if cells.str.contains("[^0-9.,-]|-$").any():
+        frame = frame.select(bare).select(signed)
     return frame.select(pl.when(valid).then(number)).collect().to_series()

@@ -108,8 +108,10 @@ class Words(Reading):
             words = words.str.to_lowercase().replace_strict(spellings, default=words)
         if self.renames:
             words = words.replace(dict(self.renames))
-        missing = [word for word in (*MISSING, "NA") if word not in self.real]
-        return cells.respelled(words.set(words.is_in(missing), None))
+        missing = {*MISSING, "NA"} - self.real
+        if len(words) > 1000 or not missing.isdisjoint(words.to_list()):
+            words = words.set(words.is_in(list(missing)), None)
+        return cells.respelled(words)
 
 
 def tidy_names(names: list[str]) -> list[str]:

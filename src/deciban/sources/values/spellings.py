@@ -1,0 +1,38 @@
+"""The spellings met in a column so far, so that a block with none but those costs almost nothing."""
+
+import numpy as np
+import polars as pl
+
+from deciban.sources.values.words import tidy
+
+_SLOTS = 2**14
+_MOST_KEPT = 2000
+_FEW_ROWS = 5000
+
+
+class Spellings:
+    def __init__(self) -> None:
+        self._known: tuple[pl.Series, pl.Series] | None = None
+        self._hashes = np.zeros(0, np.int64)
+
+    def covering(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """At least every spelling in `cells`, and the same tidied. The same pair, until there is a new one."""
+        if self._known is None:
+            met = cells.unique()
+        else:
+            hashes = _hashes(cells)
+            unmet = np.flatnonzero(self._hashes.take(hashes & (_SLOTS - 1)) != hashes)
+            if not len(unmet):
+                return self._known
+            met = pl.concat([self._known[0], cells.gather(unmet)]).unique()
+        spellings = met.drop_nulls()
+        found, self._known = (spellings, tidy(spellings)), None
+        if len(met) <= _MOST_KEPT and len(cells) > _FEW_ROWS:
+            hashes = _hashes(spellings.clone().extend_constant(None, 1))
+            self._known, self._hashes = found, np.zeros(_SLOTS, np.int64)
+            self._hashes[hashes & (_SLOTS - 1)] = hashes
+        return found
+
+
+def _hashes(cells: pl.Series) -> np.ndarray:
+    return cells.hash().to_numpy().view(np.int64)

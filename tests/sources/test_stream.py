@@ -1,0 +1,86 @@
+"""A file of many blocks reads as it would in one, and a clean one is read once."""
+
+import datetime as dt
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from deciban import DecibanError, DecibanWarning, read_table
+from deciban.sources.formats import delimited
+from deciban.sources.options import Expected, Options
+from deciban.sources.sample import Sample
+from deciban.sources.stream import TableStream
+
+N = 600
+
+
+def table(cells):
+    return "x;y\n" + "".join(f"{cell};{'ab'[row % 2]}\n" for row, cell in enumerate(cells))
+
+
+@pytest.mark.filterwarnings("ignore::deciban.DecibanWarning")
+@pytest.mark.parametrize(
+    ("cells", "first", "last"),
+    [
+        ([*range(N), 0.5], 0.0, 0.5),
+        ([*range(N), "0,5"], 0.0, 0.5),
+        ([*range(N), "oops"], 0, None),
+        ([*range(N), "NA"], 0, None),
+        ([*(n / 4 for n in range(N)), "NaN"], 0.0, None),
+        ([*range(N), *(f"w{n}" for n in range(N))], "0", f"w{N - 1}"),
+        ([*range(10000, 10000 + N), "00501"], "10000", "00501"),
+        ([*[""] * N, 7], None, 7),
+        ([*["NA"] * N, "DE", "FR"], "NA", "FR"),
+        ([*["1.234"] * N, "1.234,5"], 1234.0, 1234.5),
+        ([*["01/02/2024"] * N, "01/13/2024"], dt.date(2024, 1, 2), dt.date(2024, 1, 13)),
+        ([*["2024-01-02"] * N, "2024-01-02 03:04"], dt.datetime(2024, 1, 2), dt.datetime(2024, 1, 2, 3, 4)),
+        ([*["true", "false"] * N, *["maybe"] * 50], "true", "maybe"),
+        ([*["red"] * N, " blue "], "red", "blue"),
+        ([*["red"] * N, "?"], "red", None),
+    ],
+)
+def test_the_last_rows_count_too(saved, request, cells, first, last):
+    path = saved(table(cells))
+    whole = read_table(path)
+    assert [(value, type(value)) for value in whole["x"][[0, -1]]] == [
+        (first, type(first)),
+        (last, type(last)),
+    ]
+    request.getfixturevalue("small_blocks")
+    assert_frame_equal(read_table(path), whole)
+
+
+def test_a_clean_file_is_read_once(saved, small_blocks, monkeypatch):
+    passes, read = [], delimited.read_delimited
+    monkeypatch.setattr(delimited, "read_delimited", lambda *given: passes.append(1) or read(*given))
+    stream = TableStream([str(saved(table([*[""] * N, *range(N), 0.5])))], Options(), Expected(target="y"))
+    frames = stream.run(list)
+    assert (len(frames) > 5, sum(map(len, frames)), len(passes)) == (True, 2 * N + 1, 1)
+
+
+def test_lines_are_counted_across_blocks(saved, small_blocks):
+    cells = [*range(N), '"tall\nish"', *range(N), "1;2"]
+    with pytest.raises(DecibanError, match=f"line {2 * N + 4} has 3 cells"):
+        read_table(saved(table(cells)))
+    with pytest.warns(DecibanWarning, match=f"line {N + 2}: 'tall"):
+        read_table(saved(table(cells[:-1])))
+
+
+def test_parquet_comes_in_slices(tmp_path, monkeypatch):
+    monkeypatch.setattr("deciban.sources.formats.columnar._SLICE_CELLS", 1000)
+    frame = pl.DataFrame({"a": range(2500), "b": "01"})
+    frame.write_parquet(tmp_path / "a.parquet")
+    frames = list(TableStream([str(tmp_path / "a.parquet")], Options(), Expected()))
+    assert len(frames) == 5
+    assert_frame_equal(pl.concat(frames), frame)
+
+
+def test_a_sample_is_bounded_and_spread(saved, small_blocks):
+    stream = TableStream([str(saved(table(range(4000))))], Options(), Expected())
+    sample = Sample(400, stream)
+    for _ in range(2):
+        list(stream)
+    rows = sample.frame()["x"]
+    assert 300 < len(rows) == rows.n_unique() < 500
+    assert 1700 < rows.mean() < 2300
