@@ -13,7 +13,7 @@ OFFER = (Path(__file__).parents[2] / "examples/mail/offer.eml").read_bytes()
 
 
 def words(raw):
-    return read_row(raw).body.split()
+    return read_row(raw).text.split()
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def words(raw):
         b"Content-Transfer-Encoding: base64\n\nY2F\n zaC Bwc!ml6ZQ==\n",
         b"Content-Transfer-Encoding: quoted-printable\n\nc=61sh=20pr=\nize\n",
         b"Content-Type: text/html\n\n<p>cash</p><p>prize</p>",
-        b"Content-Type: text/html\n\n<style>p {}</style><b>c</b>&#97;<!-- x -->s<q7>h<br>prize<script>x</script>",
+        b"Content-Type: text/html\n\n<style>p {}</style><b>c</b>&#97;<!---->s<x>h<br>prize<script>x",
         b"Content-Type: text/html\n\n<table><tr><td>cash<td>prize</table>",
         b"Content-Type: multipart/mixed; boundary=b\n\ncash prize\n",
         b"Content-Type: multipart/mixed\nContent-Transfer-Encoding: base64\n\nY2FzaCBwcml6ZQ==\n",
@@ -66,13 +66,10 @@ def test_reads_what_the_standard_library_writes(charset, text, transfer):
     message.add_alternative('<a href="https://example.org/win">here</a>', subtype="html", cte=transfer)
     message.add_attachment(b"MZ secret", "application", "x-msdownload", filename=f"{text}.exe")
     row = read_row(bytes(message))
-    assert row.body.split() == [text, "here"]
-    for line in (
-        f"subject:{text}",
-        f"part:application/x-msdownload {text}.exe",
-        "link:https://example.org/win",
-    ):
-        assert line in row.headers.splitlines()
+    assert row.text.split() == [text, text, "here"]
+    lines = dict(line.split(":", 1) for line in row.headers.splitlines())
+    assert (lines["subject"], lines["link"]) == (text, "https://example.org/win")
+    assert lines["part"].endswith(f"application/x-msdownload {text}.exe")
 
 
 def test_mislabelled_text_is_read():

@@ -86,8 +86,8 @@ class _ActionParser(argparse.ArgumentParser):
 
 
 def run(args: argparse.Namespace) -> int | None:
-    module = import_module(f"deciban.cli.{_ACTIONS[args.action][0]}")
     try:
+        module = import_module(f"deciban.cli.{_ACTIONS[args.action][0]}")
         code: int | None = getattr(module, f"run_{args.action}")(args)
     except (DecibanError, OSError, MemoryError):
         raise

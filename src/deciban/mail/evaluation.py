@@ -48,7 +48,7 @@ class HeldOut(NamedTuple):
 
 
 def hold_out(spam_filter: SpamFilter | None, paths: Mapping[str | None, Sequence[str | None]]) -> HeldOut:
-    """Messages that the filter has learned are forgotten, a fold at a time and only in memory, and then scored.
+    """What the filter has learned is forgotten, a fold at a time and only in memory, before it is scored.
 
     With no filter, one is made from these messages first.
     """

@@ -8,22 +8,30 @@ from deciban.sources.mail.mime import Content, read_content
 
 # Only these headers are read. A list of those to leave out could never name every filter's verdict, or all
 # that mail programs note in a message. Early text counts for more, so the most telling come first.
-_OWN = ["subject", "from", "reply-to", "to", "cc", "date", "message-id", "x-mailer", "user-agent", "content-type", "content-transfer-encoding", "content-disposition", "part", "link", "return-path", "sender", "organization", "list-id", "list-unsubscribe", "precedence", "auto-submitted", "in-reply-to", "references", "x-priority", "x-msmail-priority", "importance", "x-mimeole", "mime-version", "content-language"]
-_ROUTE = ["authentication-results", "received-spf", "dkim-signature", "x-originating-ip", "received"]
+_OWN = (
+    "subject", "from", "reply-to", "to", "cc", "date", "message-id", "x-mailer", "user-agent",
+    "content-type", "content-transfer-encoding", "content-disposition", "part", "link", "return-path",
+    "sender", "organization", "list-id", "list-unsubscribe", "precedence", "auto-submitted", "in-reply-to",
+    "references", "x-priority", "x-msmail-priority", "importance", "x-mimeole", "mime-version",
+    "content-language",
+)  # fmt: skip
+_ROUTE = ("authentication-results", "received-spf", "dkim-signature", "x-originating-ip", "received")
 _WANTED = frozenset(name.encode() for name in _OWN + _ROUTE if name not in ("part", "link"))
 
 # In characters. One message is tokenised without compiling, so its time follows these.
 # Text of 3,000 ranked worse than this, and text of 20,000 no better.
 MOST_TEXT, MOST_HEADERS, MOST_ROUTE = 6000, 3000, 2000
-MOST_LINE, MOST_LINKS, MOST_LINK = 300, 1000, 100
+MOST_LINE, MOST_LINKS, MOST_LINK = 300, 1000, 60
 
 _VERDICT_IN_SUBJECT = re.compile(
-    r"[*\[{(<]{1,9} ?(?:\w{1,9} )?(?:spam|junk|bulk|phish(?:ing)?|unsure)\b[^*\]})>]{0,20}[*\]})>]+:?", re.I
+    r"[*\[{(<]{1,9} ?(?:\w{1,9} )?(?:spam|junk|bulk|phish(?:ing)?|unsure)\b[^*\]})>]{0,20}[*\]})>]+:?"
+    r"|^spam:",
+    re.I,
 )
 _TIME_ZONE = re.compile(r":\d\d +(\S+)")
 _SIGNER = re.compile(r"\bd=([^;]*)")
 # When it came, and under what queue number, says nothing about the next message.
-_PASSING = re.compile(r" id [^\s;]+| for [^\s;]+|;.*")
+_PASSING = re.compile(r" id [^\s;]+|;.*")
 _TRIMS: dict[str, Callable[[str], str]] = {
     "subject": lambda value: " ".join(_VERDICT_IN_SUBJECT.sub("", value).split()),
     "received": lambda value: _PASSING.sub("", value),
@@ -67,7 +75,7 @@ def _row_of(content: Content) -> Row:
             value = _TRIMS[name](value)
         lines.setdefault(name, []).append(value[:MOST_LINE])
     kinds = " ".join(dict.fromkeys(f"{kind} {name}" for kind, name in content.parts))
-    links = " ".join(dict.fromkeys(link[:MOST_LINK] for link in content.links))
+    links = " ".join(dict.fromkeys(link[:MOST_LINK].partition("?")[0] for link in content.links))
     lines |= {"part": [_squeezed(kinds, MOST_LINE)], "link": [_squeezed(links, MOST_LINKS)]}
     headers, route = (
         "\n".join([f"{name}:{value}" for name in names if name in lines for value in lines[name] if value])

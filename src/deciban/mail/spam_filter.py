@@ -88,8 +88,7 @@ class SpamFilter:
             held = [known == other for known in labels]
             if other == label and not all(held):
                 new = [row for row, known in zip(rows.values(), held, strict=True) if not known]
-                model, examples = model.planned(_examples(new, other))
-                model = model.plus(model.counted(examples))
+                model = model.plus(model.counted(_examples(new, other)))
                 hashes[other] = np.sort(np.concatenate([hashes[other], given[~np.array(held)]]))
             elif other != label and any(held):
                 old = [row for row, known in zip(rows.values(), held, strict=True) if known]
@@ -106,7 +105,7 @@ class SpamFilter:
     def for_spam(self, nats: Floats) -> Floats:
         """Nats for each class, along the last axis, as decibans for spam."""
         spam, ham = map(self.model.classes.place, (SPAM, HAM))
-        return (nats[..., spam] - nats[..., ham]) * DECIBANS_PER_NAT
+        return np.asarray((nats[..., spam] - nats[..., ham]) * DECIBANS_PER_NAT)
 
 
 def batch_of(rows: Sequence[Row]) -> Batch:
@@ -115,4 +114,4 @@ def batch_of(rows: Sequence[Row]) -> Batch:
 
 
 def _examples(rows: Sequence[Row], label: str) -> Examples:
-    return Examples(batch_of(rows), np.zeros(len(rows), np.int32), [label], target="label")
+    return Examples(batch_of(rows), np.zeros(len(rows), np.int32), [label])

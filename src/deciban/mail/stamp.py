@@ -60,4 +60,4 @@ class _Joined(io.RawIOBase):
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        return self._start.readinto(buffer) or self._rest.readinto(buffer)  # type: ignore[attr-defined,no-any-return]
+        return self._start.readinto(buffer) or self._rest.readinto(buffer)  # type: ignore[attr-defined]

@@ -61,7 +61,7 @@ def _piped_message() -> Message:
 
 
 def _in_folder(folder: str) -> Iterator[Message]:
-    """A Maildir's own messages, without its subfolders: one of those is the junk. Or all in a plain folder."""
+    """All in a plain folder; but of a Maildir only its own messages, as one of its subfolders is the junk."""
     entries = _entries(folder)
     if delivered := [entry.path for entry in entries if entry.name in ("cur", "new") and entry.is_dir()]:
         for entry in (entry for part in delivered for entry in _entries(part) if entry.is_file()):
