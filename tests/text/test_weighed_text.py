@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from deciban import AutoBayes, Text, load, read_table
+from deciban import AutoBayes, NaiveBayes, Text, load, read_table
 from deciban.columns.intake import as_batch
 from deciban.families.bags import choose_bag
 from deciban.families.base import Rows, Setting
@@ -129,10 +129,15 @@ def test_text_that_tells_nothing_leaves_the_priors():
 
 @pytest.mark.usefixtures("compiled")
 def test_a_rare_class_is_not_drowned():
-    texts, labels = corpus(2000, 2)
-    rare = [f"{text} gas leak" for text in texts[:10]]
-    model = AutoBayes().fit(texts + rare[:6], [*labels, *[2] * 6])
-    assert (model.predict(rare[6:]) == 2).all()
+    texts, labels = corpus(5000, 4, topical=0.4)
+    kept = np.flatnonzero((labels < 3) | (np.cumsum(labels == 3) <= 25))
+    texts, labels = [texts[row] for row in kept], labels[kept]
+    asked, truth = corpus(1000, 4, seed=1, lengths=(20, 30), topical=0.4)
+    found = [
+        (model.fit(texts, labels).predict(asked)[truth == 3] == 3).mean()
+        for model in (AutoBayes(), NaiveBayes())
+    ]
+    assert found[0] > max(found[1], 0.5)
 
 
 def test_options_are_saved(tmp_path):

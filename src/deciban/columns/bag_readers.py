@@ -48,8 +48,7 @@ class TextReader(Reader):
         self.name, self.cut = name, cut
 
     def pieces(self, batch: Batch) -> Iterator[tuple[slice, Bags]]:
-        column = batch.column(self.name)
-        yield slice(None), column.memo(self.cut, lambda: read_bags(column.texts(), self.cut, spelled=True))
+        yield slice(None), read_bags(batch.column(self.name).texts(), self.cut, spelled=True)
 
     def runs(self, batch: Batch) -> Runs:
         texts = batch.column(self.name).texts()
@@ -64,8 +63,7 @@ class SparseReader(Reader):
         self.name, self.width, self.distinct = name, width, distinct
 
     def pieces(self, batch: Batch) -> Iterator[tuple[slice, Bags]]:
-        column = batch.column(self.name)
-        yield slice(None), column.memo(("bags", self.distinct), lambda: self._read(column))
+        yield slice(None), self._read(batch.column(self.name))
 
     def runs(self, batch: Batch) -> Runs:
         bags = self._read(batch.column(self.name))

@@ -109,7 +109,7 @@ def _compound_end(text: Array, starts: Ints, ends: Ints, word: int, last: int) -
 
 
 @helper
-def _next_character(text: Array, at: int) -> int:
+def _next_character(text: Array, at: Any) -> Any:
     lead = text[np.uint64(at)]
     return at + (1 if lead < 0xC0 else 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4)
 

@@ -12,8 +12,7 @@ from deciban.families.bag_term import BagTerm
 from deciban.families.base import Adder, Card, Evidence
 from deciban.families.token_table import SPAN_LENGTH, SPAN_SHIFT, Found, Layout, Tables, remembering
 from deciban.runtime.arrays import Array, Floats, Ints
-from deciban.runtime.kernels import kernel
-from deciban.runtime.primitives import add_scaled
+from deciban.runtime.kernels import kernel, loop_for
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
 
@@ -145,6 +144,31 @@ class BagCard(Card):
         )
 
 
+def _add_row(line: Floats, amount: float, table: Floats, start: int) -> None:
+    line += amount * table[start : start + len(line)]
+
+
+@loop_for(_add_row)
+def _add_row_loop(line: Floats, amount: float, table: Floats, start: int) -> None:
+    for label in range(len(line)):
+        line[label] += amount * table[np.uint64(start) + np.uint64(label)]
+
+
+def _warm(tokens: Ints, spans: Ints, table: Floats) -> float:
+    return 0.0
+
+
+@loop_for(_warm)
+def _read_ahead(tokens: Ints, spans: Ints, table: Floats) -> float:
+    """Brings a document's rows into the cache."""
+    total = 0.0
+    for token in tokens[: len(tokens) if len(table) else 0]:
+        span = max(spans[token], 0)
+        first, length = np.uint64(span >> SPAN_SHIFT), np.uint64(max((span & SPAN_LENGTH) - 1, 0))
+        total += table[first] + table[first + (length >> np.uint64(1))] + table[first + length]
+    return total
+
+
 @kernel
 def _score(
     firsts: Ints,
@@ -159,10 +183,13 @@ def _score(
     by_class: Floats,
     constant: Floats,
     scores: Floats,
-) -> None:
-    n_classes = scores.shape[1]
+) -> float:
+    """What it returns is only there to keep the reads ahead."""
+    n_classes, warmth = scores.shape[1], 0.0
     for document in range(len(scores)):
         line, uses, shared = scores[document], 0.0, 0.0
+        if n_classes > 2:
+            warmth += _warm(tokens[firsts[document] : firsts[document + 1]], spans, by_entry)
         first, second = 0.0, 0.0  # Two classes are summed in registers.
         for entry in range(firsts[document], firsts[document + 1]):
             token = tokens[np.uint64(entry)]
@@ -181,7 +208,7 @@ def _score(
                 first += amount * by_entry[np.uint64(start)]
                 second += amount * by_entry[np.uint64(start + 1)]
             else:
-                add_scaled(line, amount, by_entry[start : start + n_classes])
+                _add_row(line, amount, by_entry, start)
         if n_classes == 2:
             line[0], line[1] = line[0] + first, line[1] + second
         for label in range(n_classes):
@@ -189,3 +216,4 @@ def _score(
         if empty_counts or firsts[document + 1] > firsts[document]:
             for label in range(len(constant)):
                 line[label] += constant[label]
+    return warmth

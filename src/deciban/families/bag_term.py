@@ -1,7 +1,7 @@
 """What the terms over bags share: their options, their counting and their profiles."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, ClassVar
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from deciban.columns.bag_readers import BlockReader, Reader, SparseReader, TextReader
 from deciban.columns.bags import Bags
+from deciban.columns.batch import Batch
 from deciban.columns.grams import PIECE, Cut
 from deciban.families.base import Profile, Rows, Setting, Term
 from deciban.families.text import Text
@@ -32,7 +33,7 @@ class BagTerm(Term):
         self, columns: Sequence[str], options: State | None = None, width: int | None = None
     ) -> None:
         super().__init__(columns)
-        self.options, self.width = options and Text(**options), width
+        self.options, self.width = Text(**options) if options else None, width
         self.name = f"{self.shown_as} counts" if self.block else self.columns[0]
         self.reader: Reader
         if self.block:
@@ -53,12 +54,12 @@ class BagTerm(Term):
         expect(len(tally.documents) == self.n_lengths and (tally.main.lexicon is None) == bool(self.width))
 
     def count(self, rows: Rows) -> TokenTally:
-        tallies = (self._count(bags, rows, run) for run, bags in self.reader.pieces(rows.batch))
+        tallies = (self._count(bags, rows, run) for run, bags in self.to_count(rows.batch))
         return reduce(TokenTally.plus, tallies)
 
     def _count(self, bags: Bags, rows: Rows, run: slice) -> TokenTally:
         labels, weights = rows.labels[run], None if rows.counts is None else rows.counts[run]
-        counts, totals = count_tokens(self.weigh(bags), labels, weights, rows.n_classes, self.presence)
+        counts, totals = count_tokens(bags, labels, weights, rows.n_classes, self.presence)
         lengths = np.diff(bags.firsts)
         held = lengths > 0 if self.options else np.ones(len(labels), np.bool_)  # A row of zeros isn't blank.
         cells = self.length_range(lengths) * rows.n_classes + labels
@@ -70,9 +71,8 @@ class BagTerm(Term):
             counts, totals, documents.astype(np.float64).reshape(self.n_lengths, -1), len(counts.keys), cap
         )
 
-    def weigh(self, bags: Bags) -> Bags:
-        """With the amounts that are counted."""
-        return bags
+    def to_count(self, batch: Batch) -> Iterable[tuple[slice, Bags]]:
+        return self.reader.pieces(batch)
 
     def length_range(self, lengths: Ints) -> Any:
         return 0
@@ -104,7 +104,7 @@ class BagTerm(Term):
 
 
 def _importance(surprises: Floats, tally: TokenTally, class_counts: Floats) -> float:
-    """What the tokens tell beyond chance. They overlap, so the sum is bent to stay under all there is to tell."""
+    """What the tokens tell beyond chance. They overlap, so the sum is bent to stay below the entropy."""
     shares = class_counts / class_counts.sum()
     entropy = float(-(shares * np.log(shares)).sum())
     chance = np.minimum(np.diff(tally.whole.firsts), tally.n_classes - 1) * max(entropy, 0.5)

@@ -40,7 +40,8 @@ class Text:
             raise DecibanError("word_ngrams=0 leaves nothing to count; set char_ngrams too")
         if not (_is_whole(self.max_vocabulary) and 1 <= self.max_vocabulary <= MOST_TOKENS):
             raise DecibanError(
-                f"max_vocabulary must be a whole number from 1 to {MOST_TOKENS:,}, not {self.max_vocabulary!r}"
+                f"max_vocabulary must be a whole number from 1 to {MOST_TOKENS:,}, "
+                f"not {self.max_vocabulary!r}"
             )
         object.__setattr__(self, "max_vocabulary", int(self.max_vocabulary))
         object.__setattr__(self, "tagged", bool(self.tagged))

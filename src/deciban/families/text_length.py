@@ -1,4 +1,8 @@
-"""A document's length as evidence: a smoothed histogram for each class."""
+"""What a document tells apart from its tokens: its length, by a smoothed histogram for each class.
+
+A larger class has met more tokens, which tilts the evidence of every text towards it. That tilt is taken
+back here, rather than by the model's offsets, so that a row with no text isn't charged for it.
+"""
 
 import numpy as np
 
@@ -9,6 +13,7 @@ from deciban.runtime.arrays import Floats, Ints
 _EDGES = np.array(sorted({round(2 ** (step / 4)) for step in range(4, 53)}))
 N_LENGTHS = len(_EDGES) + 1
 _DOUBT = 4.0  # Rows of each class that every range is taken to hold already.
+_TILT_GAIN = 10.0  # So that the fit finds this cheaper than an offset.
 _NAMES = ("very short", "short", "of middling length", "long", "very long")
 
 
@@ -17,6 +22,8 @@ def length_range(lengths: Ints) -> Ints:
 
 
 class Lengths:
+    n_features = 3  # The length, and a tilt each way.
+
     def __init__(self, documents: Floats) -> None:
         """From (ranges, classes) counts. Half of each count is lent to the ranges beside it."""
         self._documents = documents
@@ -24,16 +31,24 @@ class Lengths:
         self._blurred[1:] += documents[:-1] / 2
         self._blurred[:-1] += documents[1:] / 2
         self._totals = documents.sum(axis=0) + 1
-        self.nats = self._nats(self._blurred, self._totals)
+        self._by_range = self._nats(self._blurred, self._totals)
+        sizes = np.log(self._totals)
+        self._tilt = _TILT_GAIN * (sizes - sizes.mean())
+
+    def weighed(self, weights: Floats) -> Floats:
+        """(ranges, classes)"""
+        return np.asarray(weights[0] * self._by_range + (weights[1] - weights[2]) * self._tilt)
 
     def _nats(self, counts: Floats, totals: Floats) -> Floats:
-        return np.log1p(np.maximum(counts, 0) * (self._totals.mean() / _DOUBT) / np.maximum(totals, 1))
+        even = np.maximum(counts, 0) * self._totals.mean() / np.maximum(totals, 1)
+        return np.asarray(np.log1p(even / _DOUBT))
 
     def held_out(self, ranges: Ints, labels: Ints, leave: Floats) -> Floats:
-        nats = self.nats[ranges]
+        """(features, classes, rows)"""
+        nats = self._by_range[ranges]
         own = self._nats(self._blurred[ranges, labels] - leave, self._totals[labels] - leave)
         nats[np.arange(len(labels)), labels] = own
-        return nats
+        return np.stack(np.broadcast_arrays(nats.T, self._tilt[:, None], -self._tilt[:, None]))
 
     def evidence(self, column: str, rows: Ints, ranges: Ints, nats: Floats) -> Evidence:
         """A length is named by the fifth of the training rows that it falls in."""

@@ -23,9 +23,14 @@ from deciban.tallies.token_counts import TokenCounts, groups_of
 from deciban.tallies.tokens import TokenTally
 
 _LEAST_TEXT = 10.0  # Added to each class's total, so that a class of one short row doesn't own its words.
+_LEAST_SHARE = 0.02  # Of the mean total, likewise. At 0.1, such classes start to lose recall.
 _RUN_ENTRIES = 1 << 16
 _NO_LABELS, _NO_NUMBERS = np.zeros(0, np.int32), np.zeros(0)
 _NO_SCORES, _NO_FEATURES = np.zeros((0, 0)), np.zeros((0, 0, 0), np.float32)
+
+
+def _runs(bags: Bags) -> list[slice]:
+    return split_by(bags.n_rows, _RUN_ENTRIES * bags.n_rows // max(len(bags.tokens), 1) + 16)
 
 
 class WeighedText(BagTerm, WeighedTerm):
@@ -48,15 +53,31 @@ class WeighedText(BagTerm, WeighedTerm):
             (shortest, longest), (_, most) = self.reader.cut[:2]
             used[[WORD, PAIR, PHRASE, PIECE]] = shortest == 1, shortest <= 2 <= longest, longest > 2, most > 0
         self.group_starts = np.where(used, (np.cumsum(used) - 1) * PER_GROUP, -1)
-        self.n_weights = int(used.sum()) * PER_GROUP + 1  # The last is for the document's length.
+        self.n_weights = int(used.sum()) * PER_GROUP + Lengths.n_features
 
     def spec(self) -> State:
         return super().spec() | {"ordered": self.ordered}
 
     def weigh(self, bags: Bags) -> Bags:
-        found, seen = np.empty(len(bags.tokens), np.float32), np.empty(N_GROUPS, np.int64)
-        formulas.find_prominences.sized(4 * len(found))(*bags[:4], self.ordered, seen, found)
+        """With prominences for amounts."""
+        found = np.empty(len(bags.tokens), np.float32)
+        find = formulas.find_prominences.sized(4 * len(found))
+
+        def fill(rows: slice) -> None:
+            firsts = bags.firsts[rows.start : rows.stop + 1]
+            find(firsts, *bags[1:4], self.ordered, np.empty(N_GROUPS, np.int64), found)
+
+        if len(found) < 2 * _RUN_ENTRIES:
+            fill(slice(0, bags.n_rows))
+        else:
+            in_threads(fill, _runs(bags))
         return Bags(bags.firsts, bags.tokens, found, bags.keys, bags.lexicon)
+
+    def to_count(self, batch: Batch) -> list[tuple[slice, Bags]]:
+        def read() -> list[tuple[slice, Bags]]:
+            return [(rows, self.weigh(bags)) for rows, bags in self.reader.pieces(batch)]
+
+        return batch.column(self.name).memo((self.family, self.options, self.ordered), read)
 
     def length_range(self, lengths: Ints) -> Ints:
         return length_range(lengths)
@@ -65,7 +86,7 @@ class WeighedText(BagTerm, WeighedTerm):
         return TextCard(self, tally.capped(), setting)
 
     def held_out(self, tally: TokenTally, setting: Setting, rows: Rows, leave: Floats) -> Floats:
-        ((_, bags),) = self.reader.pieces(rows.batch)
+        ((_, bags),) = self.to_count(rows.batch)
         return self.card(tally, setting).held_out(bags, rows.labels, leave / setting.unit)
 
     def describe(self, tally: TokenTally, setting: Setting, counts: TokenCounts) -> tuple[Floats, Floats]:
@@ -84,7 +105,8 @@ class TextCard(Card):
         self._weights = (
             np.zeros(term.n_weights) if setting.weights is None else np.array(setting.weights, float)
         )
-        self._totals = totals = tally.totals / setting.unit + _LEAST_TEXT
+        totals = tally.totals / setting.unit
+        self._totals = totals = totals + _LEAST_TEXT + _LEAST_SHARE * totals.mean(axis=1, keepdims=True)
         self._scales = scales = totals.mean(axis=1, keepdims=True) / totals
         self._lengths = Lengths(tally.documents / setting.unit)
 
@@ -100,7 +122,7 @@ class TextCard(Card):
 
     @cached_property
     def _by_length(self) -> Floats:
-        return self._weights[-1] * self._lengths.nats
+        return self._lengths.weighed(self._weights[-Lengths.n_features :])
 
     def _run(
         self,
@@ -114,7 +136,7 @@ class TextCard(Card):
     ) -> Floats:
         """For bags that are weighed already. Returns each document's factors."""
         layout, table, rows, spans = found
-        n_features = self.term.n_weights - 1
+        n_features = self.term.n_weights - Lengths.n_features
         factors = np.empty((bags.n_rows, n_features + 1))
         steps = (len(bags.tokens) + n_features * bags.n_rows) * (10 + 2 * self.n_classes)
         formulas.add_features.sized(steps)(
@@ -133,12 +155,12 @@ class TextCard(Card):
         features = np.empty((self.term.n_weights, self.n_classes, bags.n_rows), np.float32)
 
         def fill(run: slice) -> None:
-            part = self.term.weigh(bags.take(run))
+            part = bags.take(run)
             factors = self._run(part, found, labels[run], leave[run], _NO_SCORES, features, run.start)
             by_length = self._lengths.held_out(length_range(np.diff(part.firsts)), labels[run], leave[run])
-            features[-1, :, run] = (by_length * factors[:, -1:]).T
+            features[-Lengths.n_features :, :, run] = by_length * factors[:, -1]
 
-        in_threads(fill, split_by(bags.n_rows, _RUN_ENTRIES * bags.n_rows // max(len(bags.tokens), 1) + 16))
+        in_threads(fill, _runs(bags))
         return features
 
     def bind(self, batch: Batch) -> Adder:
@@ -154,7 +176,8 @@ class TextCard(Card):
     def apart(self, bags: Bags, found: Found[Table]) -> Floats:
         """Each entry's net evidence, for bags that are weighed already."""
         layout, table, rows, _ = found
-        factors = self._add(bags, found, np.zeros((bags.n_rows, self.n_classes))) * self._weights
+        factors = self._add(bags, found, np.zeros((bags.n_rows, self.n_classes)))
+        factors *= self._weights[: factors.shape[1]]
         nats, known = np.zeros((len(bags.tokens), self.n_classes)), np.flatnonzero(rows[bags.tokens] >= 0)
         documents, tokens = bags.rows()[known], bags.tokens[known]
         counts, totals = table.sums[rows[tokens]].T
@@ -181,6 +204,6 @@ class TextCard(Card):
                 np.add.at(nats, owner[pieces], nats[pieces])
                 known[owner[pieces]], known[pieces] = True, False
             yield token_evidence(term.name, reader, bags, run.start, nats, known)
-            if self._weights[-1] and len(informed):
+            if self._weights[-Lengths.n_features :].any() and len(informed):
                 ranges = length_range(np.diff(bags.firsts)[informed])
                 yield self._lengths.evidence(term.name, informed + run.start, ranges, self._by_length)

@@ -1,17 +1,20 @@
 """From labelled bags to counts of tokens by classes."""
 
+from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from deciban.columns.bags import Bags
 from deciban.columns.grams import N_GROUPS
 from deciban.runtime.arrays import Array, Floats, Ints, offsets
-from deciban.runtime.kernels import kernel
+from deciban.runtime.kernels import kernel, loop_for
 from deciban.runtime.threads import in_threads, thread_count
 from deciban.tallies.token_counts import TokenCounts, groups_of
 
 _ENTRIES_A_THREAD = 1 << 17
+_AHEAD = 32
 
 
 def count_tokens(
@@ -27,7 +30,7 @@ def count_tokens(
     work = offsets(np.bincount(labels, np.diff(bags.firsts), n_classes).astype(np.int64))
     room = offsets(np.minimum(np.diff(work), n_tokens) + 1)
     used, sums, ends = np.empty(room[-1], np.uint32), np.empty(room[-1]), room[:-1].copy()
-    weights = np.ones(len(labels)) if row_counts is None else np.require(row_counts, np.float64, "CW")
+    weights = np.ones(len(labels)) if row_counts is None else np.array(row_counts, np.float64)
 
     def add_up(span: tuple[int, int]) -> Ints:
         lengths = np.zeros(n_tokens, np.int32)
@@ -39,7 +42,7 @@ def count_tokens(
             class_rows,
             room,
             *span,
-            np.zeros(n_tokens),
+            np.zeros(n_tokens + 1),
             used,
             sums,
             ends,
@@ -59,9 +62,28 @@ def count_tokens(
     places[tokens] = firsts[:-1]
     classes, counts = np.empty(firsts[-1], np.uint16), np.empty(firsts[-1])
     totals, groups = np.zeros((N_GROUPS, n_classes)), groups_of(bags.keys).astype(np.uint8)
-    _transpose.sized(2 * len(counts))(used, sums, room, ends, groups, places, classes, counts, totals)
-    lexicon = bags.lexicon and bags.lexicon.take(tokens)
+    transpose = _transpose.sized(2 * len(counts))
+    jobs: list[Callable[[], Any]] = [
+        lambda: bags.lexicon and bags.lexicon.take(tokens),
+        lambda: transpose(used, sums, room, ends, groups, places, classes, counts, totals),
+    ]
+    lexicon, _ = in_threads(lambda job: job(), jobs, worthwhile=len(tokens) > 30_000)
     return TokenCounts(bags.keys[tokens], firsts, classes, counts, lexicon), totals
+
+
+def _warm(rows: Ints, firsts: Ints, tokens: Ints, amounts: Array) -> float:
+    return 0.0
+
+
+@loop_for(_warm)
+def _read_ahead(rows: Ints, firsts: Ints, tokens: Ints, amounts: Array) -> float:
+    """Brings the start of each row into the cache. The sum is only there to keep the reads."""
+    total = 0.0
+    for step in range(0, 64, 8):
+        for row in rows:
+            entry = np.uint64(min(firsts[np.uint64(row)] + step, len(tokens) - 1))
+            total += tokens[entry] + amounts[entry]
+    return total
 
 
 @kernel
@@ -82,11 +104,17 @@ def _add_up(
     ends: Ints,
     lengths: Ints,
 ) -> None:
-    """Lists each class's tokens and their sums from `ends[class]` on, and moves that past them."""
+    """Lists each class's tokens and their sums from `ends[class]` on, and moves that past them.
+
+    `running` has one spare place at its end.
+    """
     for label in range(first_class, last_class):
         start = end = ends[label]
-        crowded = 4 * (room[label + 1] - start) > len(running)  # Then a sweep beats noting each new token.
-        for row in order[class_rows[label] : class_rows[label + 1]]:
+        crowded = 4 * (room[label + 1] - start) > len(lengths)  # Then a sweep beats noting each new token.
+        for rank in range(class_rows[label], class_rows[label + 1]):
+            if rank % _AHEAD == 0 and len(tokens):
+                running[-1] = _warm(order[rank : rank + _AHEAD], firsts, tokens, amounts)
+            row = order[rank]
             weight = weights[row]
             for entry in range(firsts[row], firsts[row + 1]):
                 token = tokens[np.uint64(entry)]
@@ -95,7 +123,7 @@ def _add_up(
                     used[np.uint64(end)] = token
                     end += 1
                 running[token] += amount
-        for token in range(len(running) if crowded else 0):
+        for token in range(len(lengths) if crowded else 0):
             used[np.uint64(end)] = token
             end += running[token] > 0
         for place in range(start, end):
