@@ -79,14 +79,14 @@ def test_one_row_leaves_a_large_table_untouched(family):
     assert tally_of(model).main is before
     expected = NaiveBayes(families=family).fit([*texts, "fresh é1", "fresh é2"], [*labels, 0, 1])
     np.testing.assert_allclose(
-        model.predict_proba(["fresh é2 new"]), expected.predict_proba(texts + ["fresh é2 new"])[-1:]
+        model.predict_proba(["fresh é2 new"]), expected.predict_proba([*texts, "fresh é2 new"])[-1:]
     )
 
 
 def test_forgetting_a_word_that_the_class_never_had():
     model = NaiveBayes().fit(TXT, LABELS)
     before = counts_of(model)
-    with pytest.raises(DecibanError, match="'cash'.*'ham'"):
+    with pytest.raises(DecibanError, match=r"'cash'.*'ham'"):
         model.forget(["team cash"], ["ham"])
     assert counts_of(model) == before
 

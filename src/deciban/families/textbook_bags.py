@@ -34,13 +34,16 @@ class TextbookBag(BagTerm):
 
     def card(self, tally: TokenTally, setting: Setting) -> BagCard:
         tally = tally.capped()
-        parts, constant = (partial(method, tally, setting.alpha) for method in (self.parts, self.constant))
+        parts, constant = (
+            partial(self.parts, tally, setting.alpha),
+            partial(self.constant, tally, setting.alpha),
+        )
         return BagCard(self, tally, parts, constant, has_zeros=setting.alpha == 0)
 
     def likelihoods(self, tally: TokenTally, alpha: float, counts: Floats) -> Floats:
         totals = tally.totals.sum(axis=0)
         added = _added(alpha, totals)
-        return (counts + added) / (totals + added * self.n_tokens(tally))
+        return np.asarray((counts + added) / (totals + added * self.n_tokens(tally)))
 
     def describe(self, tally: TokenTally, setting: Setting, counts: TokenCounts) -> tuple[Floats, Floats]:
         likelihoods = self.likelihoods(tally, setting.alpha, counts.dense(tally.n_classes))
@@ -97,9 +100,8 @@ class Bernoulli(TextbookBag):
         documents, counts = tally.documents[0], tally.whole
         added = _added(alpha, documents)
         unused = (log(documents + added) - log(documents + 2 * added)) * (self.reader.width or tally.size)
-        return unused + np.bincount(
-            counts.classes, self._absences(documents, alpha, counts, log), len(unused)
-        )
+        absences = self._absences(documents, alpha, counts, log)
+        return np.asarray(unused + np.bincount(counts.classes, absences, len(unused)))
 
     @staticmethod
     def _absences(documents: Floats, alpha: float, counts: TokenCounts, log: Log) -> Floats:
@@ -109,7 +111,7 @@ class Bernoulli(TextbookBag):
 
     def likelihoods(self, tally: TokenTally, alpha: float, counts: Floats) -> Floats:
         added = _added(alpha, tally.documents[0])
-        return (counts + added) / (tally.documents[0] + 2 * added)
+        return np.asarray((counts + added) / (tally.documents[0] + 2 * added))
 
     def sample(self, tally: Any, setting: Setting, labels: Ints, rng: np.random.Generator) -> dict[str, Any]:
         return drawn_columns(self.reader, self.name, tally.capped(), setting.alpha, labels, rng, draw_present)
