@@ -19,7 +19,8 @@ DECIBAN = [sys.executable, "-m", "deciban"]
 def test_help_loads_nothing_heavy():
     script = (
         "import sys; from deciban.cli.main import main\n"
-        "for line in ('--help', 'train --help', 'predict -h', 'help learn', 'merge -h'): assert main(line.split()) == 0\n"
+        "for line in ('--help', 'train --help', 'predict -h', 'help learn', 'merge -h'):\n"
+        "    assert main(line.split()) == 0\n"
         "assert not {'numpy', 'polars', 'rich'} & set(sys.modules)"
     )
     assert "usage: deciban learn" in subprocess.check_output([sys.executable, "-c", script], text=True)

@@ -31,6 +31,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::deciban.DecibanWarning")
         ("a,b,c\n?,?,x\n1,2,y\n3,4,z\n5,6,z\n", ["a", "b", "c"], 4),
         ("a,b\nx^,1\n(z,2\n", ["a", "b"], 2),
         ('"long\nname",b\n1,2\n', ["long name", "b"], 1),
+        ("*,^a$\n1,x\n", ["*_", "^a$_"], 1),
         ("a,b\n", ["a", "b"], 0),
     ],
 )
@@ -63,6 +64,10 @@ def test_a_ragged_line_is_named_with_its_remedy(saved, line, kept):
     assert read_table(path, ragged="keep").row(1) == kept
     with pytest.warns(DecibanWarning, match="line 3.*left out"):
         assert read_table(path, ragged="skip")["a"].to_list() == [1, 7, 9]
+
+
+def test_a_quote_that_never_closes_in_a_long_file(saved, small_blocks):
+    assert read_table(saved('a,b\n1,x\n2,"x\n' + "3,x\n" * 2000))["b"].to_list() == ["x", '"x'] + ["x"] * 2000
 
 
 def test_long_documents_of_many_lines(saved):

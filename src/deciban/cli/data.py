@@ -63,7 +63,7 @@ def open_data(
     else:
         schema, known = model.model_.schema, model.kinds_
         used = set(schema.used)
-        columns = {
+        columns: dict[str, Kind | None] = {
             name: known.get(name) if name in used or name not in known else "identifier"
             for name in schema.names
         }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from deciban.cli.data import check_output
 from deciban.cli.main import UsageError
-from deciban.cli.updating import check_free, holding
+from deciban.cli.updating import holding, new_model_at
 from deciban.sources.terminal import printable
 
 
@@ -27,11 +27,9 @@ def run(args: argparse.Namespace) -> None:
     if len({Path(path).resolve() for path in args.models}) < max(len(args.models), 2):
         raise UsageError("name at least two models, each once")
     from deciban import load
-    from deciban.runtime.files import locked
 
     check_output(args.output, [])
-    with locked(args.output):
-        check_free(args.output, args.force)
+    with new_model_at(args.output, args.force):
         merged = reduce(lambda total, model: total.merge(model), map(load, args.models))
         merged.save(args.output)
     print(printable(holding(args.output, merged)))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from deciban.cli.data import DATA_HELP, add_reading_options, check_output, open_data, pair, showing_progress
 from deciban.cli.labels import PRIORS_HELP, read_priors
 from deciban.cli.main import UsageError
-from deciban.cli.updating import check_free
+from deciban.cli.updating import check_free, new_model_at
 from deciban.runtime.errors import warn
 from deciban.sources.terminal import printable
 
@@ -70,7 +70,6 @@ def prepare(args: argparse.Namespace) -> "tuple[Any, TableStream]":
 
 def run(args: argparse.Namespace) -> None:
     check_free(args.output, args.force)
-    from deciban.runtime.files import locked
     from deciban.sources.sample import Sample
 
     model, stream = prepare(args)
@@ -83,8 +82,7 @@ def run(args: argparse.Namespace) -> None:
             _fit_on_cluster(model, stream, args.scheduler)
         else:
             stream.run(lambda rows: model.fit(rows, target, weight))
-    with locked(args.output):
-        check_free(args.output, args.force)
+    with new_model_at(args.output, args.force):
         model.save(args.output)
     counts = model.class_count_
     if len(counts) > 10 and len(counts) > counts.sum() / 2:

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,14 @@ def updating(path: str) -> Iterator[Any]:
         model = load(path)
         yield model
         model.save(path)
+
+
+def new_model_at(path: str, force: bool) -> AbstractContextManager[None]:
+    """To hold while writing a new model. One that replaces another waits for whoever is changing that."""
+    from deciban.runtime.files import locked
+
+    check_free(path, force)
+    return locked(path) if Path(path).is_file() else nullcontext()
 
 
 def check_free(path: str, force: bool) -> None:
@@ -63,15 +71,15 @@ def change_rows(args: argparse.Namespace, method: str, done: str) -> None:
         with showing_progress(stream, "reading"):
             stream.run(lambda rows: getattr(model, method)(rows, target, sample_weight=weight))
         if model.skipped_ == stream.n_rows:
-            raise DecibanError(f"no row has a label in column {target!r}; give another --target, or --label")
+            raise DecibanError(f"no row has a label in {target!r}; give another --target, or --label")
+    classes = set(map(str, model.classes_))
     known = {*stream.alignment.roles, model.target_}
-    if new := [name for name in stream.alignment.columns if name not in known and not is_answer(name)]:
+    if new := [
+        name for name in stream.alignment.columns if name not in known and not is_answer(name, classes)
+    ]:
         warn(f"the model has no column {listed(new)}, which was left out; train again to use it")
-    print(
-        printable(
-            f"{done} {amount(abs(model.class_count_.sum() - before), 'row')}. {holding(args.model, model)}"
-        )
-    )
+    rows = amount(abs(model.class_count_.sum() - before), "row")
+    print(printable(f"{done} {rows}. {holding(args.model, model)}"))
 
 
 def holding(path: str, model: Any) -> str:

@@ -1,6 +1,6 @@
 """Predictions as the columns that `deciban predict` writes."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,12 @@ from deciban.sources.values.readings import Words
 PROBABILITY, FILLED = "probability", "filled"
 
 
-def is_answer(name: str) -> bool:
-    ranked = name.rpartition("_")[0] in (PREDICTION, PROBABILITY) and name.rpartition("_")[2].isdecimal()
-    return name in (PREDICTION, PROBABILITY, FILLED) or name.startswith("p_") or ranked
+def is_answer(name: str, labels: Container[str]) -> bool:
+    """Whether `predict` writes a column of this name."""
+    stem, _, rank = name.removeprefix("deciban_").partition("_")
+    if stem == "p":
+        return rank in labels
+    return stem in (PREDICTION, PROBABILITY, FILLED) and (not rank or rank.isdecimal())
 
 
 class Answers:
@@ -26,6 +29,7 @@ class Answers:
         self, classes: Sequence[Any], reserved: Sequence[str], top: int | None, fill: str | None
     ) -> None:
         self._labels = pl.Series([str(label) for label in classes], dtype=pl.String)
+        self._names = frozenset(self._labels)
         self._reserved = set(reserved)
         self._top = top
         self._fill = fill
@@ -40,7 +44,11 @@ class Answers:
         answers = {PREDICTION: labels, PROBABILITY: pl.Series(_each(probabilities, places))}
         if {PREDICTION, PROBABILITY} <= set(given.columns) - self._reserved:  # An earlier run's answers.
             given = given.drop(
-                [name for name in given.columns if is_answer(name) and name not in self._reserved]
+                [
+                    name
+                    for name in given.columns
+                    if is_answer(name, self._names) and name not in self._reserved
+                ]
             )
         if self._fill:
             given, blank = self._with_fills(given, self._fill, labels)
@@ -64,7 +72,7 @@ class Answers:
     ) -> tuple[pl.DataFrame, pl.Series]:
         own = given[name] if name in given else labels.clear(len(labels))
         own = (own.fill_nan(None) if own.dtype.is_float() else own).cast(pl.String)
-        blank = Words(real=frozenset(self._labels)).read(Cells(own)).is_null()
+        blank = Words(real=self._names).read(Cells(own)).is_null()
         return given.with_columns(labels.zip_with(blank & labels.is_not_null(), own).alias(name)), blank
 
     def _runners_up(self, winners: Ints, probabilities: Floats, top: int) -> dict[str, pl.Series]:

@@ -49,7 +49,7 @@ def read_table(
         if kind not in get_args(Kind):
             raise unknown("kind", kind, get_args(Kind))
     options = Options(header, skip, separator, encoding, decimal, dates, ragged, sheet, exact_labels)
-    stream = TableStream(list(map(os.fspath, paths)), options, Expected(kinds or {}, target))
+    stream = TableStream([os.fspath(path) for path in paths], options, Expected(kinds or {}, target))
     frame = stream.read()
     if target is not None:
         frame = frame.rename({stream.target: target})

@@ -54,7 +54,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
 
 def _guarded(cells: pl.Series) -> pl.Series:
     """With an apostrophe before whatever a spreadsheet would run as a formula."""
-    # In the order of bytes, which is far quicker to test than a pattern, these enclose the starts of formulas.
+    # In the order of bytes, far quicker to test than a pattern, these enclose the starts of formulas.
     rows = ((cells < ".") | ((cells >= "=") & (cells < "A"))).arg_true()
     rows = rows.filter(cells.gather(rows).cast(pl.Float64, strict=False).is_null())
     suspects = cells.gather(rows)
@@ -169,7 +169,7 @@ def _for_sheet(cells: pl.Series) -> pl.Series:
 def _set_columns(book: Any, sheet: Any, frame: pl.DataFrame) -> None:
     layouts = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
     for place, (name, dtype) in enumerate(list(frame.schema.items())[:_SHEET_COLUMNS]):
-        layout = layouts.get(dtype.base_type(), "")  # type: ignore[call-overload]
+        layout = layouts.get(dtype.base_type(), "")
         width = min(max(len(name), len(layout), 10) + 2, 40)
         sheet.set_column(place, place, width, book.add_format({"num_format": layout}) if layout else None)
 

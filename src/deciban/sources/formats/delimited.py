@@ -1,8 +1,10 @@
 """CSV and its kin. Polars splits every regular run of lines; the standard library, the others."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
+from itertools import count, islice
 
 import numpy as np
 import polars as pl
@@ -20,6 +22,7 @@ from deciban.sources.options import Context
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)?")
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*')
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1a]")
+_MOST_ROW_LINES = 5_000_000
 _SLOW_LINES = 50_000  # Rows as Python lists take twenty times the memory, so fewer are made at once.
 
 
@@ -29,27 +32,43 @@ def read_delimited(source: Input, context: Context, span: tuple[int, int] | None
     line, carried = grid.layout.first_line if span and span[0] else 1, b""
     pieces = chunks_between(source, span, size) if span else chunks(source, context, size)
     to_the_end = span is None or span[1] >= source.size
-    following = next(pieces, None)
-    while following is not None:
-        data, following = carried + following, next(pieces, None)
-        while len(data) < 2 * len(carried) and following is not None:  # Or a huge cell is split many times.
-            data, following = data + following, next(pieces, None)
+    waiting = deque(islice(pieces, 2))
+    while waiting:
+        closes = not carried or _gather_quoted(carried, waiting, pieces, f"{source.name}, line {line}")
+        data = carried + waiting.popleft()
+        waiting.extend(islice(pieces, not waiting))
         start = 0
         while line < grid.layout.first_line and start < len(data):
             start, line = _LINE.match(data, start).end(), line + 1  # type: ignore[union-attr]
+        last = to_the_end and not waiting
         with decoding(source, context):
-            blocks, lines, carried = _split(
-                data[start:], line, dialect, grid, to_the_end and following is None
-            )
+            split = _split if closes else partial(_by_python, closes=False)
+            blocks, lines, carried = split(data[start:], line, dialect, grid, last)
             yield from blocks
         line += lines
-        if len(carried) > limits.MOST_ROW_BYTES:
-            raise DecibanError(
-                f"{source.name}, line {line}: a quote opens, and doesn't close within the limit"
-                f" of {limits.MOST_ROW_BYTES // limits.MB} MB for a row; mend the line"
-            )
     if not to_the_end and (carried or grid.held):
         raise DecibanError(f"{source.name} can't be cut where it was, in the middle of a row")
+
+
+def _gather_quoted(carried: bytes, waiting: deque[bytes], pieces: Iterator[bytes], place: str) -> bool:
+    """Join the chunks that a row in quotes runs on into. False if the file has no quote left to close it."""
+    size, lines = len(carried), _count(carried, "\n")
+    for ahead in count():
+        if size > limits.MOST_ROW_BYTES or lines > _MOST_ROW_LINES:
+            raise DecibanError(
+                f"{place}: a quote opens, and doesn't close within the limit for a row; mend the line"
+            )
+        waiting.extend(islice(pieces, ahead >= len(waiting)))
+        if ahead >= len(waiting):
+            break
+        size, lines = size + len(waiting[ahead]), lines + _count(waiting[ahead], "\n")
+        # Taking at least as much again keeps a huge cell from being split many times over.
+        if b'"' in waiting[ahead] and size >= 2 * len(carried):
+            break
+    quoted = [turn for turn, chunk in enumerate(islice(waiting, ahead + 1)) if b'"' in chunk]
+    if quoted:
+        waiting.appendleft(b"".join([waiting.popleft() for _ in range(quoted[-1] + 1)]))
+    return bool(quoted) or b'"' not in carried
 
 
 def can_be_cut(source: Input, context: Context) -> bool:
@@ -125,7 +144,8 @@ def _by_polars(data: bytes, dialect: Dialect, grid: Grid) -> tuple[pl.DataFrame,
     # Polars would unpack, or strip, lines that start like a compressed file or a byte-order mark.
     lead = data[0] in b"x(\x1f\xef"
     text = (dialect.separator * (grid.width - 1) + "x\n").encode() + data if lead else data
-    strings, plain = dict.fromkeys(grid.layout.names, pl.String), grid.plain_columns()
+    strings: dict[str, type[pl.DataType]] = dict.fromkeys(grid.layout.names, pl.String)
+    plain = grid.plain_columns()
     for schema in [strings | plain, strings] if plain else [strings]:
         try:
             frame = pl.read_csv(
@@ -161,7 +181,7 @@ def _line_finder(data: bytes, line: int, dialect: Dialect) -> Callable[[int], in
 
 
 def _by_python(
-    data: bytes, line: int, dialect: Dialect, grid: Grid, last: bool
+    data: bytes, line: int, dialect: Dialect, grid: Grid, last: bool, closes: bool = True
 ) -> tuple[list[Block], int, bytes]:
     if data.isspace() and grid.width > 1 and not last:
         return [], _count(data, "\n"), b""
@@ -169,8 +189,9 @@ def _by_python(
     used, blocks = len(lines), []
     records: list[Record] = []
     try:
-        for record in dialect.records(lines, line, grid.width, last):
-            records.append(record)
+        for record in dialect.records(lines, line, grid.width, last or not closes):
+            if record[1] or grid.width == 1:
+                records.append(record)
             if len(records) * grid.width >= 10 * _SLOW_LINES or len(records) >= _SLOW_LINES:
                 blocks.append(grid.take(records, last=False))
                 records = []

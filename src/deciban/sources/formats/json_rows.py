@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,12 +38,12 @@ def read_json_lines(source: Input, context: Context) -> Iterator[Block]:
             number for number, text in enumerate(lines, line) if text.strip()[:2] not in ("", "//", "``")
         ]
         rows = [row for number in numbers for row in _values(lines[number - line], source.name, number)]
-        yield _block(
-            rows,
-            source.name,
-            lambda row, numbers=numbers: f"{source.name}, line {numbers[min(row, len(numbers) - 1)]}",
-        )  # type: ignore[misc]
+        yield _block(rows, source.name, partial(_place, source.name, numbers))
         line += len(lines)
+
+
+def _place(name: str, lines: list[int], row: int) -> str:
+    return f"{name}, line {lines[min(row, len(lines) - 1)]}"
 
 
 def _by_polars(chunk: bytes) -> pl.DataFrame | None:

@@ -78,7 +78,8 @@ def find_layout(records: Sequence[Record], name: str, context: Context) -> Layou
 
 def column_names(header: Sequence[str]) -> list[str]:
     """Tidied; an unnamed column goes by its position, and a repeated name gets a number."""
-    tidied = tidy_names(list(header))
+    # Polars would take * and ^...$ for patterns.
+    tidied = [name + "_" * (name == "*" or name[:1] + name[-1:] == "^$") for name in tidy_names(list(header))]
     taken, names, times = set(tidied), {}, Counter[str]()
     for place, given in enumerate(tidied, 1):
         base = name = given or f"column_{place}"

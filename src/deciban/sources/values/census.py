@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from deciban.columns.kinds import Kind
+from deciban.runtime.errors import DecibanError
 from deciban.runtime.limits import MOST_CLASSES
 from deciban.sources.values import dates
 from deciban.sources.values.cells import Cells, looks_typed
@@ -116,9 +117,14 @@ class Census:
 
     def add_labels(self, cells: Cells) -> None:
         self.filled += cells.raw.count()
-        if len(self.labels) <= MOST_CLASSES:  # Past that, the model refuses them.
-            self.labels.update(cells.counted(self.labels))
-            self.words.update(list(self.labels)[:_KEPT_WORDS])
+        met = cells.distinct[0]
+        if max(len(met), len(self.labels)) > 2 * MOST_CLASSES:  # Even if half of them were to be joined.
+            raise DecibanError(
+                f"column {cells.raw.name!r} has over {MOST_CLASSES:,} labels, such as {met[0][:40]!r};"
+                " it is continuous or an identifier, so name another target"
+            )
+        self.labels.update(cells.counted(self.labels))
+        self.words.update(list(self.labels)[:_KEPT_WORDS])
 
     def _add_numbers(self, cells: Cells, place: Callable[[int], str]) -> pl.Series:
         """Where nearly all of the cells show one decimal mark, the other isn't tried."""

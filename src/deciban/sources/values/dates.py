@@ -66,6 +66,6 @@ def read_numbered_dates(numbers: pl.Series) -> pl.Series:
     number = pl.first().cast(pl.Float64)
     seconds = ((number - _SPREADSHEET_EPOCH) * 86400).round().cast(pl.Int64, strict=False)
     compact = number.cast(pl.Int64, strict=False).cast(pl.String).str.to_datetime("%Y%m%d", strict=False)
-    moment = pl.when(number.is_between(10_000, 80_000)).then(pl.from_epoch(seconds))
-    moment = moment.when(number.is_between(1e7, 3e7)).then(compact)
+    serial = pl.when(number.is_between(10_000, 80_000)).then(pl.from_epoch(seconds))
+    moment = serial.when(number.is_between(1e7, 3e7)).then(compact)
     return numbers.to_frame().select(moment.cast(pl.Datetime("us"))).to_series()

@@ -16,7 +16,7 @@ class Spellings:
         self._hashes = np.zeros(0, np.int64)
 
     def covering(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-        """At least every spelling in `cells`, and the same tidied. The same pair, until there is a new one."""
+        """At least every spelling in `cells`, and the same tidied. Kept until there is a new one."""
         if self._known is None:
             met = cells.unique()
         else:
