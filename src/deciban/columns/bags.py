@@ -15,6 +15,7 @@ from deciban.runtime.threads import in_threads, split_by
 
 Documents = Sequence[str | list[str] | None]
 
+RUN_VALUES = 1 << 16
 _PIECE_SIZE = 1 << 16  # Characters that are read at once: their scratch arrays stay in the processor's cache.
 _LONGEST_SPELLING = 200  # Bytes of a token that are kept to show it. All of them go into its key.
 
@@ -35,6 +36,10 @@ class Bags(NamedTuple):
     def rows(self) -> Ints:
         """The document of each entry."""
         return np.repeat(np.arange(self.n_rows), np.diff(self.firsts))
+
+    def runs(self, per_row: int = 1) -> list[slice]:
+        """For sharing out work that follows the entries, and `per_row` more values for each row."""
+        return split_by(self.n_rows, RUN_VALUES // (len(self.tokens) // max(self.n_rows, 1) + per_row) + 16)
 
     def take(self, rows: slice) -> "Bags":
         firsts = self.firsts[rows.start : rows.stop + 1]

@@ -18,8 +18,8 @@ from deciban.families.weighed_text import WeighedText
 BAG_TERMS = (Multinomial, Complement, Bernoulli, MultinomialBlock, ComplementBlock, WeighedText)
 
 _TEXTBOOK: dict[str, type[BagTerm]] = {"complement": Complement, "bernoulli": Bernoulli}
-# Characters. Runs of characters cut log loss by 2% on tweets and short reviews. On long documents, words
-# say enough, and the runs would take most of the time.
+# Characters. Runs of characters cut mean log loss by 4% on messages, tweets and short reviews. On long
+# documents they gain little, and would take most of the time.
 _SHORT_TEXT = 300
 
 

@@ -10,8 +10,9 @@ from deciban.families.token_table import SPAN_LENGTH, SPAN_SHIFT
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.kernels import helper, kernel, loop_for
 
-# Each constant was tried at a third and at three times its value on eight corpora: mean log loss moved
-# by under 1%.
+# On eight corpora, mean log loss moved by about 1% or less with 3 to 6 bands, RATIO_DOUBT from 0.03 to 0.3,
+# VOTE_FLOOR from 0.1 to 2 and LENGTH_POWER at 0.8. Prominence, the opening and the damping of votes
+# each lowered it by 1 to 3%, and the document's length by 5%.
 BAND_EDGES = (1.0, 4.0, 16.0, 64.0)  # Of a token's total count.
 N_BANDS = len(BAND_EDGES) + 1
 VOTE_DOUBT = 2.0  # Counts that are added to a token's total before its classes' shares are taken.
@@ -177,7 +178,7 @@ def add_features(  # noqa: C901
             if count <= 1e-9 * share:
                 continue
             start, length, group = span >> SPAN_SHIFT, span & SPAN_LENGTH, keys[token] & _GROUP_MASK
-            band = group_starts[group]
+            band = max(group_starts[group], 0)
             opening = np.uint64(band + OPENING_VOTES)
             for edge in BAND_EDGES:
                 band += count > edge

@@ -4,6 +4,8 @@ A larger class has met more tokens, which tilts the evidence of every text towar
 back here, rather than by the model's offsets, so that a row with no text isn't charged for it.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from deciban.families.base import Evidence
@@ -35,9 +37,9 @@ class Lengths:
         sizes = np.log(self._totals)
         self._tilt = _TILT_GAIN * (sizes - sizes.mean())
 
-    def weighed(self, weights: Floats) -> Floats:
-        """(ranges, classes)"""
-        return np.asarray(weights[0] * self._by_range + (weights[1] - weights[2]) * self._tilt)
+    def weighed(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The evidence of each range of length, (ranges, classes), and the tilt."""
+        return weights[0] * self._by_range, (weights[1] - weights[2]) * self._tilt
 
     def _nats(self, counts: Floats, totals: Floats) -> Floats:
         even = np.maximum(counts, 0) * self._totals.mean() / np.maximum(totals, 1)
@@ -50,14 +52,15 @@ class Lengths:
         nats[np.arange(len(labels)), labels] = own
         return np.stack(np.broadcast_arrays(nats.T, self._tilt[:, None], -self._tilt[:, None]))
 
-    def evidence(self, column: str, rows: Ints, ranges: Ints, nats: Floats) -> Evidence:
+    def evidence(self, column: str, rows: Ints, ranges: Ints, weights: Floats) -> Iterator[Evidence]:
         """A length is named by the fifth of the training rows that it falls in."""
-        counts = self._documents.sum(axis=1)
+        counts, known = self._documents.sum(axis=1), np.ones(len(rows), np.bool_)
         fifths = np.minimum(5 * (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1e-300), 4).astype(int)
-        return Evidence(
-            f"{column} (length)",
-            rows,
-            nats[ranges],
-            np.ones(len(rows), np.bool_),
-            lambda: (fifths[ranges], _NAMES),
-        )
+        by_range, tilt = self.weighed(weights)
+        if by_range.any():
+            yield Evidence(
+                f"{column} (length)", rows, by_range[ranges], known, lambda: (fifths[ranges], _NAMES)
+            )
+        if tilt.any():
+            nats, codes = np.tile(tilt, (len(rows), 1)), np.zeros(len(rows), int)
+            yield Evidence(f"{column} (baseline)", rows, nats, known, lambda: (codes, ["any text"]))

@@ -67,7 +67,8 @@ class TokenCounts(NamedTuple):
 
     def only(self, kept: Flags) -> "TokenCounts":
         """With just these entries, and the tokens that still have one."""
-        lengths = np.diff(offsets(kept)[self.firsts])
+        lengths = np.diff(self.firsts)
+        np.subtract.at(lengths, np.searchsorted(self.firsts, np.flatnonzero(~kept), side="right") - 1, 1)
         left = lengths > 0
         lexicon = self.lexicon and self.lexicon.only(left)
         return TokenCounts(

@@ -111,7 +111,10 @@ class TokenTally(Tally):
         documents = settle(self.documents - other.documents, self.documents)
         if (documents < 0).any():
             raise Overdrawn("this text" if counts.lexicon else "", int(documents.min(axis=0).argmin()))
-        return self._holding(counts, documents)
+        if self.pruned:
+            return self._holding(counts, documents)
+        totals = np.maximum(settle(self.totals - other.totals, self.totals), 0) * documents.any(axis=0)
+        return type(self)(counts, totals, documents, len(counts.keys), self.cap)
 
     def regrouped(self, new_class: Ints, n_classes: int) -> Self:
         documents = np.zeros((n_classes + 1, len(self.documents)))
