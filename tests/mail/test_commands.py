@@ -39,7 +39,8 @@ def test_one_message_exits_as_bogofilter_does(mail, words, code, verdict):
 
 
 def test_mailboxes_exit_0_with_a_line_a_message_in_order(mail, monkeypatch):
-    monkeypatch.setattr("deciban.cli.mail_scoring._BATCH", 5)
+    for size in ("_FIRST_BATCH", "_BATCH"):
+        monkeypatch.setattr(f"deciban.mail.batches.{size}", 4000)
     code, output, _ = mail("classify meeting.eml --model model ham.mbox spam.mbox")
     assert code == 0
     assert [(line[0], line[3]) for line in fields(output)] == [("ham", "meeting.eml")] + [
@@ -120,7 +121,7 @@ def test_filter_passes_mail_on_whatever_is_wrong(piped, words):
 def test_filter_exits_75_only_when_it_cannot_write_the_message(piped):
     reader, writer = os.pipe()
     os.close(reader)
-    with Path("/dev/full").open("wb") as full, open(writer, "wb") as closed:
+    with Path("/dev/full").open("wb") as full, os.fdopen(writer, "wb") as closed:
         assert [piped("filter", b"To: x\n", stdout=sink).returncode for sink in (full, closed)] == [75, 75]
         done = piped("filter --model missing", b"To: x\n", stderr=full)
     assert (done.returncode, done.stdout) == (0, b"To: x\n")
@@ -189,7 +190,7 @@ def test_the_procmail_recipe_of_the_docs(model, tmp_path, working):
     docs = (Path(__file__).parents[2] / "docs/mail.md").read_text()
     recipe = re.search(r"```procmail\n(.*?)```", docs, re.S)[1]
     folder = Path(sys.executable).parent if working else tmp_path
-    settings = f"HOME={tmp_path}\nPATH={folder}\nSHELL=/bin/sh\nDECIBAN_MAIL_MODEL={model}\nORGMAIL={tmp_path}/last\n"
+    settings = f"HOME={tmp_path}\nPATH={folder}\nDECIBAN_MAIL_MODEL={model}\nORGMAIL={tmp_path}/last\n"
     Path("rc").write_text(settings + recipe)
     Path("Maildir").mkdir()
     for name, box in (("offer.eml", "Maildir/.Junk" if working else "Maildir"), ("meeting.eml", "Maildir")):

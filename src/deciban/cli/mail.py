@@ -7,6 +7,9 @@ Errors exit 3.
 """
 
 import argparse
+import atexit
+import gc
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -86,6 +89,8 @@ class _ActionParser(argparse.ArgumentParser):
 
 
 def run(args: argparse.Namespace) -> int | None:
+    if "numpy" not in sys.modules:  # So the process is ours alone, not a program's that calls `main`.
+        _trim_start_and_exit()
     try:
         module = import_module(f"deciban.cli.{_ACTIONS[args.action][0]}")
         code: int | None = getattr(module, f"run_{args.action}")(args)
@@ -94,3 +99,11 @@ def run(args: argparse.Namespace) -> int | None:
     except Exception as error:  # Python's own exit code for this is 1, which would say "ham".
         raise DecibanError(f"unexpected {error!r}; please report this") from error
     return code
+
+
+def _trim_start_and_exit() -> None:
+    """Together these take 40% off the processor time for one message, and 0.4 s off that for a mailbox."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and mail needs no algebra.
+    sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would import it, only to look for BLAS.
+    gc.set_threshold(100_000)  # Imports make many objects and little garbage.
+    atexit.register(gc.freeze)

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from deciban.cli.main import say
 from deciban.mail.location import model_path
 from deciban.mail.verdicts import HAM, LEAST_MESSAGES, SPAM, UNSURE, Cutoffs, Judgement
 from deciban.runtime.errors import DecibanError, warn
-from deciban.sources.mail.boxes import read_messages, standard_input
+from deciban.sources.mail.boxes import Message, read_messages, standard_input
 from deciban.sources.terminal import printable
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _EXITS = {SPAM: 0, HAM: 1, UNSURE: 2}  # As bogofilter's.
 _TRY_AGAIN = 75  # EX_TEMPFAIL: the mail stays in the queue.
-_BATCH = 512
 
 
 class _Judge:
@@ -38,17 +37,23 @@ class _Judge:
 
 
 def run_classify(args: argparse.Namespace) -> int:
-    from deciban.mail.batches import read_batches
+    from deciban.mail.batches import parsed_batches
     from deciban.mail.rows import read_row
 
     judge, code = _Judge(args), 0
     judge.warn_if_unready()
-    for batch in read_batches(args.paths or [None], read_row, _BATCH):
-        judgements = judge([parsed.value for parsed in batch])
-        print("\n".join(map(_line, judgements, [parsed.source for parsed in batch])))
-        if batch[0].alone and len(args.paths) < 2:
+    for batch in parsed_batches(((message, message.raw) for message in _messages(args)), read_row):
+        messages, rows = zip(*batch, strict=True)
+        judgements = judge(rows)
+        print("\n".join(map(_line, judgements, [message.source for message in messages])))
+        if messages[0].alone and len(args.paths) < 2:
             code = _EXITS[judgements[0].verdict]
     return code
+
+
+def _messages(args: argparse.Namespace) -> Iterator[Message]:
+    for path in args.paths or [None]:
+        yield from read_messages(path)
 
 
 def _line(judgement: Judgement, source: str) -> str:
@@ -95,7 +100,7 @@ def run_explain(args: argparse.Namespace) -> None:
         raise DecibanError(f"--top must be 0 or more, not {args.top}")
     judge = _Judge(args)
     judge.warn_if_unready()
-    for message in (message for path in args.paths or [None] for message in read_messages(path)):
+    for message in _messages(args):
         row = read_row(message.raw)
         (judgement,), found = judge([row]), clues(judge.spam_filter, row)
         print(_line(judgement, message.source))

@@ -2,20 +2,24 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from deciban.mail.batches import read_batches
+from deciban.mail.batches import parsed_batches
 from deciban.mail.rows import Row, read_identified
 from deciban.mail.spam_filter import SpamFilter
 from deciban.runtime.files import locked
+from deciban.sources.mail.boxes import read_messages
 
 # The paths to read for each label. The label None forgets, and the path None is standard input.
 Lessons: TypeAlias = Mapping[str | None, Sequence[str | None]]
 LabelledRows: TypeAlias = tuple[str | None, list[tuple[int, Row]]]
 
-_BATCH = 1024
+
+# Adding a batch to the model costs as much as counting a thousand messages. The first loads the kernels.
+_FIRST_BATCH, _BATCH = 32, 8192
 
 
 class Outcome(NamedTuple):
@@ -39,9 +43,17 @@ def update(path: Path, lessons: Lessons, report: Callable[[int], object] = lambd
 
 
 def labelled_rows(lessons: Lessons) -> Iterator[LabelledRows]:
-    for label, paths in lessons.items():
-        for batch in read_batches(paths, read_identified, _BATCH):
-            yield label, [parsed.value for parsed in batch]
+    messages = (
+        (label, message.raw)
+        for label, paths in lessons.items()
+        for path in paths
+        for message in read_messages(path)
+    )
+    size = _FIRST_BATCH
+    for label, run in groupby(chain.from_iterable(parsed_batches(messages, read_identified)), itemgetter(0)):
+        while batch := [identified for _, identified in islice(run, size)]:
+            yield label, batch
+            size = _BATCH
 
 
 def taught(
