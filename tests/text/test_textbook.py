@@ -152,6 +152,14 @@ def test_a_malformed_matrix_is_refused():
         NaiveBayes().fit(X, [0, 1])
 
 
+def test_a_very_wide_matrix_is_learned_but_not_sampled():
+    X = sp.csr_matrix(([1.0, 1.0], [3, 2**33], [0, 1, 2]), shape=(2, 2**34))
+    model = NaiveBayes().fit(X, [0, 1])
+    assert model.predict(X).tolist() == [0, 1]
+    with pytest.raises(DecibanError, match="too many to sample"):
+        model.sample(1)
+
+
 def test_sampled_words_follow_the_model():
     drawn = NaiveBayes().fit(TXT, LABELS).sample(4000, label="spam", seed=0)["text"]
     words = " ".join(drawn).split()

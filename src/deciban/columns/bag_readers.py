@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from deciban.columns.bags import Bags, read_bags, read_grams
+from deciban.columns.bags import Bags, Documents, pieces_of, read_bags, read_grams, read_uses
 from deciban.columns.batch import Batch, Names
 from deciban.columns.column import Column, warn_of_infinity
 from deciban.columns.grams import Cut
@@ -21,6 +21,7 @@ Runs: TypeAlias = Callable[[slice], Bags]
 # A matrix column's key is its number times this, in the top 62 bits. Model files hold these keys.
 _STRIDE = 0x278DDE6E5FD29F05
 _BLOCK_VALUES = 1 << 21
+_FEW_PIECES = 4
 
 
 class Reader(ABC):
@@ -44,22 +45,32 @@ class Reader(ABC):
 
 
 class TextReader(Reader):
-    def __init__(self, name: str, cut: Cut) -> None:
-        self.name, self.cut = name, cut
+    def __init__(self, name: str, cut: Cut, distinct: bool) -> None:
+        """`distinct` joins the uses of a token in a row, which only a plain sum can do without."""
+        self.name, self.cut, self.distinct = name, cut, distinct
+
+    def documents(self, batch: Batch) -> Documents:
+        column = batch.column(self.name)
+        return column.memo("documents", column.to_list)
 
     def pieces(self, batch: Batch) -> Iterator[tuple[slice, Bags]]:
-        yield slice(None), read_bags(batch.column(self.name).texts(), self.cut, spelled=True)
+        yield slice(None), read_bags(self.documents(batch), self.cut, spelled=True)
 
     def runs(self, batch: Batch) -> Runs:
-        texts = batch.column(self.name).texts()
-        return lambda rows: read_bags(texts[rows], self.cut)
+        documents = self.documents(batch)
+
+        def read(rows: slice) -> Bags:
+            run = documents[rows]
+            short = len(pieces_of(run)) <= _FEW_PIECES
+            return read_uses(run, self.cut) if short and not self.distinct else read_bags(run, self.cut)
+
+        return read
 
 
 class SparseReader(Reader):
     width: int
 
     def __init__(self, name: str, width: int, distinct: bool) -> None:
-        """`distinct` joins entries that a matrix holds twice, which only a plain sum can ignore."""
         self.name, self.width, self.distinct = name, width, distinct
 
     def pieces(self, batch: Batch) -> Iterator[tuple[slice, Bags]]:

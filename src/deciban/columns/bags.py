@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from deciban.columns.column import ListColumn
 from deciban.columns.grams import Cut, Grams, make_grams
 from deciban.columns.lexicon import Lexicon, composed
 from deciban.columns.words import Words, given_words, split_words
@@ -13,7 +14,7 @@ from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.kernels import kernel, loop_for
 from deciban.runtime.threads import in_threads, split_by
 
-Documents = Sequence[str | list[str] | None]
+Documents: TypeAlias = Sequence[Any]  # Strings, lists of the user's own tokens, and blanks.
 
 RUN_VALUES = 1 << 16
 _PIECE_SIZE = 1 << 16  # Characters that are read at once: their scratch arrays stay in the processor's cache.
@@ -50,11 +51,14 @@ class Bags(NamedTuple):
 def read_words(documents: Documents, cut: Cut) -> tuple[Words, bool]:
     """The documents' words, and whether the tokeniser found them rather than the user."""
     try:
-        return split_words(documents, cut.punctuation, cut.tagged), True  # type: ignore[arg-type]
-    except TypeError:
-        if not any(isinstance(document, list) for document in documents):
-            return read_words([document or "" for document in documents], cut)
-    return given_words([_own_tokens(document, cut) for document in documents]), False
+        return split_words(documents, cut.punctuation, cut.tagged), True
+    except TypeError:  # Not all of them are strings.
+        texts = ListColumn("", documents).texts()
+    if any(isinstance(text, list) for text in texts):
+        return given_words([_own_tokens(text, cut) for text in texts]), False
+    return split_words(
+        [text if isinstance(text, str) else "" for text in texts], cut.punctuation, cut.tagged
+    ), True
 
 
 def _own_tokens(document: str | list[str] | None, cut: Cut) -> list[str]:
@@ -71,10 +75,13 @@ def read_grams(documents: Documents, cut: Cut) -> Grams:
 
 def read_bags(documents: Documents, cut: Cut, spelled: bool = False) -> Bags:
     """Each document's tokens stand in the order of their first use in it, whatever the number of threads."""
-    pieces = _pieces(documents)
+    pieces = pieces_of(documents)
     if len(pieces) == 1:
         return bag_up(read_grams(documents, cut), spelled)
-    vocabulary, lock = _Vocabulary(_PIECE_SIZE // 2, spelled), threading.Lock()
+    # A guess, which only spares the vocabulary some of its growing.
+    bytes_a_token = 4 if cut.characters[1] else 16 if cut.words[1] > 1 else 64
+    room = min(len(pieces) * _PIECE_SIZE // bytes_a_token + _PIECE_SIZE // 8, 1 << 20)
+    vocabulary, lock = _Vocabulary(room, spelled), threading.Lock()
 
     def read(rows: slice) -> tuple[Ints, Ints, Array]:
         grams = read_grams(documents[rows], cut)
@@ -86,17 +93,28 @@ def read_bags(documents: Documents, cut: Cut, spelled: bool = False) -> Bags:
     return Bags(offsets(lengths), np.concatenate(tokens), np.concatenate(amounts), *vocabulary.contents())
 
 
+def read_uses(documents: Documents, cut: Cut) -> Bags:
+    """Each use of a token as an entry with a key of its own: quicker, and as good for a plain sum."""
+    grams = read_grams(documents, cut)
+    return Bags(
+        grams.firsts,
+        np.arange(len(grams.keys), dtype=np.uint32),
+        np.ones(len(grams.keys), np.int32),
+        grams.keys,
+    )
+
+
 def bag_up(grams: Grams, spelled: bool = False) -> Bags:
     vocabulary = _Vocabulary(min(len(grams.keys), _PIECE_SIZE), spelled)
     return Bags(*vocabulary.enter(grams), *vocabulary.contents())
 
 
-def _pieces(documents: Documents) -> list[slice]:
+def pieces_of(documents: Documents) -> list[slice]:
     """Runs of about equal size."""
     if len(documents) < 2:
         return [slice(None)]
     sample = documents[:: 1 + len(documents) // 128]
-    size = 4 + sum(len(document) for document in sample if document) / len(sample)
+    size = 4 + sum(len(document) for document in sample if isinstance(document, str | list)) / len(sample)
     return split_by(len(documents), 1 + int(_PIECE_SIZE / size))
 
 

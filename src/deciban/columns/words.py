@@ -68,10 +68,13 @@ def split_words(documents: Sequence[str], punctuation: bool = False, tagged: boo
 
     With `tagged`, a line that starts "field:" has that put before each of its words.
     """
-    whole = "\0".join(documents)
-    raw = np.frombuffer(whole.encode("utf-8", "surrogatepass") + b"\0", np.uint8)
-    if len(raw) < 20_000 and not whole.isascii() and len(documents) == 1:
-        meet(whole)  # Cheaper than scanning twice in the interpreter.
+    try:  # Quicker than joining first, where one wide character would widen them all.
+        whole = b"\0".join([*map(str.encode, documents), b""])
+    except UnicodeEncodeError:
+        whole = b"\0".join([*(str.encode(document, errors="surrogatepass") for document in documents), b""])
+    raw = np.frombuffer(whole, np.uint8)
+    if len(documents) == 1 and len(raw) < 20_000 and not whole.isascii():
+        meet(documents[0])  # Cheaper than scanning twice in the interpreter.
     room = (3 if tagged else 1) * len(raw) + len(raw) // 4 + 2 * _MARGIN
     firsts, marks = np.zeros(len(documents) + 1, np.int64), np.empty(_MOST_MARKS, np.int64)
     while room <= MOST_BYTES:
@@ -84,7 +87,7 @@ def split_words(documents: Sequence[str], punctuation: bool = False, tagged: boo
         if found == _STRAY_NUL:
             return split_words([document.replace("\0", " ") for document in documents], punctuation, tagged)
         if found == _NEW_CHARACTER:
-            meet(whole)
+            meet(whole.decode(errors="surrogatepass"))
         else:
             room *= 2
     raise DecibanError(f"a document of {len(raw) / 1e6:,.0f} MB is too long; split it into several rows")

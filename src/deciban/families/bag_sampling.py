@@ -7,7 +7,11 @@ import numpy as np
 
 from deciban.columns.bag_readers import Reader
 from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.errors import DecibanError
+from deciban.runtime.limits import MOST_COLUMNS
 from deciban.tallies.tokens import TokenTally
+
+_MOST_VALUES = 100_000_000
 
 # From one class's count of each token, its number of rows and alpha: the tokens of `n` rows, as (row, token).
 Draw: TypeAlias = Callable[[Floats, float, float, int, np.random.Generator], tuple[Ints, Ints]]
@@ -42,7 +46,12 @@ def drawn_columns(
     draw: Draw,
 ) -> dict[str, Any]:
     """Text comes as its words, and counts as one column for each token."""
-    counts = tally.whole
+    counts, width = tally.whole, reader.width or 0
+    if width > MOST_COLUMNS or width * len(labels) > _MOST_VALUES:
+        raise DecibanError(
+            f"{len(labels):,} rows of {width:,} counts are too many to sample as a table; "
+            f"the limits are {MOST_COLUMNS:,} columns and {_MOST_VALUES:,} values"
+        )
     keys, spellings = (
         reader.every_token() if reader.width else (counts.keys, reader.spell(counts.keys, counts.lexicon))
     )

@@ -35,6 +35,7 @@ class BagTerm(Term):
         super().__init__(columns)
         self.options, self.width = Text(**options) if options else None, width
         self.name = f"{self.shown_as} counts" if self.block else self.columns[0]
+        distinct = self.presence or self.n_lengths > 1
         self.reader: Reader
         if self.block:
             self.reader = BlockReader(self.columns)
@@ -42,10 +43,12 @@ class BagTerm(Term):
             words, characters = self.options.word_ngrams, self.options.char_ngrams
             assert isinstance(words, tuple)
             assert isinstance(characters, tuple)
-            self.reader = TextReader(self.name, Cut(words, characters, self.punctuation, self.options.tagged))
+            self.reader = TextReader(
+                self.name, Cut(words, characters, self.punctuation, self.options.tagged), distinct
+            )
         else:
             assert width
-            self.reader = SparseReader(self.name, width, distinct=self.presence or self.n_lengths > 1)
+            self.reader = SparseReader(self.name, width, distinct)
 
     def spec(self) -> State:
         return super().spec() | {"options": self.options and self.options.spec(), "width": self.width}

@@ -133,7 +133,7 @@ class TextCard(Card):
             nats, known = self.apart(term.weigh(bags), found), found.rows[bags.tokens] >= 0
             informed = np.flatnonzero(np.bincount(bags.rows(), known, bags.n_rows))
             if isinstance(reader, TextReader) and reader.cut.characters[1] and reader.cut.words[0] == 1:
-                owner = owners(batch.column(term.name).texts()[run], reader.cut)
+                owner = owners(reader.documents(batch)[run], reader.cut)
                 pieces = np.flatnonzero(known & (owner != np.arange(len(owner))))
                 np.add.at(nats, owner[pieces], nats[pieces])
                 known[owner[pieces]], known[pieces] = True, False

@@ -46,6 +46,7 @@ class TokenTally(Tally):
     def part(self, keys: Array) -> TokenCounts:
         """The counts of just these tokens, with no work on the rest."""
         keys = np.sort(keys)
+        keys = np.append(keys[:1], keys[1:][keys[1:] != keys[:-1]])
         parts = []
         for counts in filter(None, (self.main, self.recent)):
             places, known = counts.locate(keys)
