@@ -1,8 +1,8 @@
 """Rows of a user's table, in the one form that the engine reads."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
-from typing import TypeAlias
+from functools import lru_cache, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -63,22 +63,29 @@ class Batch:
                 return ArrayColumn(name, np.full(self.n_rows, np.nan))
         return self._columns[name]
 
-    def as_matrix(self, names: Names) -> Array | None:
-        """These columns with no copy, if they are exactly the user's own 2-D array."""
-        if self.matrix is not None and names == self.names and len(names) == self.matrix.shape[1]:
-            return self.matrix
-        return None
+    def holds_numbers(self, names: Names) -> bool:
+        """Whether these columns are all plain arrays of numbers, which `numbers` reads at no cost."""
+        if self._is_matrix(names):
+            return self.matrix is not None and self.matrix.dtype.kind != "b"
+        columns = map(self.column, names)
+        return all(
+            name in self and isinstance(column, ArrayColumn) and column.storage == "number"
+            for name, column in zip(names, columns, strict=True)
+        )
+
+    def _is_matrix(self, names: Names) -> bool:
+        return names == self.names and len(names) == self._matrix_width()
 
     def numbers(self, names: Names) -> NumberRows:
         """A function from a run of rows to those rows of these columns: 2-D, any numeric dtype and layout."""
-        if (matrix := self.as_matrix(names)) is not None:
-            return matrix.__getitem__
+        if self.matrix is not None and self._is_matrix(names):
+            return self.matrix.__getitem__
         if self.matrix is not None:
             whole, places = self.matrix, [self._place_of().get(name, len(self.names)) for name in names]
             if max(places) < whole.shape[1]:
                 return lambda rows: whole[rows][:, places]
         columns = [self.column(name).numbers() for name in names]
-        return lambda rows: np.array([column[rows] for column in columns], np.float64).T
+        return partial(_side_by_side, columns, np.result_type(*{column.dtype for column in columns}))
 
     def take(self, rows: Ints | slice) -> "Batch":
         n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
@@ -102,3 +109,7 @@ class Batch:
 
     def _matrix_width(self) -> int:
         return 0 if self.matrix is None else int(self.matrix.shape[1])
+
+
+def _side_by_side(columns: list[Array], dtype: np.dtype[Any], rows: slice) -> Array:
+    return np.concatenate([column[rows] for column in columns], dtype=dtype).reshape(len(columns), -1).T

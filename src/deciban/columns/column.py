@@ -188,7 +188,11 @@ class ArrayColumn(Column):
             return [self._given_as(value) if value == value else None for value in self.values.tolist()]
         if self.values.dtype == np.float32:  # By its shortest spelling, so that it meets float64's 0.1.
             return [float(str(value)) for value in self.values]
-        values = self.values.astype("datetime64[us]") if self.storage == "date" else self.values
+        values = (
+            self.values.astype("datetime64[us]")
+            if self.storage == "date" and self.values.dtype != "M8[D]"
+            else self.values
+        )
         return list(values.tolist())
 
     def numbers(self) -> Array:
@@ -227,9 +231,12 @@ class ListColumn(Column):
 
     def take(self, rows: Ints | slice) -> "ListColumn":
         values = self.values
-        return ListColumn(
+        taken = ListColumn(
             self.name, values[rows] if isinstance(rows, slice) else [values[i] for i in rows.tolist()]
         )
+        if self.storage == "number":  # However many of its stray words are taken.
+            taken.storage = "number"
+        return taken
 
     def to_list(self) -> list[Any]:
         values: list[Any] = self.values

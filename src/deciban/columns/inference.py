@@ -17,7 +17,8 @@ def infer_kind(column: Column, counts: np.ndarray | None = None) -> Kind | None:
     """None where the column is all blank. `counts` says how many rows each row stands for."""
     match column.storage:
         case "number" | "boolean" as storage:
-            return storage if np.isfinite(column.numbers()).any() else None
+            numbers = column.numbers()
+            return storage if np.isfinite(numbers[:16]).any() or np.isfinite(numbers).any() else None
         case "date":
             return None if np.isnan(column.seconds()).all() else "date"
         case "tokens":

@@ -141,7 +141,6 @@ class WeighedTerm(Term):
     """A term of AutoBayes: its evidence is a weighted sum of `n_weights` features."""
 
     n_weights: int
-    least_weight = 0.0
 
     @abstractmethod
     def held_out(self, tally: Any, setting: Setting, rows: Rows, leave: Floats) -> Floats:
@@ -149,5 +148,5 @@ class WeighedTerm(Term):
 
         Float32 (n_weights, classes, rows). With `leave` zero, the weighted sum is what the card gives,
         up to a constant for each row. Features come scaled so that a weight near 1 is ordinary: weights
-        are fitted at or above `least_weight`, under one penalty on their squares.
+        are fitted at or above 0, under one penalty on their squares.
         """

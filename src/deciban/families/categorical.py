@@ -1,20 +1,25 @@
 """A table of frequencies for each class."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from deciban.columns.batch import Names
 from deciban.families.axes import Axis
 from deciban.families.base import Profile, Rows, Setting, Term
 from deciban.families.lookup import SMALL_CODES, LookupCard, Table
 from deciban.families.lookup_kernels import count_small_codes
 from deciban.families.smoothing import draw, laplace, log
-from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.threads import in_threads, split_evenly
 from deciban.tallies.by_column import CellsByColumn
 from deciban.tallies.cells import CellCounts, count_cells, from_dense
 from deciban.tallies.coding import Coded, coded_levels
+
+_RUN_VALUES = 1 << 18
 
 
 class Categorical(Term):
@@ -33,8 +38,7 @@ class Categorical(Term):
         def count_column(name: str) -> CellCounts:
             return count_cells([coded_levels(rows.batch.column(name))], *rows[1:])
 
-        matrix = rows.batch.as_matrix(self.columns)
-        tallies = _count_in_place(matrix, rows) if matrix is not None and matrix.dtype.kind != "b" else None
+        tallies = _count_in_place(self.columns, rows) if rows.batch.holds_numbers(self.columns) else None
         tallies = tallies or in_threads(count_column, self.columns, rows.batch.n_rows > 20_000)
         return CellsByColumn(dict(zip(self.columns, tallies, strict=True)))
 
@@ -67,30 +71,40 @@ class Categorical(Term):
         }
 
 
-def _count_in_place(matrix: Array, rows: Rows) -> list[CellCounts] | None:
-    """Categories coded as small numbers in the user's own array need no numbering."""
-    count = count_small_codes.sized(2 * matrix.size)
+def _count_in_place(names: Names, rows: Rows) -> list[CellCounts] | None:
+    """Categories coded as small numbers need no numbering. None if these aren't."""
+    numbers, n_rows = rows.batch.numbers(names), rows.batch.n_rows
+    count = count_small_codes.sized(2 * n_rows * len(names))
 
-    def count_part(part: slice) -> Floats | None:
-        counts = np.empty(0) if rows.counts is None else rows.counts[part]
-        for seen in (matrix[part][:256], matrix[part]):  # The first rows nearly always show the largest code.
-            largest = np.fmax.reduce(seen, axis=None, initial=0)
-            if not largest < SMALL_CODES:
-                break
-            totals = np.zeros((matrix.shape[1], rows.n_classes, int(largest) + 2))
-            if count(matrix[part], rows.labels[part], counts, totals):
-                return totals[:, :, :-1]
-        return None
+    def count_part(part: slice, span: float) -> Floats | None:
+        totals = np.zeros((len(names), rows.n_classes, int(span) + 1))
+        for start in range(part.start, part.stop, run_rows := max(_RUN_VALUES // len(names), 1024)):
+            run = slice(start, min(start + run_rows, part.stop))
+            if not count(
+                numbers(run),
+                rows.labels[run],
+                np.empty(0) if rows.counts is None else rows.counts[run],
+                totals,
+            ):
+                return None
+        return totals
 
-    parts = in_threads(
-        count_part, split_evenly(len(matrix), max(200_000 // matrix.shape[1], 50 * rows.n_classes))
-    )
-    counted = [part for part in parts if part is not None]
-    if len(counted) < len(parts):
+    parts = split_evenly(n_rows, max(_RUN_VALUES // len(names), 50 * rows.n_classes))
+    # The first rows nearly always show the largest code.
+    for span in (np.fmax.reduce(numbers(slice(0, 256)), axis=None, initial=0) + 1.0, SMALL_CODES):
+        if span > SMALL_CODES or span * len(names) * rows.n_classes > 50_000_000:
+            return None
+        counted = [
+            totals for totals in in_threads(partial(count_part, span=span), parts) if totals is not None
+        ]
+        if len(counted) == len(parts):
+            break
+    else:
         return None
-    totals = np.zeros(max(part.shape for part in counted))
-    for part in counted:
-        totals[:, :, : part.shape[2]] += part
-    names = sorted(map(str, range(totals.shape[2])))
-    axes = [Coded(np.zeros(0, np.int32), names)]
-    return [from_dense(axes, counts) for counts in totals[:, :, list(map(int, names))].transpose(0, 2, 1)]
+    levels = sorted(map(str, range(int(span))))
+    by_column = sum(counted[1:], counted[0])[:, :, list(map(int, levels))].transpose(0, 2, 1)
+    axes = [Coded(np.zeros(0, np.int32), levels)]
+    if not by_column.all():
+        return [from_dense(axes, totals) for totals in by_column]
+    full = from_dense(axes, by_column[0])  # Every column then has the same entries, but for their counts.
+    return [replace(full, counts=totals.ravel()) for totals in by_column]

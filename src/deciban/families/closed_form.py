@@ -16,9 +16,11 @@ from deciban.families.base import Adder, Card, Evidence, Rows, Setting, Term
 from deciban.runtime.arrays import Array, Floats
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.kernels import helper, kernel
+from deciban.runtime.primitives import copy_tile
 from deciban.tallies.moments import Moments, count_moments
 
-_TILE_ROWS = 128
+_TILE_ROWS, _TILE_COLUMNS = 64, 64
+_LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(512)])
 
 
 class Form(IntEnum):
@@ -46,7 +48,13 @@ class ClosedFormCard(Card):
 
         def adder(rows: slice, scores: Floats) -> None:
             values = numbers(rows)
-            if add(values, self._form, self.parameters, np.empty((scores.shape[1] + 2, _TILE_ROWS)), scores):
+            if add(
+                values,
+                self._form,
+                self.parameters,
+                np.empty((scores.shape[1] + 1 + _TILE_COLUMNS, _TILE_ROWS + 8)),
+                scores,
+            ):
                 self._object(values, rows.start)
 
         return adder
@@ -99,7 +107,7 @@ def _add_log_likelihoods(
 ) -> int:
     """Returns how many values were infinite, or negative counts. Works down columns, so that it vectorises."""
     n_rows, n_classes = scores.shape
-    xs, log_factorials = scratch[n_classes], scratch[n_classes + 1]
+    log_factorials, tile = scratch[n_classes], scratch[n_classes + 1 :]
     odd = 0
     for start in range(0, n_rows, _TILE_ROWS):
         height = min(_TILE_ROWS, n_rows - start)
@@ -107,20 +115,33 @@ def _add_log_likelihoods(
             for row in range(height):
                 scratch[label, row] = 0.0
         for column in range(len(parameters)):
-            source = values[start:, column]
+            if not column % len(tile):
+                copy_tile(values, start, column, height, min(len(tile), len(parameters) - column), tile.T)
+            xs = tile[column % len(tile)]
             for row in range(height):
-                xs[row] = source[row]
                 odd += abs(xs[row]) == np.inf
             if form == _RATE:
-                for row in range(height):
-                    odd += xs[row] < 0
-                    log_factorials[row] = math.lgamma(xs[row] + 1) if xs[row] > 1 or 0 < xs[row] < 1 else 0.0
+                odd += _find_log_factorials(xs, height, log_factorials)
             for label in range(n_classes):
                 _add_column(form, parameters[column, label], xs, log_factorials, height, scratch[label])
         for row in range(height):
             for label in range(n_classes):
                 scores[start + row, label] += scratch[label, row]
     return odd
+
+
+@helper
+def _find_log_factorials(xs: Floats, height: int, logs: Floats) -> int:
+    """Returns how many values were negative."""
+    negative = 0
+    for row in range(height):
+        x = xs[row]
+        negative += x < 0
+        if 0 <= x < len(_LOG_FACTORIALS) and int(x) == x:
+            logs[row] = _LOG_FACTORIALS[int(x)]
+        else:
+            logs[row] = math.lgamma(x + 1) if 0 < x < 1e300 else 0.0
+    return negative
 
 
 @helper

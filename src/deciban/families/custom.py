@@ -12,7 +12,7 @@ from deciban.families.axes import shown_numbers
 from deciban.families.base import Adder, Card, Evidence, Profile, Rows, Setting, Term
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError
-from deciban.tallies.base import State
+from deciban.tallies.base import State, expect
 from deciban.tallies.moments import Moments, count_moments
 
 
@@ -48,6 +48,7 @@ class Custom(Term):
 
     def __init__(self, columns: Sequence[str], distribution: Family) -> None:
         super().__init__(columns)
+        expect(isinstance(distribution, Family))
         self.distribution = distribution
 
     def spec(self) -> State:

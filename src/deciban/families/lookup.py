@@ -115,14 +115,14 @@ class LookupCard(Card):
 
     def _read_in_place(self, batch: Batch) -> Callable[[slice], Ints] | None:
         """Categories coded as small numbers in the user's own array need no numbering."""
-        matrix = batch.as_matrix(self.columns)
-        if matrix is None or matrix.dtype.kind == "b" or self._small_code_bins is None:
+        if self._small_code_bins is None or not batch.holds_numbers(self.columns):
             return None
-        bin_of, read = self._small_code_bins, read_small_codes.sized(2 * matrix.size)
+        bin_of, numbers = self._small_code_bins, batch.numbers(self.columns)
+        read = read_small_codes.sized(2 * batch.n_rows * len(self.columns))
 
         def read_rows(rows: slice) -> Ints:
-            values = matrix[rows]
-            bins = np.empty(values.shape[::-1], np.int32)
+            values = numbers(rows)
+            bins = np.empty((values.shape[1], len(values) + 16), np.int32)  # Padded off the cache's stride.
             return bins if read(values, bin_of, bins) else self._read_columns(batch.take(rows))(slice(None))
 
         return read_rows

@@ -95,4 +95,5 @@ def centred(nats: Floats, setting: Setting) -> Floats:
     """(classes, cells) as (cells, classes), each cell moved so that evidence that says nothing is 0."""
     priors = setting.class_counts / setting.class_counts.sum()
     nats = nats - nats.max(axis=0)
-    return np.ascontiguousarray((nats - np.log((np.exp(nats) * priors[:, None]).sum(axis=0))).T)
+    level = np.log((np.exp(nats) * priors[:, None]).sum(axis=0))
+    return np.ascontiguousarray((nats - level * nats.any(axis=0)).T)

@@ -52,7 +52,6 @@ class Smoothing(NamedTuple):
 class Smoothed(WeighedTerm):
     tally_type = CellCounts
     counts_alone = True
-    least_weight = -1.0  # A column may correct for another that it overlaps with.
 
     @abstractmethod
     def _filled(self, tally: CellCounts, n_classes: int) -> tuple[Axis, Floats]:

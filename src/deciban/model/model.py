@@ -207,7 +207,7 @@ class Model:
             classes=classes,
             class_counts=np.bincount(new_class + 1, self.class_counts, n + 1)[1:].astype(np.float64),
             tallies={key: tally.regrouped(new_class, n) for key, tally in self.tallies.items()} if n else {},
-            weights=self.weights.regrouped(new_class, n, self.class_counts)
+            weights=self.weights.regrouped(new_class, self.classes.names, classes.names, self.class_counts)
             if self.options.weighed
             else self.weights,
         )

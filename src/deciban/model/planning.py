@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -57,18 +58,29 @@ def plan(
 
     With `strict`, the options may name only columns that are there.
     """
-    if len(schema.columns) == len(schema.names) and batch.names == schema.names:
+    if len(schema.columns) == len(schema.names) and (
+        batch.names == schema.names or schema.columns.keys() >= set(batch.names)
+    ):
         return schema, terms
     known = set(schema.names)
     names = schema.names + tuple(name for name in batch.names if name not in known)
     chosen, groups = options.family_of(names, strict), options.groups_in(names, strict)
     grouped = {name for group in groups for name in group}
     columns, terms = dict(schema.columns), dict(terms)
-    blocks: dict[Names, list[Term]] = {}
+    # Plain numbers under one family differ only in name, which spares a wide array a step for each column.
+    plain = _filled_numbers(batch) - grouped - columns.keys()
+    alike: dict[Choice | None, tuple[ColumnInfo, Names]] = {}
+    arrivals: dict[Names, list[str]] = {}
     for name in batch.names:
+        if name in plain and chosen.get(name) in alike:
+            columns[name], key = alike[chosen.get(name)]
+            arrivals[key].append(name)
+            continue
         column = batch.column(name)
-        documents = batch.names == (TEXT,) and not batch.named
-        if name in columns or (kind := _kind(column, counts, documents)) is None:
+        if (
+            name in columns
+            or (kind := _kind(column, counts, batch.names == (TEXT,) and not batch.named)) is None
+        ):
             continue
         choice = chosen.get(name) or _default_family(kind, options.weighed, name in grouped)
         columns[name] = info = _described(name, column, kind, choice)
@@ -81,22 +93,26 @@ def plan(
             continue
         column.name = name
         for term in _terms_for(column, info, choice, options.weighed):
-            blocks.setdefault(term.key, []).append(term)
-    for key, (term, *rest) in blocks.items():
-        more = [name for other in rest for name in other.columns]
-        term = terms[key].merged(term) if key in terms else term
-        terms[key] = term.widened(more) if more else term
+            if terms.setdefault(term.key, term).block:
+                arrivals.setdefault(term.key, []).extend(term.columns)
+                if name in plain and info.kind != "date":
+                    alike[chosen.get(name)] = info, term.key
+    terms |= {key: terms[key].widened(arrived) for key, arrived in arrivals.items()}
     if not options.weighed:
         _add_joint_terms(terms, groups, columns)
     return replace(schema, names=names, columns=columns), terms
 
 
+def _filled_numbers(batch: Batch) -> set[str]:
+    """The columns of the user's own array that have a value in its first rows."""
+    if batch.matrix is None:
+        return set()
+    return set(compress(batch.names, np.isfinite(batch.matrix[:16]).any(axis=0).tolist()))
+
+
 def _kind(column: Column, counts: Floats | None, documents: bool) -> Kind | None:
     if documents and column.storage != "counts":
         return "text" if column.storage != "blank" else None
-    # Looking at a few values first spares a pass over each column of a large array.
-    if column.storage == "number" and len(column) > 64 and infer_kind(column.take(slice(0, 64))):
-        return "number"
     return infer_kind(column, counts)
 
 

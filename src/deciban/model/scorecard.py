@@ -24,6 +24,7 @@ class Scorecard:
         self.cards = [card for kind, alike in by_type.items() for card in kind.fused(alike)]
         self.priors = priors
         self.offsets = offsets
+        self._has_offsets = bool(offsets.any())
         self.start = self.starting_scores(priors)
         width = max(len(priors), sum(len(card.columns) for card in self.cards))
         self._run_rows = min([max(_RUN_VALUES // width, 256), *(card.most_rows for card in self.cards)])
@@ -39,11 +40,23 @@ class Scorecard:
         scores = np.empty((batch.n_rows, len(start)))
         adders = [card.bind(batch) for card in self.cards]
         if batch.n_rows <= self._run_rows:
-            _score_run(adders, slice(0, batch.n_rows), start, scale, scores)
+            self._score_run(adders, slice(0, batch.n_rows), start, scale, scores)
         else:
             runs = split_by(batch.n_rows, self._run_rows)
-            in_threads(lambda rows: _score_run(adders, rows, start, scale, scores[rows]), runs)
+            in_threads(lambda rows: self._score_run(adders, rows, start, scale, scores[rows]), runs)
         return scores
+
+    def _score_run(
+        self, adders: list[Adder], rows: slice, start: Floats, scale: Scale, scores: Floats
+    ) -> None:
+        if len(scores):
+            _begin.sized(scores.size)(scores, start)
+            for add in adders:
+                add(rows, scores)
+            if self._has_offsets:
+                _undo_bare_offsets.sized(len(scores))(scores, start, self.offsets)
+            if scale != "joint":
+                normalise(scores, start, scale)
 
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
         for card in self.cards:
@@ -59,15 +72,6 @@ class Scorecard:
         return found
 
 
-def _score_run(adders: list[Adder], rows: slice, start: Floats, scale: Scale, scores: Floats) -> None:
-    if len(scores):
-        scores[:] = start
-        for add in adders:
-            add(rows, scores)
-        if scale != "joint":
-            normalise(scores, start, scale)
-
-
 def normalise(scores: Floats, fallback: Floats, scale: Scale) -> None:
     """Turn joint log probabilities into posteriors, in place."""
     _shift.sized(2 * scores.size)(scores, fallback)
@@ -75,6 +79,24 @@ def normalise(scores: Floats, fallback: Floats, scale: Scale) -> None:
         scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
     else:
         _divide.sized(2 * scores.size)(np.exp(scores, out=scores))
+
+
+@kernel
+def _begin(scores: Floats, start: Floats) -> None:
+    for row in range(len(scores)):
+        for label in range(len(start)):
+            scores[row, label] = start[label]
+
+
+@kernel
+def _undo_bare_offsets(scores: Floats, start: Floats, offsets: Floats) -> None:
+    """Offsets correct the evidence, so a row to which no card has added anything gets the priors themselves."""
+    for row in range(len(scores)):
+        label = 0
+        while label < len(start) and scores[row, label] == start[label]:
+            label += 1
+        for place in range(len(start) if label == len(start) else 0):
+            scores[row, place] -= offsets[place]
 
 
 @kernel
@@ -98,5 +120,6 @@ def _divide(shares: Floats) -> None:
         total = 0.0
         for label in range(shares.shape[1]):
             total += shares[row, label]
+        total = 1 / total
         for label in range(shares.shape[1]):
-            shares[row, label] /= total
+            shares[row, label] *= total

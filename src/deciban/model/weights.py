@@ -21,17 +21,21 @@ class Weights:
     log_loss: float | None = None  # Leave-one-out, as last measured.
     doubt: float = 0.8  # The share of the priors' doubt about labels that remains. It sets the penalties.
     adapts: bool = True  # False in a blank, so that its shards all keep one recipe.
+    # By label, the offsets of classes that have no rows for now: a shard may lack a class that the whole has.
+    spare_offsets: dict[str, float] = field(default_factory=dict)
     recipe_id: str = ""  # Equal in models that come from one fit, and so can merge.
 
-    def regrouped(self, new_class: Ints, n_classes: int, counts: Floats) -> Self:
+    def regrouped(self, new_class: Ints, old_names: list[str], names: list[str], counts: Floats) -> Self:
         """Joined classes take the mean of their offsets, and a new class has none."""
-        kept = new_class >= 0
-        offsets = np.zeros(n_classes)
-        if len(self.offsets) == len(new_class):
-            shares = counts[kept] + 1e-300
-            total = np.bincount(new_class[kept], shares, n_classes)
-            offsets = np.bincount(new_class[kept], shares * self.offsets[kept], n_classes) / np.maximum(
-                total, 1e-300
-            )
+        spare = dict(self.spare_offsets)
+        offsets = np.array([spare.pop(name, 0.0) for name in names])
+        if len(self.offsets):
+            kept, shares = new_class >= 0, counts + 1e-100
+            totals = np.bincount(new_class[kept], shares[kept], len(names))
+            offsets[totals > 0] = 0
+            np.add.at(offsets, new_class[kept], self.offsets[kept] * (shares[kept] / totals[new_class[kept]]))
+            spare |= {old_names[old]: float(self.offsets[old]) for old in np.flatnonzero(~kept)}
         n_weights = sum(map(len, self.by_term.values()))
-        return replace(self, offsets=offsets, precision=self.precision[:n_weights, :n_weights])
+        return replace(
+            self, offsets=offsets, spare_offsets=spare, precision=self.precision[:n_weights, :n_weights]
+        )

@@ -43,3 +43,18 @@ def add_scaled(total: Floats, scale: float, values: Array) -> None:
 def _add_scaled(total: Floats, scale: float, values: Array) -> None:
     for i in range(len(total)):
         total[i] += scale * values[i]
+
+
+@helper
+def copy_tile(values: Array, top: int, left: int, height: int, width: int, tile: Floats) -> None:
+    """Copy a rectangle of a 2-D array to the corner of `tile`, reading it in the order of memory."""
+    if values.strides[1] <= values.strides[0]:
+        for row in range(height):
+            source, target = values[top + row, left:], tile[row]
+            for column in range(width):
+                target[column] = source[column]
+    else:
+        for column in range(width):
+            source, target = values[top:, left + column], tile[:, column]
+            for row in range(height):
+                target[row] = source[row]

@@ -16,7 +16,7 @@ from deciban.columns.column import warn_of_infinity
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.kernels import helper, kernel
-from deciban.runtime.primitives import product_error, sum_error
+from deciban.runtime.primitives import copy_tile, product_error, sum_error
 from deciban.runtime.threads import in_threads, split_by, split_evenly
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
 
@@ -135,11 +135,11 @@ def count_moments(
     infinite: set[str] = set()
 
     def count_part(part: slice) -> Moments:
-        tile, ones = np.empty(_TILE_ROWS * _LANES), np.ones(min(chunk_rows, n_rows))
+        tile = np.empty((_TILE_ROWS, _LANES + 8))
         bands: list[Floats] = []
         for chunk in split_by(part.stop - part.start, chunk_rows):
             rows = slice(part.start + chunk.start, part.start + chunk.stop)
-            values, times = numbers(rows), ones if counts is None else counts[rows]
+            values, times = numbers(rows), np.empty(0) if counts is None else counts[rows]
             for band, (bottom, top) in enumerate(pairwise(_BAND_EDGES)):
                 if band == len(bands):
                     bands.append(np.zeros((n_classes, blocks, 6 * _LANES)))
@@ -186,39 +186,64 @@ def _add_moments(
     tile: Floats,
     sums: Floats,
 ) -> int:
-    """Add the values whose size is from `bottom` up to `top`. Returns how many were larger, or too low."""
+    """Add the values whose size is from `bottom` up to `top`. Returns how many were larger, or too low.
+
+    With `counts` empty, each row counts once.
+    """
     n_rows, width = values.shape
     beyond = 0
     for start in range(0, n_rows, _TILE_ROWS):
         height = min(_TILE_ROWS, n_rows - start)
         for block in range(sums.shape[1]):
             lanes = min(_LANES, width - block * _LANES)
+            padded = lanes if lanes < 3 else -(-lanes // 8) * 8  # To whole vectors.
+            copy_tile(values, start, block * _LANES, height, lanes, tile)
+            for row in range(height if as_flags or not start or sums.shape[1] > 1 else 0):
+                _finish_line(tile[row], lanes, padded, as_flags)
             for row in range(height):
-                source = values[start + row, block * _LANES :]
-                for lane in range(lanes):
-                    tile[row * _LANES + lane] = source[lane]
-            for row in range(height):
-                line, into, count = (
-                    tile[row * _LANES :],
-                    sums[labels[start + row], block],
-                    counts[start + row],
-                )
-                for lane in range(lanes):
-                    x = line[lane]
-                    if as_flags and abs(x) < np.inf:
-                        x = 1.0 if x > 0 else 0.0
-                    beyond += (abs(x) >= top) | (x < least)
-                    inside = (abs(x) >= bottom) & (abs(x) < top)
-                    _add_value(into, lane, x if inside else 0.0, count if inside else 0.0)
+                line, into = tile[row], sums[np.uint32(labels[start + row]), block]
+                if len(counts):
+                    beyond += _add_weighted(line, padded, counts[start + row], bottom, top, least, into)
+                else:
+                    beyond += _add_once(line, padded, bottom, top, least, into)
     return beyond
 
 
 @helper
-def _add_value(sums: Floats, lane: int, x: float, count: float) -> None:
-    first, first_error = count * x, product_error(count, x)
-    _add_exactly(sums, lane, count, 0.0)
-    _add_exactly(sums, lane + _LANES, first, first_error)
-    _add_exactly(sums, lane + 2 * _LANES, first * x, product_error(first, x) + first_error * x)
+def _finish_line(line: Floats, lanes: int, padded: int, as_flags: bool) -> None:
+    for lane in range(lanes, padded):
+        line[lane] = np.nan
+    for lane in range(lanes if as_flags else 0):
+        line[lane] = (1.0 if line[lane] > 0 else 0.0) if abs(line[lane]) < np.inf else line[lane]
+
+
+@helper
+def _add_once(line: Floats, lanes: int, bottom: float, top: float, least: float, sums: Floats) -> int:
+    beyond = 0
+    for lane in range(lanes):
+        inside = (abs(line[lane]) >= bottom) & (abs(line[lane]) < top)
+        beyond += (abs(line[lane]) >= top) | (line[lane] < least)
+        x = line[lane] if inside else 0.0
+        sums[lane] += 1.0 if inside else 0.0
+        _add_exactly(sums, lane + _LANES, x, -0.0)
+        _add_exactly(sums, lane + 2 * _LANES, x * x, product_error(x, x))
+    return beyond
+
+
+@helper
+def _add_weighted(
+    line: Floats, lanes: int, count: float, bottom: float, top: float, least: float, sums: Floats
+) -> int:
+    beyond = 0
+    for lane in range(lanes):
+        inside = (abs(line[lane]) >= bottom) & (abs(line[lane]) < top)
+        beyond += (abs(line[lane]) >= top) | (line[lane] < least)
+        x = line[lane] if inside else 0.0
+        first, first_error = count * x, product_error(count, x)
+        _add_exactly(sums, lane, count if inside else 0.0, -0.0)
+        _add_exactly(sums, lane + _LANES, first, first_error)
+        _add_exactly(sums, lane + 2 * _LANES, first * x, product_error(first, x) + first_error * x)
+    return beyond
 
 
 @helper

@@ -11,7 +11,8 @@ from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Floats
 from deciban.runtime.progress import progress
 from deciban.runtime.threads import serial_blas
-from deciban.tuning.sample import Sample, counts_to_leave
+from deciban.tuning.copies import counts_to_leave
+from deciban.tuning.sample import Sample
 from deciban.tuning.trial import Scored, Trial
 from deciban.tuning.weights import Penalty, fit_weights
 

@@ -8,6 +8,7 @@ import numpy as np
 from deciban.columns.factorize import factorize
 from deciban.families.base import Rows, Setting, WeighedTerm
 from deciban.families.group import MOST_AXES
+from deciban.families.group_counts import MOST_DENSE_CELLS
 from deciban.families.shrinkage import best_strength
 from deciban.families.smoothed import Smoothed, SmoothedCategory, SmoothedNumber, Smoothing
 from deciban.model.examples import Examples
@@ -23,7 +24,10 @@ from deciban.tuning.search import MOST_GROUPS, Search
 from deciban.tuning.splits import EVERY_LEVEL, Binned, Grid, filled_in
 from deciban.tuning.trial import Scored, Trial
 
+_MOST_TABLE_VALUES = 250_000
 _LEAST_CODES = 8
+_CHANCE_NATS = 3.0
+_CODE_SHARE = 0.03  # Of the labels' entropy. A table of many levels has to earn its size.
 _ROWS_FOR_THREADS = 5000
 
 
@@ -56,12 +60,16 @@ def choose_recipe(model: Model, examples: Examples, leave: Floats, show: Callabl
         sum(terms[place].n_weights for place in weighed) + sum(term.n_weights for term in others) + n_groups
     )
     trial = Trial(scored := Scored.first_of(rows, leave, model, room), room)
+    n_weak = np.exp(-np.maximum(gains, 0) / _CHANCE_NATS).sum()
     for place in weighed:
+        nats = smoothings[place].held_out(
+            bins[place, : len(scored.leave)], scored.rows.labels, scored.leave, setting
+        )
+        # The more columns show no more than chance would, the likelier that such a column is noise.
         trial.add(
             terms[place],
-            smoothings[place].held_out(
-                bins[place, : len(scored.leave)], scored.rows.labels, scored.leave, setting
-            ),
+            nats,
+            1 + n_weak / 2 * np.exp(-np.maximum(smoothings[place].gains, 0) / _CHANCE_NATS),
         )
     for term in others:
         trial.add(term, held_out(model, term, scored))
@@ -78,7 +86,11 @@ def choose_recipe(model: Model, examples: Examples, leave: Floats, show: Callabl
     ]
     if n_groups and usable and trial.labels.counts.any():
         trial.refit(steps=2, tolerance=0.005)
-        binned = Binned([smoothings[place].axis for place in usable], bins[usable])
+        binned = Binned(
+            [smoothings[place].axis for place in usable],
+            bins[usable],
+            min(MOST_DENSE_CELLS, max(_MOST_TABLE_VALUES // rows.n_classes, 100)),
+        )
         admission = Admission(trial, binned, rows, setting)
         for names in wanted:
             if step := admission.step_for(_users_grid(model, names, binned, len(leave)), always=True):
@@ -98,6 +110,7 @@ def _with_codes(
     """Count whole numbers as categories too, where a value says far more than its neighbours do. Adds to `singles`."""
     terms, tallies, columns = dict(model.terms), dict(model.tallies), dict(model.schema.columns)
     chosen, coded = model.options.family_of(model.schema.names, strict=False), set()
+    entropy = -setting.class_counts @ np.log(setting.class_counts / setting.class_counts.sum()) / setting.unit
     for term, smoothing in list(singles.items()):
         (name,) = term.columns
         if (
@@ -114,7 +127,10 @@ def _with_codes(
         if len(firsts) * rows.n_classes > 20_000_000:
             continue
         counts = count_places(codes, len(firsts), *rows[1:]).T
-        if best_strength(counts, counts, setting)[1] > 2 * max(smoothing.gain_of_neighbours(setting), 0) + 5:
+        if (
+            best_strength(counts, counts, setting)[1]
+            > 2 * max(smoothing.gain_of_neighbours(setting), 0) + 5 + _CODE_SHARE * entropy
+        ):
             category = SmoothedCategory([name])
             terms[category.key], tallies[category.key] = category, (tally := category.count(rows))
             singles[category] = category.smoothing(tally, setting)
@@ -140,4 +156,4 @@ def _users_grid(model: Model, group: tuple[str, ...], binned: Binned, n_rows: in
         grid[place] = frozenset(
             [EVERY_LEVEL if axis.cuts is None or axis.n_filled < 2 else (axis.n_filled - 1) // 2]
         )
-    return filled_in(binned.axes, grid, n_rows / 2, np.random.default_rng(0))
+    return filled_in(binned.axes, grid, min(n_rows / 2, binned.most_cells), np.random.default_rng(0))

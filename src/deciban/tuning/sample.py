@@ -15,14 +15,11 @@ from deciban.columns.fingerprints import hash_strings, row_fingerprints
 from deciban.columns.spelling import level_name
 from deciban.model.classes import Classes
 from deciban.model.examples import Examples
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Ints
 from deciban.runtime.primitives import scramble
-from deciban.tallies.coding import coded_numbers
 
 _MOST_ROWS, _MOST_VALUES = 100_000, 10_000_000
 _NO_LIMIT = np.iinfo(np.uint64).max
-# A repeat is a copy if chance, with the columns independent, would make it less often than this.
-_CHANCE_OF_REPEAT = 1e-3
 
 
 @dataclass(frozen=True)
@@ -88,7 +85,7 @@ class Sample:
 
 
 def _most_rows(examples: Examples) -> int:
-    return min(_MOST_ROWS, max(_MOST_VALUES // len(examples.batch.names), 500))
+    return min(_MOST_ROWS, max(_MOST_VALUES // max(len(examples.batch.names), 1), 500))
 
 
 def _within_limits(
@@ -118,33 +115,3 @@ def _concatenated(pieces: list[Examples]) -> Examples:
     )
     batch = Batch(tuple(names), columns, len(codes), pieces[0].batch.named)
     return pieces[0]._replace(batch=batch, codes=codes, labels=list(classes.values), counts=counts)
-
-
-def counts_to_leave(examples: Examples) -> Floats:
-    """How much of each folded row's count is one independent observation, to be left out with it.
-
-    Copies of a row would vouch for each other, so they all go. Repeats that chance explains, as in a
-    table of tallies, are separate observations.
-    """
-    counts = np.asarray(examples.counts)
-    if (counts % 1).any() or (counts == 1).all():
-        return counts
-    repeated = np.flatnonzero(counts > 1)
-    chances = np.full(len(repeated), np.log(counts.sum()))
-    for name in examples.batch.names:
-        column = examples.batch.column(name)
-        if column.storage == "counts":
-            return counts
-        codes = coded_numbers(column).codes if column.storage == "number" else column.distinct()[0]
-        # The share of the other rows that have this row's value.
-        others = np.bincount(codes, counts)[codes[repeated]] - counts[repeated]
-        chances += np.log((others + 1e-6) / (counts.sum() - counts[repeated] + 1e-6))
-        if chances.max() < np.log(_CHANCE_OF_REPEAT):
-            break
-    leave = np.full(
-        len(counts),
-        float(np.gcd.reduce(counts.astype(np.int64))) if len(counts) > 30 and counts.max() < 2**53 else 1.0,
-    )
-    copies = repeated[chances < np.log(_CHANCE_OF_REPEAT)]
-    leave[copies] = counts[copies]
-    return leave

@@ -102,4 +102,4 @@ class Search:
         columns = np.sort(np.argsort(-odds)[:_SEARCH_COLUMNS])
         depth = min(max(int(log2(self._n_rows + 1)) - 2, 2), _MOST_CUTS)
         grid = grow(self._binned, columns, rows, sums, depth, most_columns, seed)
-        return filled_in(self._binned.axes, grid, self._n_rows, self._rng)
+        return filled_in(self._binned.axes, grid, min(self._n_rows, self._binned.most_cells), self._rng)

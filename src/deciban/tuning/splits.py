@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from deciban.families.axes import Axis
-from deciban.families.group_counts import MOST_DENSE_CELLS
 from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.runtime.kernels import helper, kernel
 
@@ -25,6 +24,7 @@ class Binned(NamedTuple):
 
     axes: list[Axis]
     bins: Ints  # (columns, rows)
+    most_cells: int  # In a dense grid.
 
 
 def coarse_bins(axis: Axis, marks: frozenset[int]) -> Ints:
@@ -101,7 +101,7 @@ def grow(
                 break
             mark = EVERY_LEVEL if whole else int(marks[place])
         wider = grid | {place: grid.get(place, frozenset()) | {mark}}
-        if wider == grid or not _fits(axes, wider):
+        if wider == grid or not _fits(axes, wider, binned.most_cells):
             break
         grid = wider
         if len(grid) == most_columns:
@@ -120,8 +120,8 @@ def middle_bin(axis: Axis, bins: Ints) -> int:
     return int(np.abs(below[:-1] - below[-1] / 2).argmin()) if len(below) > 1 else EVERY_LEVEL
 
 
-def _fits(axes: list[Axis], grid: Grid) -> bool:
-    if n_cells(axes, grid) <= MOST_DENSE_CELLS:
+def _fits(axes: list[Axis], grid: Grid, most_cells: int) -> bool:
+    if n_cells(axes, grid) <= most_cells:
         return True
     many = any(EVERY_LEVEL in marks and axes[column].size > _MANY_LEVELS for column, marks in grid.items())
     return many and 1 < len(grid) <= _MOST_SPARSE_COLUMNS
@@ -132,7 +132,7 @@ def filled_in(axes: list[Axis], grid: Grid, most_cells: float, rng: np.random.Ge
     numbers = [column for column in grid if axes[column].cuts is not None and axes[column].n_filled > 1]
     if not numbers:
         return grid
-    growth = (min(most_cells, MOST_DENSE_CELLS) / n_cells(axes, grid)) ** (1 / len(numbers))
+    growth = (most_cells / n_cells(axes, grid)) ** (1 / len(numbers))
     fuller = dict(grid)
     for column in numbers:
         size = len(grid[column]) + 2 + axes[column].has_blank

@@ -64,8 +64,8 @@ class Trial:
         self.scored, self.labels = scored, scored.labels
         self.n_classes, self.n_rows = scored.rows.n_classes, float(scored.labels.counts.sum())
         self._features = np.empty((room, self.n_classes - 1, len(scored.leave)), np.float32)
-        self._least, self._optimism, self._is_group = np.zeros(room), np.zeros(room), np.zeros(room, bool)
-        self._used = 0
+        self._optimism, self._is_group = np.zeros(room), np.zeros(room, bool)
+        self._stiffness, self._used = np.ones(room), 0
         self.places: dict[Names, slice] = {}
         priors = np.exp(self.labels.base - np.logaddexp.reduce(self.labels.base))
         # Doubt is the chance that two labels drawn for the same row would differ.
@@ -77,14 +77,11 @@ class Trial:
     def features(self) -> Floats:
         return self._features[: self._used]
 
-    def add(self, term: WeighedTerm, nats: Floats) -> Floats:
-        """Take in a term's held-out features, and return their contrasts."""
+    def add(self, term: WeighedTerm, nats: Floats, stiffness: Floats | float = 1.0) -> Floats:
+        """Take in a term's held-out features, and return their contrasts. `stiffness` scales their penalty."""
         place = self.places[term.key] = slice(self._used, self._used + len(nats))
-        self._least[place], self._is_group[place], self._used = (
-            term.least_weight,
-            term.family == "group",
-            place.stop,
-        )
+        self._is_group[place], self._used = term.family == "group", place.stop
+        self._stiffness[place] = stiffness
         return contrasts(nats, out=self._features[place])
 
     def take(self, step: Step, share: float, optimism: float = 0.0) -> None:
@@ -103,13 +100,16 @@ class Trial:
         return float(_GROUP_PENALTY * self._noise**0.7)
 
     def strengths(self) -> Floats:
-        return np.where(self._is_group[: self._used], self.group_penalty, _COLUMN_PENALTY * self._noise**0.5)
+        return (
+            np.where(self._is_group[: self._used], self.group_penalty, _COLUMN_PENALTY * self._noise**0.5)
+            * self._stiffness[: self._used]
+        )
 
     def penalty(self) -> Penalty:
         """With no evidence either way, the columns' weights are those of an average of them."""
         is_column, strengths = ~self._is_group[: self._used], self.strengths()
         centre = is_column / max(is_column.sum(), 1) - self._optimism[: self._used] / strengths
-        return ridge(centre, strengths, self._least[: self._used], self.n_classes)
+        return ridge(centre, strengths, np.zeros(self._used), self.n_classes)
 
     def start_at(self, weights: Floats, offsets: Floats) -> None:
         self.fit = fit_at(weights, offsets, combine(weights, self.features), self.labels)

@@ -1,0 +1,125 @@
+"""AutoBayes on made-up tables whose true probabilities are known."""
+
+import numpy as np
+import polars as pl
+import pytest
+from support import TXT, TXT_LABELS, chance, log_loss, mixed, spies
+
+from deciban import AutoBayes, NaiveBayes
+
+
+@pytest.fixture(params=[0, 1])
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def test_copied_flag_counts_once(rng):
+    y = rng.random(3000) < 0.5
+    flag = y == (rng.random(3000) < 0.8)
+    model = AutoBayes().fit({f"copy {n}": flag for n in range(10)}, y)
+    assert chance(model, {f"copy {n}": True for n in range(10)}, True) == pytest.approx(0.8, abs=0.03)
+
+
+def test_noise_stays_near_the_prior(rng):
+    table = pl.DataFrame(rng.normal(size=(4000, 100))).hstack(
+        pl.DataFrame(
+            {f"c{n}": rng.choice(list("abcde"), 4000) for n in range(100)} | {"id": rng.permutation(4000)}
+        )
+    )
+    y = rng.random(4000) < 0.3
+    chances = AutoBayes().fit(table[:3000], y[:3000]).predict_proba(table[3000:])[:, 1]
+    assert np.abs(chances - 0.3).mean() < 0.04
+
+
+@pytest.mark.parametrize("kind", ["flags", "numbers", "categories"])
+def test_exclusive_or_among_noise(rng, kind):
+    values = rng.normal(size=(4000, 22))
+    y = (values[:, 7] > 0) != (values[:, 15] > 0)
+    X = {"flags": values > 0, "numbers": values, "categories": np.where(values > 0, "up", "down")}[kind]
+    assert AutoBayes().fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.98
+
+
+@pytest.mark.parametrize("with_id", [True, False])
+def test_copies_of_rows_teach_no_more_than_one(rng, with_id):
+    train, test = mixed(800, rng.integers(99)), mixed(2000, 100)
+    if with_id:
+        train, test = (
+            t.with_columns(id=pl.format("k{}", pl.int_range(len(t)) + start))
+            for t, start in ((train, 0), (test, 999))
+        )
+    once, five_times = (
+        log_loss(AutoBayes().fit(pl.concat([train] * n), "y"), test, test["y"]) for n in (1, 5)
+    )
+    assert five_times < 1.1 * once
+
+
+def test_honest_repeats_are_evidence(rng):
+    shops = rng.integers(200, size=1000)
+    table = {"shop": [f"s{shop}" for shop in shops], "card": rng.random(1000) < 0.5}
+    assert log_loss(AutoBayes().fit(table, shops % 7), table, shops % 7) < 0.15
+
+
+def calibration_error(model, X, y):
+    probabilities = model.predict_proba(X)
+    sure, right = probabilities.max(axis=1), model.classes_[probabilities.argmax(axis=1)] == np.asarray(y)
+    return np.abs(np.bincount((sure * 9.999).astype(int), sure - right)).sum() / len(sure)
+
+
+def dependent(rng, n):
+    X = rng.normal(size=(n, 3)) @ rng.normal(size=(3, 8)) + rng.normal(size=(n, 8)) / 2
+    return X, rng.logistic(size=n) < X[:, 0] * X[:, 1] + X[:, 2]
+
+
+def test_hidden_cells_stay_harmless(rng):
+    X, y = dependent(rng, 10_000)
+    model = AutoBayes().fit(X[:6000], y[:6000])
+    assert log_loss(model, X[6000:], y[6000:]) < log_loss(
+        AutoBayes(joint=()).fit(X[:6000], y[:6000]), X[6000:], y[6000:]
+    )
+    assert calibration_error(model, np.where(rng.random((4000, 8)) < 0.3, np.nan, X[6000:]), y[6000:]) < 0.05
+    assert model.predict_proba(np.full((1, 8), np.nan))[0, 1] == pytest.approx(y[:6000].mean())
+
+
+@pytest.mark.filterwarnings("ignore:the table lacks")
+def test_a_blank_is_evidence_only_where_it_shows_itself(rng):
+    y = rng.random(3000) < 0.5
+    telling = np.where(rng.random(3000) < np.where(y, 0.6, 0.1), np.nan, rng.normal(size=3000))
+    model = AutoBayes().fit(
+        {"telling": telling, "other": np.where(rng.random(3000) < 0.3, np.nan, rng.normal(y))}, y
+    )
+    assert chance(model, {"telling": None, "other": None}, True) == pytest.approx(6 / 7, abs=0.04)
+    assert chance(model, {"other": None}, True) == pytest.approx(0.5, abs=0.05)
+
+
+def test_whole_numbers_that_are_codes(rng):
+    codes, risks = rng.choice(10**6, 700, replace=False), rng.beta(0.5, 0.5, 700)
+    picks = rng.integers(700, size=9000)
+    y = rng.random(9000) < risks[picks]
+    losses = [
+        log_loss(AutoBayes().fit({"c": c[:6000]}, y[:6000]), {"c": c[6000:]}, y[6000:])
+        for c in (codes[picks], codes[picks].astype(str))
+    ]
+    assert losses[0] < 1.02 * losses[1] < 0.5
+
+
+def test_heavy_imbalance(rng):
+    y = rng.random(40_000) < 0.002
+    X = rng.normal(size=(40_000, 5)) + np.outer(y, [3, 2, 0, 0, 0])
+    model = AutoBayes().fit(X[:20_000], y[:20_000])
+    assert (
+        log_loss(model, X[20_000:], y[20_000:])
+        < 1.5 * log_loss(NaiveBayes().fit(X[:20_000], y[:20_000]), X[20_000:], y[20_000:]) + 0.001
+    )
+    assert model.predict_proba(X[20_000:])[:, 1].sum() == pytest.approx(y[:20_000].sum(), rel=0.4)
+
+
+def test_tiny_tables():
+    model = AutoBayes().fit(spies(), "Spy", "Count")
+    golfer, other = (chance(model, {"Golfer": value, "Fedora": "T"}, "T") for value in "TF")
+    assert 0.05 < other < golfer < 0.5
+    lonely = AutoBayes().fit({"x": [1, 2, 3, 2, 11, 12, 13, 12, 30]}, list("aaaabbbbc"))
+    assert lonely.predict({"x": [2, 12]}).tolist() == ["a", "b"]
+    assert chance(lonely, {"x": 30}, "c") > 2 * chance(lonely, {"x": 2}, "c") > 0
+    assert AutoBayes().fit({"x": [1, 5]}, ["A", "B"]).predict({"x": [1, 5]}).tolist() == ["A", "B"]
+    assert AutoBayes().fit(TXT, TXT_LABELS).predict(["cash", "lunch"]).tolist() == ["spam", "ham"]
+    assert AutoBayes().fit({"x": [1, 2]}, ["A", "A"]).predict_proba({"x": [1]}).tolist() == [[1]]
