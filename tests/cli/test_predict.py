@@ -64,6 +64,16 @@ def test_absent_columns_get_one_warning_and_no_shared_one_an_error(monkeypatch):
     assert predict("a,b\n1,2\n").refused("shares no column")
 
 
+def test_a_column_that_one_file_lacks_is_absent_not_blank():
+    write(
+        "train.csv", "size,note,y\n" + "".join(f"{n % 7},{'x' * (n % 2)},{'AB'[n % 2]}\n" for n in range(200))
+    )
+    run("train train.csv -t y -q")
+    write("a.csv", "size,note\n1,\n")
+    write("b.csv", "size\n1\n")
+    assert chances(run("predict model.deciban a.csv b.csv"), "A").expected == pytest.approx([1, 0.5], abs=0.1)
+
+
 def test_a_header_alone_gives_a_header():
     train(TAB)
     assert predict("size,colour\n").out == "size,colour,prediction,probability,p_A,p_B\n"

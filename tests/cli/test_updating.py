@@ -44,7 +44,7 @@ def test_a_refused_change_leaves_the_file_as_it_was():
     train(TXT)
     before = Path("model.deciban").read_bytes()
     assert run("forget model.deciban --label ham cash").code == 1
-    assert run("learn model.deciban -", stdin="message,y\ncash,\n").refused("no row has a label")
+    assert run("learn model.deciban -", stdin="message,y\ncash,\n").refused("blank in every row")
     assert run("learn model.deciban -", stdin="message\ncash\n").refused("no column 'y'")
     assert Path("model.deciban").read_bytes() == before
 

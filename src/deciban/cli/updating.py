@@ -71,7 +71,7 @@ def change_rows(args: argparse.Namespace, method: str, done: str) -> None:
         with showing_progress(stream, "reading"):
             stream.run(lambda rows: getattr(model, method)(rows, target, sample_weight=weight))
         if model.skipped_ == stream.n_rows:
-            raise DecibanError(f"no row has a label in {target!r}; give another --target, or --label")
+            raise DecibanError(f"{target!r} is blank in every row; give another --target, or --label")
     classes = set(map(str, model.classes_))
     known = {*stream.alignment.roles, model.target_}
     if new := [
@@ -83,7 +83,8 @@ def change_rows(args: argparse.Namespace, method: str, done: str) -> None:
 
 
 def holding(path: str, model: Any) -> str:
-    return f"{path} now holds {amount(model.class_count_.sum(), 'row')} in {amount(len(model.classes_), 'class')}."
+    rows, classes = amount(model.class_count_.sum(), "row"), amount(len(model.classes_), "class")
+    return f"{path} now holds {rows} in {classes}."
 
 
 def amount(count: float, noun: str) -> str:

@@ -45,7 +45,7 @@ class Echo:
             return raw
         if raw.name in self._types and raw.name not in rows.block.declared:
             return self._types[raw.name].read(Cells(raw)).alias(raw.name)
-        reading = rows.readings.get(raw.name)
+        reading = rows.readings.get(raw.name) if raw.count() else None
         # Alone in a new file, 1,234 and 01/02/2024 could be read another way, so they are spelled out.
         if isinstance(reading, Number) and reading.decimal == ",":
             values = rows.typed[self._stream.alignment.roles[raw.name]]

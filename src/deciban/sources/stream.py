@@ -55,6 +55,7 @@ class TableStream:
         self.n_rows = 0  # So far, in the latest pass.
         self.watchers: list[Callable[[pl.DataFrame], None]] = []
         self._tell = tell
+        self._keyed = any(part.format.startswith("json") for part in self.alignment.parts)
         self._hinting = (
             expected.wants_labels
         )  # Rows that are to be written out again must keep their spelling.
@@ -193,7 +194,13 @@ class TableStream:
     ) -> pl.DataFrame:
         expected, roles = self.context.expected, self.alignment.roles
         given, columns = block.frame.to_dict(), []
-        for name in roles if expected.closed else self.alignment.columns:
+        names = list(roles) if expected.closed else self.alignment.columns
+        # To a model a blank can be evidence, and an absent column never is. In JSON an absent key is a blank.
+        if not self._keyed and any(name in given and roles.get(name) != expected.target for name in names):
+            names = [
+                name for name in names if name in given or name == self.alignment.column_for(expected.target)
+            ]
+        for name in names:
             if expected.closed and roles[name] == expected.target and not expected.wants_labels:
                 continue
             if name in cells:

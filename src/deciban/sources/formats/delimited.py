@@ -5,12 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import count, islice
+from math import isnan
 
 import numpy as np
 import polars as pl
 
 from deciban.runtime.errors import DecibanError
+from deciban.runtime.threads import split_by
 from deciban.sources import block, limits
+from deciban.sources.ahead import ahead
 from deciban.sources.block import Block
 from deciban.sources.decoding import chunks, chunks_between, decoding, encoding_of, first_lines, lines_of
 from deciban.sources.formats.dialect import NO_SEPARATOR, SAMPLE_BYTES, Dialect, OpenQuote, find_dialect
@@ -30,7 +33,7 @@ def read_delimited(source: Input, context: Context, span: tuple[int, int] | None
     """With a `span` of bytes, only the rows that start in it; their line numbers are then not known."""
     dialect, grid, size = _survey(source, context)
     line, carried = grid.layout.first_line if span and span[0] else 1, b""
-    pieces = chunks_between(source, span, size) if span else chunks(source, context, size)
+    pieces = chunks_between(source, span, size) if span else ahead(chunks(source, context, size))
     to_the_end = span is None or span[1] >= source.size
     waiting = deque(islice(pieces, 2))
     while waiting:
@@ -53,19 +56,19 @@ def read_delimited(source: Input, context: Context, span: tuple[int, int] | None
 def _gather_quoted(carried: bytes, waiting: deque[bytes], pieces: Iterator[bytes], place: str) -> bool:
     """Join the chunks that a row in quotes runs on into. False if the file has no quote left to close it."""
     size, lines = len(carried), _count(carried, "\n")
-    for ahead in count():
+    for seen in count():
         if size > limits.MOST_ROW_BYTES or lines > _MOST_ROW_LINES:
             raise DecibanError(
                 f"{place}: a quote opens, and doesn't close within the limit for a row; mend the line"
             )
-        waiting.extend(islice(pieces, ahead >= len(waiting)))
-        if ahead >= len(waiting):
+        waiting.extend(islice(pieces, seen >= len(waiting)))
+        if seen >= len(waiting):
             break
-        size, lines = size + len(waiting[ahead]), lines + _count(waiting[ahead], "\n")
+        size, lines = size + len(waiting[seen]), lines + _count(waiting[seen], "\n")
         # Taking at least as much again keeps a huge cell from being split many times over.
-        if b'"' in waiting[ahead] and size >= 2 * len(carried):
+        if b'"' in waiting[seen] and size >= 2 * len(carried):
             break
-    quoted = [turn for turn, chunk in enumerate(islice(waiting, ahead + 1)) if b'"' in chunk]
+    quoted = [turn for turn, chunk in enumerate(islice(waiting, seen + 1)) if b'"' in chunk]
     if quoted:
         waiting.appendleft(b"".join([waiting.popleft() for _ in range(quoted[-1] + 1)]))
     return bool(quoted) or b'"' not in carried
@@ -117,7 +120,9 @@ def _split(
 
 
 def _count(data: bytes, character: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))  # 5x bytes.count.
+    """Ten times as fast as `bytes.count`, in pieces that stay in the processor's cache."""
+    codes = np.frombuffer(data, np.uint8)
+    return sum(int(np.count_nonzero(codes[piece] == ord(character))) for piece in split_by(len(codes), 2**20))
 
 
 def _last_row_end(data: bytes) -> int:
@@ -153,7 +158,7 @@ def _by_polars(data: bytes, dialect: Dialect, grid: Grid) -> tuple[pl.DataFrame,
             )
         except pl.exceptions.PolarsError:
             continue
-        if not any(frame[name].is_nan().any() for name in plain if schema[name] is pl.Float64):
+        if not any(isnan(frame[name].sum()) for name in plain if schema[name] is pl.Float64):
             return (frame, lines) if len(frame) and _is_regular(frame, data, lines, dialect, grid) else None
     return None
 

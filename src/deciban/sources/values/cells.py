@@ -98,7 +98,9 @@ class Cells:
         spellings, words = (column.to_list() for column in self.distinct)
         step = 16 if len(self.raw) > 10_000 and all(word in met for word in words) else 1
         word_of, counts = dict(zip(spellings, words, strict=True)), Counter[str]()
-        for spelling, times in self.raw.gather_every(step).drop_nulls().alias("").value_counts().iter_rows():
+        for spelling, times in (
+            self.raw.head(len(self.raw) // step).drop_nulls().alias("").value_counts().iter_rows()
+        ):
             counts[word_of[spelling]] += step * times
         return counts
 

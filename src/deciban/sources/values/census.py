@@ -72,6 +72,7 @@ class Census:
         self.dates = Fit()
         self.words: set[str] = set()
         self.spellings = Spellings()
+        self._only_words: object = None  # The spellings so far, if a block of just those is simply counted.
         self.fractional = False  # A number isn't written as a whole one.
         self.dressed = False  # A number has padding, a symbol or a separator, or a stray stands among them.
         self.overlong = False  # A whole number has too many digits to be a quantity.
@@ -84,6 +85,10 @@ class Census:
     def add(self, cells: Cells, place: Callable[[int], str], kind: Kind | None = None) -> None:
         """A column of a known `kind` is tried as that, whatever it looks like."""
         self.filled += cells.raw.count()
+        if self._only_words is not None and cells.distinct is self._only_words:
+            self.present += cells.raw.count()
+            return
+        self._only_words = None
         if not cells.probes:
             return
         likely = cells.probes if kind == "date" else [cell for cell in cells.probes if looks_typed(cell)]
@@ -170,13 +175,15 @@ class Census:
         words = cells.distinct[1].head(_KEPT_WORDS).str.head(40).to_list()
         if len(self.words) < _KEPT_WORDS:
             self.words.update(words)
+        blanks = [word for word in words if word.lower() in NO_VALUE] if len(words) < _KEPT_WORDS else []
         if not counted:
-            blanks = [word for word in words if word.lower() in NO_VALUE] if len(words) < _KEPT_WORDS else []
             spellings, tidied = cells.distinct
             absent = cells.raw.is_in(spellings.filter(tidied.is_in(blanks)).to_list()).sum() if blanks else 0
             self.present += cells.raw.count() - int(absent)
         if any(cell[:40].lower() in TRUTHS for cell in cells.probes):
             self.truths += cells.truths.count()
+        elif not counted and not blanks and len(words) < _KEPT_WORDS and not any(map(looks_typed, words)):
+            self._only_words = cells.distinct
 
 
 def _share(mark: str, cells: list[str]) -> float:
