@@ -79,3 +79,8 @@ def models():
 )
 def model(request, models):
     return models(request.param)
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -223,3 +223,14 @@ def test_export_command(tmp_path, capsys, models):
     assert main(["export", path, "--sql", "sqlit"]) == 1
     assert "did you mean 'sqlite'" in capsys.readouterr().err
     assert main(["export", path, "--sql", "sqlite", "-o", path]) == 1
+
+
+def test_sqlite_with_its_own_collation_or_encoding():
+    levels = [f"{first}{n}" for first in "aAé中" for n in range(20)]
+    model = NaiveBayes("categorical").fit({"x": levels}, np.arange(80) % 3)
+    for encoding, expected in (("UTF-8", model.predict_proba({"x": levels})), ("UTF-16", np.nan)):
+        connection = sqlite3.connect(":memory:")
+        connection.executescript(f"PRAGMA encoding = '{encoding}'; CREATE TABLE t (x TEXT COLLATE NOCASE)")
+        connection.executemany("INSERT INTO t VALUES (?)", [[level] for level in levels])
+        found = np.array([row[2:] for row in connection.execute(model.to_sql("t", "sqlite"))], float)
+        np.testing.assert_allclose(found, np.broadcast_to(expected, (80, 3)), atol=1e-6)

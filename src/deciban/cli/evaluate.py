@@ -7,12 +7,14 @@ deciban evaluate model.deciban train.csv --folds 5        cross-validate that mo
 
 import argparse
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from deciban.cli import train
 from deciban.cli.data import DATA_HELP, add_reading_options, open_data, showing_progress
 from deciban.cli.main import UsageError, say
+from deciban.runtime.errors import DecibanError
 
 if TYPE_CHECKING:
     from deciban.insight.evaluation import Evaluation
@@ -63,9 +65,12 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _is_model(name: str) -> bool:
-    from deciban.model.file import is_model_file
+    from deciban.model.container import read_state
 
-    return Path(name).suffix == ".deciban" or is_model_file(name)
+    with suppress(DecibanError, OSError):
+        if Path(name).is_file() and read_state(name, mapped=True):
+            return True
+    return Path(name).suffix == ".deciban"  # Loading it will say what is wrong.
 
 
 def _of_model(args: argparse.Namespace) -> "Evaluation":

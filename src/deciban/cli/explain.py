@@ -92,7 +92,8 @@ def _chosen(
     stream: "TableStream", numbers: list[int] | None
 ) -> tuple[list[tuple[int, "pl.DataFrame"]], bool]:
     """The rows with their numbers, and whether there are others that weren't asked for."""
-    wanted, found, seen = numbers or list(range(1, _FIRST_ROWS + 1)), {}, 0
+    wanted, seen = numbers or list(range(1, _FIRST_ROWS + 1)), 0
+    found: dict[int, pl.DataFrame] = {}
     for frame in stream:
         found |= {n: frame.slice(n - 1 - seen, 1) for n in wanted if seen < n <= seen + len(frame)}
         seen += len(frame)

@@ -16,9 +16,8 @@ def draw(case: Case, most: int, width: int, plain: bool = False) -> list[str]:
     winner, runner_up = clipped(case.winner, 30), clipped(case.runner_up, 30)
     if case.winner is case.runner_up:
         return [f"{winner}, the only class."]
-    lines = [
-        f"{winner} ({percent(case.probabilities[0])}), ahead of {runner_up} ({percent(case.probabilities[1])})"
-    ]
+    first, second = map(percent, case.probabilities)
+    lines = [f"{winner} ({first}), ahead of {runner_up} ({second})"]
     if case.hopeless:
         return [*lines, "  Every class is ruled out, so the priors stand."]
     known = [reason for reason in case.reasons if reason.known or reason.decibans]
@@ -35,7 +34,7 @@ def draw(case: Case, most: int, width: int, plain: bool = False) -> list[str]:
 
 
 def _named(reason: Reason) -> str:
-    return f"{reason.term}: {reason.value}"
+    return f"{reason.term}: {reason.value}" if reason.value else reason.term
 
 
 def _chart(rows: list[tuple[str, float]], winner: str, runner_up: str, width: int, plain: bool) -> list[str]:
@@ -76,5 +75,6 @@ def _left_out(reasons: list[Reason]) -> Iterator[str]:
     new = [f"{r.term}: {r.value.removesuffix(' (new)')}" for r in unknown if " (new)" in r.value]
     for why, names in (("missing", missing), ("new to the model", new)):
         if names:
+            some = ", ".join(clipped(name, 40) for name in names[:_MOST_NAMED])
             more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-            yield f"  Left out, as {why}: {', '.join(clipped(name, 40) for name in names[:_MOST_NAMED])}{more}"
+            yield f"  Left out, as {why}: {some}{more}"

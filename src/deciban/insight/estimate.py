@@ -8,7 +8,7 @@ from typing import Any
 
 from deciban.columns.intake import as_batch
 from deciban.insight.evaluation import Evaluation
-from deciban.insight.folds import at_random, counts_of, part_of
+from deciban.insight.folds import Split, at_random, counts_of, part_of, with_copies_folded
 from deciban.insight.leaks import leaking_columns
 from deciban.insight.testing import fitter, held_out, refitted
 from deciban.insight.wording import counted, percent
@@ -27,12 +27,15 @@ def training_notes(estimator: Any, sample: Any, target: str, weight: str | None 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DecibanWarning)  # Fitting has given them already.
         examples = read_examples(as_batch(sample), target, weight)
-        leaks = list(leaking_columns(model.schema, examples)) if len(examples.codes) else []
+        if not len(examples.codes):
+            return []
+        leaks = list(leaking_columns(model.schema, examples))
         lines = _quality(model, examples)
     if leaks:
+        dates = [name for name in leaks if name in model.schema.dates]
         warn(
             f"column {listed(leaks)} all but gives the label away; if it won't be known when you predict,"
-            " leave it out with --ignore"
+            " leave it out with --ignore" + ", or else test with deciban evaluate --time" * bool(dates)
         )
     return ["", *lines]
 
@@ -40,13 +43,22 @@ def training_notes(estimator: Any, sample: Any, target: str, weight: str | None 
 def _quality(model: Model, examples: Examples) -> list[str]:
     if len(model.classes) < 2:
         return ["There is only one class, so there is no quality to estimate."]
-    if max(counts_of(examples).sum(), len(examples.codes)) < _LEAST_ROWS:
+    examples, copies = with_copies_folded(examples)
+    # AutoBayes' weights and groups remember rows that its counts have forgotten, which flatters it where
+    # rows are few or have copies. There it is fitted afresh, once.
+    is_whole = counts_of(examples).sum() > 0.99 * model.class_counts.sum()
+    afresh = model.options.weighed and (is_whole or model.weights.unit > 1.5)
+    n_folds = 1 if afresh else min(math.ceil(_FOLDS * _ENOUGH_ROWS / max(len(copies), 1)), _FOLDS)
+    if (n := copies.sum() * n_folds / _FOLDS) < _LEAST_ROWS:
         return ["There are too few rows to estimate quality."]
+    splits = islice(at_random(examples, copies, _FOLDS), n_folds)
+    trials = (
+        refitted(examples, splits, fitter(model.options)) if afresh else _forgetting(model, examples, splits)
+    )
     try:
-        found = Evaluation.of(held_out(examples, _trials(model, examples), ranked=False), "held out")
+        found = Evaluation.of(held_out(examples, trials, ranked=False), "held out")
     except DecibanError as error:  # The model is saved, and sound: only the estimate is lost.
         return [f"Quality couldn't be estimated: {error}."]
-    n = found.rows if examples.counts is None or not (examples.counts % 1).any() else len(examples.codes)
     middle = (found.accuracy * n + 2) / (n + 4)
     margin = 1.96 * math.sqrt(middle * (1 - middle) / (n + 4))
     return [
@@ -57,16 +69,9 @@ def _quality(model: Model, examples: Examples) -> list[str]:
     ]
 
 
-def _trials(model: Model, examples: Examples) -> Iterator[tuple[Model, Examples]]:
-    """A model forgets the rows that it is tested on.
-
-    AutoBayes' weights and groups would still remember them, which flatters it where rows are few. So
-    where the sample is all the data, it is fitted afresh.
-    """
-    splits = islice(at_random(examples, _FOLDS), math.ceil(_FOLDS * _ENOUGH_ROWS / len(examples.codes)))
-    if model.options.weighed and counts_of(examples).sum() > 0.99 * model.class_counts.sum():
-        yield from refitted(examples, splits, fitter(model.options))
-        return
+def _forgetting(
+    model: Model, examples: Examples, splits: Iterator[Split]
+) -> Iterator[tuple[Model, Examples]]:
     for _, counts in splits:
         recipe, tested = model.blank().planned(part_of(examples, counts), quiet=True)
         yield model.minus(recipe.counted(tested)), tested

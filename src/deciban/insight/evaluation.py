@@ -70,7 +70,9 @@ class Evaluation:
             ClassMeasures(label, *mine, own_auc, *theirs[1:])
             for label, mine, own_auc, theirs in zip(labels, ours, aucs, guessed, strict=True)
         ]
-        confusion = {(labels[true], labels[said]): n for (true, said), n in sorted(scores.confusion.items())}
+        confusion = {
+            (labels[true], labels[said]): float(n) for (true, said), n in sorted(scores.confusion.items())
+        }
         bins = [
             CalibrationBin(place / CALIBRATION_BINS, (place + 1) / CALIBRATION_BINS, n, top / n, right / n)
             for place, (n, top, right) in enumerate(scores.model.bins.T.tolist())

@@ -29,7 +29,7 @@ def _decimal(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
 
 
-def measure_rows(evaluation: Evaluation) -> list[tuple[str, ...]]:
+def measure_rows(evaluation: Evaluation) -> Sequence[tuple[str, ...]]:
     measures = (
         ("accuracy", "accuracy", percent, "how often the likeliest class is right"),
         ("log loss", "log_loss", _decimal, "surprise at the true class; 0 is best"),

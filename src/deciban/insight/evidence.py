@@ -2,9 +2,13 @@
 
 import math
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
+from deciban.families.base import Evidence
+from deciban.families.smoothing import log
+from deciban.model.scorecard import Scorecard
 from deciban.runtime.arrays import Floats
 
 DECIBANS = 10 / math.log(10)  # In one nat.
@@ -20,6 +24,21 @@ def term_name(term: str) -> str:
     ('age', 'prior (column)')
     """
     return f"{term} (column)" if _LIKE_THE_PRIOR.fullmatch(term) else term
+
+
+def offsets_by_row(scorecard: Scorecard, evidence: Iterable[Evidence], n_rows: int) -> Floats:
+    """(rows, classes). The offsets correct the evidence, so a row with none doesn't get them."""
+    moved = np.zeros(n_rows, bool)
+    for each in evidence if scorecard.offsets.any() else ():
+        adds = each.nats.any(axis=1)
+        moved[adds if each.rows is None else each.rows[adds]] = True
+        if moved.all():
+            break
+    return np.outer(moved, scorecard.offsets)
+
+
+def log_priors(scorecard: Scorecard, priors: Floats | None) -> Floats:
+    return log(scorecard.priors if priors is None else priors)
 
 
 def centred(nats: Floats, shares: Floats) -> Floats:

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from deciban.columns.column import Column
+from deciban.columns.fingerprints import row_fingerprints
 from deciban.columns.inference import infer_kind
 from deciban.model.examples import Examples
 from deciban.runtime.arrays import Floats, Ints
@@ -30,10 +31,24 @@ def _shuffled(n: int) -> Ints:
     return np.argsort(scramble(np.arange(1, n + 1, dtype=np.uint64)))
 
 
-def at_random(examples: Examples, n_folds: int) -> Iterator[Split]:
-    """Each class is dealt round the folds. A row with a whole count is dealt as so many copies."""
+def with_copies_folded(examples: Examples) -> tuple[Examples, Floats]:
+    """Equal rows as one, and how many independent observations each stands for.
+
+    Copies of a row count as one, or they would vouch for each other from fold to fold.
+    """
+    from deciban.tuning.copies import counts_to_leave
+
+    keys = row_fingerprints(examples.batch) + examples.codes.astype(np.uint64)
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    if len(firsts) < len(keys):
+        examples = examples.take(firsts)._replace(counts=np.bincount(places, counts_of(examples)))
     counts = counts_of(examples)
-    copies = counts if (counts % 1 == 0).all() and counts.sum() < 2**52 else np.ones(len(counts))
+    return examples, np.minimum(np.round(counts / counts_to_leave(examples._replace(counts=counts))), 2**30)
+
+
+def at_random(examples: Examples, copies: Floats, n_folds: int) -> Iterator[Split]:
+    """Each class is dealt round the folds, a row being dealt as so many `copies`."""
+    counts = counts_of(examples)
     _need(copies.sum(), n_folds, "rows")
     order = _shuffled(len(counts))
     order = order[np.argsort(examples.codes[order], kind="stable")]

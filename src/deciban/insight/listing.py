@@ -7,7 +7,15 @@ import numpy as np
 from deciban.columns.spelling import Lookup, loose
 from deciban.families.base import Profile
 from deciban.insight.evidence import DECIBANS, centred
-from deciban.insight.profiles import is_bag, posteriors, profiles, ranked, telling_words, value_names
+from deciban.insight.profiles import (
+    Importance,
+    is_bag,
+    posteriors,
+    profiles,
+    ranked,
+    telling_words,
+    value_names,
+)
 from deciban.insight.summary import summarise
 from deciban.insight.wording import clipped, count, grid, percent
 from deciban.model.model import Model
@@ -22,18 +30,18 @@ _BAR = 20
 def listing(
     model: Model, terms: Sequence[str], values: Sequence[str], labels: Sequence[str], most: int | None
 ) -> list[str]:
-    """The whole model, or only the tables of `terms`, or only their lines for `values`. `most` is lines a table."""
+    """The whole model, or the tables of `terms`, or their lines for `values`. `most` is lines a table."""
     found = profiles(model, None if values or most is None else max(_WORDS_READ, most))
-    scored = ranked(found, model.class_counts)
+
     largest = np.sort(np.argsort(-model.class_counts, kind="stable")[: _MOST_CLASSES if most else None])
     classes = np.array([model.classes.place(label) for label in labels]) if labels else largest
     sections: list[list[str]] = []
     if terms:
         found = [profile for term in terms for profile in _named(found, term)]
     elif not values:
-        sections += [[str(summarise(model))], _priors(model, most), _importances(scored, most)]
+        sections += [[str(summarise(model))], _priors(model, most), _importances(ranked(model, found), most)]
         # AutoBayes' groups run to thousands of lines, so they are shown only by name.
-        found = [profile for profile in found if not most or profile.family != "group"]
+        found = [p for p in found if not most or (p.family != "group" and not p.term.endswith(" (as codes)"))]
     tables = [_table(model, profile, classes, values, most) for profile in found]
     if values and not any(tables):
         raise unknown(
@@ -45,7 +53,7 @@ def listing(
 
 
 def _named(found: list[Profile], name: str) -> list[Profile]:
-    """A term by its name, in which a comma may stand for the ×; else the terms that a date or a block gives."""
+    """A term by its name, with commas for any ×; or else the terms that a column is in."""
     names = [profile.term for profile in found]
     place = max(map(Lookup(names).find, (name, " × ".join(part.strip() for part in name.split(",")))))
     if place >= 0:
@@ -68,14 +76,12 @@ def _priors(model: Model, most: int | None) -> list[str]:
     ]
 
 
-def _importances(scored: list[tuple[Profile, float]], most: int | None) -> list[str]:
-    shown = scored[: most and max(most, _MOST_RANKED)]
+def _importances(scored: list[Importance], most: int | None) -> list[str]:
+    shown = [(entry.term, entry.decibans) for entry in scored[: most and max(most, _MOST_RANKED)]]
     top = max((value for _, value in shown if value > 0), default=1.0)
     rows = [
-        (profile.term, "-", "")
-        if value != value
-        else (profile.term, f"{value:.2f}", "#" * round(_BAR * value / top))
-        for profile, value in shown
+        (term, "-", "") if value != value else (term, f"{value:.2f}", "#" * round(_BAR * value / top))
+        for term, value in shown
     ]
     title = "Importance: decibans for the true class of an average row"
     return [title, *grid(rows, "<><", most=60), *_more(len(scored) - len(rows))] if rows else []
@@ -83,6 +89,10 @@ def _importances(scored: list[tuple[Profile, float]], most: int | None) -> list[
 
 def _more(n: int) -> list[str]:
     return [f"  and {n:,} more; --all shows them"] if n > 0 else []
+
+
+def _signed(decibans: float) -> str:
+    return f"{round(decibans, 1) + 0.0:+.1f}"
 
 
 def _share(value: float) -> str:
@@ -113,7 +123,7 @@ def _table(
         entries = np.arange(len(names))
     elif most and is_bag(profile):
         words = telling_words(profile, model.class_counts, -(-most // len(classes)))
-        entries = np.array(list(dict.fromkeys(np.concatenate([words[c] for c in classes]).tolist())), int)
+        entries = np.array(list(dict.fromkeys(entry for c in classes for entry in words[c])), int)
     elif most and len(names) > most:
         entries = np.argsort(-counts.sum(axis=1), kind="stable")[:most]
     if not len(entries):
@@ -123,7 +133,7 @@ def _table(
         "P(class | value)": (posteriors(likelihoods[entries], model.scorecard.priors), percent),
     }
     if model.options.weighed and len(classes) <= 2:  # A textbook model's evidence follows from the others.
-        blocks["decibans"] = nats[entries] * DECIBANS, "{:+.1f}".format
+        blocks["decibans"] = nats[entries] * DECIBANS, _signed
     heads = ["value", "count", *(clipped(label, 12) for _ in blocks for label in labels)]
     rows = [
         [names[entry], count(counts[entry].sum())]
@@ -137,7 +147,7 @@ def _table(
 
 
 def _in_fewer_ranges(profile: Profile, nats: Floats, most: int) -> tuple[list[str], Floats, Floats, Floats]:
-    """Neighbouring ranges are joined until there are about `most`. Their evidence is the mean over their rows."""
+    """Neighbouring ranges, joined until there are about `most`, with the mean of their rows' evidence."""
     names, rows = profile.values[0], profile.counts.sum(axis=1)
     blank = np.isnan(np.asarray(profile.positions))
     shares = (np.cumsum(rows) - rows / 2) / max(rows[~blank].sum(), 1e-300)

@@ -93,5 +93,5 @@ def _every_pattern(card: JointCard, weight: float) -> Grid | Opaque:
 
 
 def relative(nats: Floats) -> Floats:
-    """(values, classes), less the first class's where that is finite. It leaves one class fewer to look up."""
+    """(values, classes), less the first class's if that is finite. It leaves one fewer to look up."""
     return nats - nats[:, :1] if np.isfinite(nats[:, 0]).all() else nats

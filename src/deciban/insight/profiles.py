@@ -1,16 +1,20 @@
 """What each term of a model has learned, and how much it matters."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from deciban.columns.batch import Names
 from deciban.families.base import Profile, WeighedTerm
 from deciban.insight.evidence import DECIBANS, centred, term_name
 from deciban.model.model import Model
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats
 
+_LATER = {"category": 1, "group": 2}  # A column's other terms come after its plainest.
 BAGS = ("text", "multinomial", "complement", "bernoulli")
 
 
@@ -20,12 +24,15 @@ def profiles(model: Model, most_words: int | None) -> list[Profile]:
     place |= {part: place[name] for part, (name, _) in model.schema.derived.items()}
     found = sorted(
         _unsorted(model, most_words),
-        key=lambda profile: len(place) if is_group(profile) else place.get(profile.columns[0], len(place)),
+        key=lambda p: (
+            (len(place), 0) if is_group(p) else (place.get(p.columns[0], 0), _LATER.get(p.family, 0))
+        ),
     )
     times: Counter[str] = Counter()
     named = []
     for profile in found:
-        times[name := term_name(profile.term)] += 1
+        name = term_name(profile.term)
+        times[name := f"{name} (as codes)" if times[name] and profile.family == "category" else name] += 1
         named.append(replace(profile, term=name if times[name] == 1 else f"{name} ({times[name]})"))
     return named
 
@@ -64,31 +71,73 @@ def posteriors(likelihoods: Floats, priors: Floats) -> Floats:
     return np.where(total > 0, joint / np.where(total > 0, total, 1.0), priors)
 
 
-def telling_words(profile: Profile, class_counts: Floats, most: int) -> list[Ints]:
-    """For each class, the entries that speak for it most. A word must be both strong and well attested."""
-    nats = np.maximum(centred(profile.nats, class_counts), 0.0)
-    given = np.sqrt(profile.counts) * nats
-    return [(order := np.argsort(-own, kind="stable")[:most])[own[order] > 0] for own in given.T]
+def telling_words(profile: Profile, class_counts: Floats, most: int) -> list[list[int]]:
+    """For each class, the entries that speak for it most. A word must be both strong and well attested.
 
-
-def importance(profile: Profile, class_counts: Floats) -> float:
-    """The decibans that the term gives for the true class of an average row. NaN if that can't be known.
-
-    Values are weighed by their smoothed frequencies, or a column of one-off values would look telling.
-    A term that corrects another, with a weight below 0, is ranked by the size of the correction.
+    Punctuation is passed over, and so is a phrase that holds a word already chosen.
     """
+    words, nats = profile.values[0], np.maximum(centred(profile.nats, class_counts), 0.0)
+    readable = np.array([bool(word) and not any(map(_is_punctuation, word[0] + word[-1])) for word in words])
+    found = []
+    for given in (np.sqrt(profile.counts) * np.where(profile.counts > 0, nats, 0.0)).T * readable:
+        chosen: dict[str, int] = {}
+        for entry in np.argsort(-given, kind="stable")[: min(np.count_nonzero(given), 10 * most)].tolist():
+            if len(chosen) < most and chosen.keys().isdisjoint(words[entry].split()):
+                chosen[words[entry]] = entry
+        found.append(list(chosen.values()))
+    return found
+
+
+def _is_punctuation(character: str) -> bool:
+    return unicodedata.category(character)[0] == "P"
+
+
+class Importance(NamedTuple):
+    term: str
+    family: str
+    columns: Names
+    decibans: float  # For the true class of an average row. NaN if that can't be known.
+
+
+def ranked(model: Model, found: list[Profile]) -> list[Importance]:
+    """The most important first, and constant or blank columns last. Terms of the same columns are one."""
+    alike: dict[frozenset[str], list[Profile]] = {}
+    for profile in found:
+        alike.setdefault(frozenset(profile.columns), []).append(profile)
+    scored: list[tuple[float, bool, int, Importance]] = []
+    for first, *others in alike.values():
+        # A term with a weight below 0 corrects others, and is ranked by the size of the correction.
+        nats = abs(sum(_gain(profile, model) for profile in (first, *others)))
+        entry = Importance(first.term, first.family, first.columns, round(nats * DECIBANS, 12))
+        scored.append(
+            (-np.nan_to_num(entry.decibans), first.counts.any(axis=1).sum() < 2, len(scored), entry)
+        )
+    blank = [name for name in model.schema.names if name not in model.schema.columns]
+    return [entry for *_, entry in sorted(scored)] + [
+        Importance(term_name(n), "blank", (n,), 0.0) for n in blank
+    ]
+
+
+def _gain(profile: Profile, model: Model) -> float:
+    """For a textbook term, this is the mutual information of its value and the class."""
     if profile.importance is not None:
-        return profile.importance * DECIBANS
-    mass = profile.counts if profile.parameters else profile.likelihoods
-    rows = mass * (profile.counts.sum(axis=0) / np.maximum(mass.sum(axis=0), 1e-300))
-    if profile.family == "group":  # Its frequencies aren't smoothed, so each cell's first row is set aside.
-        rows *= 1 - 1 / np.maximum(profile.counts.sum(axis=1, keepdims=True), 1)
+        return profile.importance if profile.nats.any() or not is_bag(profile) else 0.0
+    rows, class_counts = profile.counts, model.class_counts
+    if not profile.parameters and not model.options.weighed:
+        rows = profile.likelihoods * rows.sum(axis=0)
     nats = centred(profile.nats, class_counts)
-    total = (rows * np.where((rows > 0) & np.isfinite(nats), nats, 0.0)).sum()
-    return round(abs(float(total / class_counts.sum())) * DECIBANS, 12)
+    gain = float((rows * np.where((rows > 0) & np.isfinite(nats), nats, 0.0)).sum() / class_counts.sum())
+    if model.options.weighed and not profile.parameters:
+        return gain * _beyond_chance(rows / model.weights.unit, class_counts / class_counts.sum())
+    return gain
 
 
-def ranked(found: list[Profile], class_counts: Floats) -> list[tuple[Profile, float]]:
-    """The most important first. Among equals, a column that never varies comes last."""
-    scored = [(profile, importance(profile, class_counts)) for profile in found]
-    return sorted(scored, key=lambda pair: (-np.nan_to_num(pair[1]), pair[0].counts.any(axis=1).sum() < 2))
+def _beyond_chance(counts: Floats, shares: Floats) -> float:
+    """How much of the agreement among the rows of a cell is left once no row may agree with itself.
+
+    Without this, a column of one-off values would look the most telling of all.
+    """
+    rows = counts.sum(axis=1, keepdims=True)
+    with_itself = (counts * (counts / np.maximum(rows, 1e-300) - shares)).sum()
+    without = (counts * ((counts - 1) / np.maximum(rows - 1, 1) - shares) * (rows > 1)).sum()
+    return float(np.clip(without / with_itself, 0, 1)) if with_itself > 0 else 0.0

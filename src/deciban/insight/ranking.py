@@ -7,6 +7,8 @@ import numpy as np
 
 from deciban.runtime.arrays import Floats
 
+_NEARLY = 0.99
+
 
 class Cutoff(NamedTuple):
     """What comes of answering only where the probability is at least `min_probability`."""
@@ -71,6 +73,11 @@ class Ranking:
         good = np.flatnonzero(enough & (right >= precision * answered - 1e-9))
         if not len(good):
             return None
-        least, below = np.append(scores, -1.0)[good[-1] : good[-1] + 2].tolist()
-        short = (math.floor(least * 10**digits) / 10**digits for digits in range(2, 17))
-        return next((value for value in short if below < value <= least), float(least))
+        least = float(scores[good[-1]])
+        for digits in range(2, 16):  # A round number will do, if it answers nearly as many rows.
+            rounded = math.ceil(least * 10**digits - 1e-6) / 10**digits
+            for value in (rounded - 10**-digits, rounded):
+                last = int((scores >= (value := round(value, digits))).sum()) - 1
+                if last in good and answered[last] >= _NEARLY * answered[good[-1]]:
+                    return max(value, 0.0)
+        return least

@@ -10,9 +10,11 @@ from deciban.columns.batch import Batch
 from deciban.families.axes import Axis
 from deciban.families.base import Card, Evidence
 from deciban.families.lookup import LookupCard, Table, look_up
-from deciban.insight.evidence import DECIBANS, term_name
+from deciban.insight.evidence import DECIBANS, log_priors, offsets_by_row, term_name
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats
+
+CORRECTION = "the model's fixed correction"  # Its offsets.
 
 
 class Reason(NamedTuple):
@@ -37,13 +39,17 @@ class Case(NamedTuple):
 def cases(model: Model, batch: Batch, priors: Floats | None = None, by_column: bool = False) -> list[Case]:
     """With `by_column`, each group's evidence is shared among its columns."""
     scorecard, labels, rows = model.scorecard, model.classes.values, np.arange(batch.n_rows)
-    start = scorecard.start if priors is None else scorecard.starting_scores(priors)
+    start, offsets = (
+        log_priors(scorecard, priors),
+        offsets_by_row(scorecard, scorecard.evidence(batch), len(rows)),
+    )
     scores, probabilities = (scorecard.scores(batch, scale, priors) for scale in ("joint", "probability"))
     hopeless = (scores == -np.inf).all(axis=1)
-    scores[hopeless] = start
+    scores[hopeless] = start + scorecard.offsets
     order = np.lexsort((np.broadcast_to(-start, scores.shape), -scores))
     first, second = order[:, 0], order[:, min(1, len(labels) - 1)]
-    reasons: list[list[Reason]] = [[] for _ in rows]
+    corrections = (offsets[rows, first] - offsets[rows, second]) * DECIBANS
+    reasons = [[Reason(CORRECTION, "", gap, True)] if gap else [] for gap in corrections.tolist()]
     for card in scorecard.cards:
         for evidence in _by_column(card, batch) if by_column else card.evidence(batch):
             owners, (codes, values) = rows if evidence.rows is None else evidence.rows, evidence.values()
@@ -90,9 +96,9 @@ def _of_axis(axis: Axis, batch: Batch, nats: Floats, known: Any) -> Evidence:
 
 
 def shapley_values(table: Table, bins: Any) -> Floats:
-    """(axes, rows, classes): what each axis adds to a finite table, on average over all orders of learning them.
+    """(axes, rows, classes): what each axis adds, on average over all orders of learning them.
 
-    The table already holds the evidence for every subset of its axes, with the others summed out.
+    A finite table already holds the evidence for every subset of its axes, with the others summed out.
     """
     n = len(table.axes)
     subsets = (np.arange(2**n) >> np.arange(n)[:, None] & 1).astype(bool)
@@ -101,4 +107,6 @@ def shapley_values(table: Table, bins: Any) -> Floats:
     nats = look_up(table, cells).reshape(2**n, bins.shape[1], table.nats.shape[1])
     orders = np.array([factorial(size) * factorial(n - 1 - size) / factorial(n) for size in range(n)] + [0])
     sizes = subsets.sum(axis=0)
-    return np.tensordot(np.where(subsets, orders[sizes - 1], -orders[sizes]), nats, 1) + nats[0] / n
+    return np.asarray(
+        np.tensordot(np.where(subsets, orders[sizes - 1], -orders[sizes]), nats, 1) + nats[0] / n
+    )

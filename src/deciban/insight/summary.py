@@ -90,6 +90,9 @@ def summarise(model: Model) -> Summary:
         return tuple(schema.derived.get(name, (name,))[0] for name in term.columns)
 
     active = [term for term, _, _ in model.active_terms()] if model.tallies else list(model.terms.values())
+    if model.options.weighed and model.tallies:  # A constant column may keep a weight, but it has no table.
+        read = {name for card in model.scorecard.cards for name in card.columns}
+        active = [term for term in active if not read.isdisjoint(term.columns)]
     joined = [term for term in active if term.family == "joint" or (len(term.columns) > 1 and not term.block)]
     groups = list({frozenset(term.columns): term for term in joined}.values())
     memberships = Counter(name for term in groups for name in set(sources(term)))
@@ -113,8 +116,8 @@ def _column(model: Model, name: str, terms: list[Term], n_groups: int) -> Column
     counted_in = [term for term in terms if term.key in model.tallies and name in term.columns]
     levels = next(filter(None, (term.levels(model.tallies[term.key], name) for term in counted_in)), [])
     notes = [info.note]
-    if levels:
-        notes.append(counted(len(levels), "code" if info.kind == "number" else "level"))
+    if levels and info.kind != "number":
+        notes.append(counted(len(levels), "level"))
     elif info.kind == "text" and counted_in:
         notes.append(counted(getattr(model.tallies[counted_in[0].key], "size", 0), "token"))
     elif info.kind == "date":

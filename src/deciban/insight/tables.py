@@ -43,11 +43,11 @@ def _table(profile: Profile, model: Model, labels: pl.Series) -> pl.DataFrame:
 
 
 def importances(model: Model) -> pl.DataFrame:
-    scored = ranked(profiles(model, 1), model.class_counts)
+    scored = ranked(model, profiles(model, 100))
     return pl.DataFrame(
         {
-            "term": strings([profile.term for profile, _ in scored]),
-            "family": strings([profile.family for profile, _ in scored]),
-            "importance": pl.Series([value for _, value in scored], dtype=pl.Float64).fill_nan(None),
+            "term": strings([entry.term for entry in scored]),
+            "family": strings([entry.family for entry in scored]),
+            "importance": pl.Series([entry.decibans for entry in scored], dtype=pl.Float64).fill_nan(None),
         }
     )

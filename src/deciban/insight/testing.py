@@ -73,7 +73,8 @@ def cross_validate(
     if not len(examples.codes):
         raise DecibanError("there is no labelled row to evaluate on")
     if groups is None and time is None:
-        splits, how = splitting.at_random(examples, folds), ""
+        examples, copies = splitting.with_copies_folded(examples)
+        splits, how = splitting.at_random(examples, copies, folds), ""
     else:
         role, given = ("groups", groups) if time is None else ("time", time)
         column = _beside(role, given, batch, y, sample_weight)

@@ -1,6 +1,6 @@
 """What the page's scripts are given."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
@@ -11,7 +11,7 @@ from deciban.columns.dates import PARTS, part_name
 from deciban.families.base import Profile
 from deciban.insight.evaluation import Evaluation
 from deciban.insight.pieces import Grid, Piece, pieces
-from deciban.insight.profiles import is_bag, is_group
+from deciban.insight.profiles import Importance
 from deciban.insight.report.blob import Blob
 from deciban.insight.report.distributions import Distribution, distributions
 from deciban.insight.report.scorecard import columns_that_fit, page_scorecard
@@ -21,17 +21,17 @@ _MOST_CHARTED_NUMBERS = 1_000_000
 _MOST_PAIRS = 4
 _COVERAGE_POINTS = np.append(np.linspace(0, 0.98, 50), 1 - np.logspace(-2, -5, 10))
 
-Ranked = Sequence[tuple[Profile, float]]
+Ranked = Sequence[Importance]
 
 
 def page_data(
     model: Model, found: list[Profile], scored: Ranked, evaluation: Evaluation | None
 ) -> dict[str, Any]:
     schema, parts, blob = model.schema, pieces(model), Blob()
-    weight_of: Counter[str] = Counter()
-    for profile, importance in scored:
-        for name in profile.columns:
-            weight_of[name] += np.nan_to_num(importance) / len(profile.columns)  # type: ignore[assignment]
+    weight_of: dict[str, float] = defaultdict(float)
+    for entry in scored:
+        for name in entry.columns:
+            weight_of[name] += float(np.nan_to_num(entry.decibans)) / len(entry.columns)
     read_as = {
         name: [part_name(name, p) for p in PARTS] if name in schema.dates else [name] for name in schema.used
     }
@@ -47,7 +47,7 @@ def page_data(
         "classes": list(map(str, model.classes.values)),
         "counts": model.class_counts.tolist(),
         "byColumn": model.options.weighed,
-        "scorecard": page_scorecard(parts, kept, model.scorecard.start, blob),
+        "scorecard": page_scorecard(parts, kept, model.scorecard, blob),
         "controls": [
             _control(name, read_as[name], schema.columns[name].kind, spreads.get(read_as[name][0]), blanks)
             for name in settable
@@ -101,11 +101,11 @@ def _chart(spread: Distribution, scored: bool, blob: Blob) -> dict[str, Any]:
 def _pairs(scored: Ranked, drawable: set[str]) -> list[tuple[str, ...]]:
     """Those that matter most in the model's groups. With no groups, there is nothing to see in a pair."""
     weight_of: dict[tuple[str, ...], float] = {}
-    for profile, importance in scored:
-        if is_group(profile) and not is_bag(profile):
-            pairs = list(combinations(sorted(drawable.intersection(profile.columns)), 2))
+    for entry in scored:
+        if entry.family in ("joint", "group"):
+            pairs = list(combinations(sorted(drawable.intersection(entry.columns)), 2))
             for pair in pairs:
-                weight_of[pair] = weight_of.get(pair, 0.0) + importance / len(pairs)
+                weight_of[pair] = weight_of.get(pair, 0.0) + entry.decibans / len(pairs)
     return sorted(weight_of, key=lambda pair: -weight_of[pair])[:_MOST_PAIRS]
 
 

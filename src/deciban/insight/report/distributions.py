@@ -16,6 +16,7 @@ from deciban.tallies.cells import CellCounts
 
 _MOST_LEVELS, _MOST_VALUES, _RANGES, _PROBES = 16, 24, 40, 9
 _TAIL = 0.005  # The share at each end that a chart leaves off, so that outliers don't flatten it.
+_COMMON = 0.05  # A level that is rarer than this is not typical, even if it is the commonest.
 _IN_ORDER = {name: place for place, name in enumerate(MONTHS + WEEKDAYS)}
 
 Value = float | str | None  # None is a blank.
@@ -93,7 +94,8 @@ def _of_levels(
         )
     else:
         shown = sorted(commonest[:_MOST_VALUES]) if ordered else commonest[:_MOST_LEVELS]
-    typical = next((values[place] for place in commonest if values[place] is not None), None)
+    common = [values[place] for place in commonest[:2] if ordered or rows[place] >= _COMMON * rows.sum()]
+    typical = next((value for value in common if value is not None), None)
     probes = [(labels[place], values[place]) for place in shown if place in commonest[:_PROBES]]
     return Distribution(
         name, [labels[place] for place in shown], [values[place] for place in shown], counts[shown],

@@ -12,13 +12,13 @@ from markupsafe import Markup
 from deciban.families.base import Profile
 from deciban.insight import evaluation_text, wording
 from deciban.insight.evaluation import PRECISIONS, Evaluation
-from deciban.insight.profiles import is_bag, posteriors, profiles, ranked, telling_words
+from deciban.insight.profiles import Importance, is_bag, posteriors, profiles, ranked, telling_words
 from deciban.insight.summary import summarise
 from deciban.model.model import Model
 from deciban.runtime.files import PathLike, replacing
 
 _ASSETS = Path(__file__).with_name("assets")
-_MOST_CLASSES, _MOST_TERMS, _MOST_WORDS, _MOST_CONFUSED = 200, 100, 15, 20
+_MOST_CLASSES, _MOST_TERMS, _MOST_WORDS, _MOST_CONFUSED = 200, 100, 15, 30
 _WORDS_READ = 3000
 
 
@@ -40,7 +40,7 @@ def _templates() -> Environment:
 def compact_report(model: Model) -> str:
     """With no script, and no style that reaches outside it."""
     found = profiles(model, 300)
-    context = _context(model, found, ranked(found, model.class_counts), 8, 6)
+    context = _context(model, found, ranked(model, found), 8, 6)
     return _templates().get_template("compact.html").render(context)
 
 
@@ -48,7 +48,7 @@ def report_page(model: Model, evaluation: Evaluation | None = None) -> str:
     from deciban.insight.report.data import page_data
 
     found = profiles(model, _WORDS_READ)
-    scored = ranked(found, model.class_counts)
+    scored = ranked(model, found)
     context = _context(model, found, scored, _MOST_CLASSES, _MOST_WORDS) | {
         "data": page_data(model, found, scored, evaluation),
         "quality": evaluation and _quality(evaluation),
@@ -63,11 +63,11 @@ def write_report(model: Model, path: PathLike, evaluation: Evaluation | None = N
 
 
 def _context(
-    model: Model, found: list[Profile], scored: Sequence[tuple[Profile, float]], n_classes: int, n_words: int
+    model: Model, found: list[Profile], scored: Sequence[Importance], n_classes: int, n_words: int
 ) -> dict[str, Any]:
     largest = np.argsort(-model.class_counts, kind="stable")[:n_classes].tolist()
     labels, priors = model.classes.values, model.scorecard.priors
-    terms = [(profile.term, value, f"{value:.2f}") for profile, value in scored if value > 0]
+    terms = [(entry.term, entry.decibans, f"{entry.decibans:.2f}") for entry in scored if entry.decibans > 0]
     return {
         "summary": summarise(model),
         "priors": [(labels[c], priors[c], wording.percent(priors[c])) for c in largest],
@@ -75,7 +75,7 @@ def _context(
         "n_terms": len(terms),
         "bags": [
             (profile.term, _words(model, profile, largest, n_words))
-            for profile, importance in scored
+            for profile in found
             if is_bag(profile) and profile.nats.any()
         ],
     }
@@ -92,7 +92,7 @@ def _words(
     return [
         (
             model.classes.values[c],
-            [(profile.values[0][w], chances[w, c], wording.percent(chances[w, c])) for w in words[c]],
+            [(profile.values[0][w], profile.counts[w, c], wording.percent(chances[w, c])) for w in words[c]],
         )
         for c in classes
     ]
@@ -101,7 +101,8 @@ def _words(
 def _quality(evaluation: Evaluation) -> dict[str, Any]:
     classes = evaluation.classes
     largest = sorted(classes, key=lambda entry: -entry.rows)
-    shown = classes if len(classes) <= _MOST_CONFUSED else largest[:_MOST_CONFUSED]
+    worst = np.argsort([entry.rows * ((entry.recall or 0) - 1) for entry in classes], kind="stable")
+    shown = [classes[place] for place in np.sort(worst[:_MOST_CONFUSED])]
     return {
         "evaluation": evaluation,
         "measures": evaluation_text.measure_rows(evaluation),

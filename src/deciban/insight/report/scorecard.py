@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from deciban.families.axes import Axis
+from deciban.insight.evidence import log_priors
 from deciban.insight.pieces import Formula, Grid, Opaque, Piece, relative
 from deciban.insight.report.blob import Blob
+from deciban.model.scorecard import Scorecard
 from deciban.runtime.arrays import Flags, Floats
 
 MOST_NUMBERS = 3_000_000
@@ -39,7 +41,7 @@ def columns_that_fit(parts: Sequence[Piece], wanted: Sequence[Sequence[str]]) ->
 
 
 def _size(grid: Grid, kept: set[str]) -> int:
-    axes, n_classes = [axis for axis in grid.axes if axis.column in kept], grid.nats.shape[1]
+    axes, n_classes = [axis for axis in grid.axes if axis.column in kept], int(grid.nats.shape[1])
     levels = sum(len(axis.levels or ()) for axis in axes)
     if grid.cells is None:
         return prod(axis.size + 1 for axis in axes) * (n_classes - (n_classes == 2)) + levels
@@ -71,7 +73,9 @@ def _restricted(grid: Grid, kept: set[str]) -> Grid:
     return grid._replace(axes=axes, nats=nats, cells=grid.cells[held][:, reachable])
 
 
-def page_scorecard(parts: Sequence[Piece], kept: set[str], start: Floats, blob: Blob) -> dict[str, Any]:
+def page_scorecard(
+    parts: Sequence[Piece], kept: set[str], scorecard: Scorecard, blob: Blob
+) -> dict[str, Any]:
     """As assets/scorecard.js reads it."""
     level_lists: dict[tuple[str, ...], int] = {}
 
@@ -87,7 +91,8 @@ def page_scorecard(parts: Sequence[Piece], kept: set[str], start: Floats, blob: 
 
     grids = [_restricted(p, kept) for p in parts if isinstance(p, Grid) and not kept.isdisjoint(p.columns)]
     return {
-        "start": np.maximum(start, _RULED_OUT).tolist(),
+        "priors": np.maximum(log_priors(scorecard, None), _RULED_OUT).tolist(),
+        "offsets": scorecard.offsets.tolist(),
         "grids": [
             {
                 "term": grid.term,
@@ -113,7 +118,7 @@ def page_scorecard(parts: Sequence[Piece], kept: set[str], start: Floats, blob: 
 
 
 def _small(nats: Floats) -> Floats:
-    """Of two classes, only the second's lead. Else each less the best, so that float32 is exact where it counts."""
+    """Of two classes, the second's lead. Else each less the best, to keep float32 close where it counts."""
     if nats.shape[1] == 2 and np.isfinite(nats).all():
         return relative(nats)[:, 1:]
     best = nats.max(axis=1, keepdims=True)

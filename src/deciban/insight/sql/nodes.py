@@ -75,17 +75,17 @@ def total(terms: Sequence[Node]) -> Node:
     return result
 
 
-def range_of(value: Node, cuts: Sequence[float], first: int = 0) -> Node:
-    """How many of the sorted cuts are at or below the value, by a search that goes eight ways at a step."""
+def by_range(value: Node, cuts: Sequence[Any], results: Sequence[Any]) -> Any:
+    """The result for the range that a value is in, by a search that goes eight ways at a step.
+
+    There is one more result than there are sorted cuts. A value that equals a cut lies above it.
+    """
     if not cuts:
-        return node(first)
-    step = -(-(len(cuts) + 1) // 8)
-    *starts, last = range(0, len(cuts) + 1, step)
-    branches = [
-        (
-            exp.LT(this=value.copy(), expression=node(cuts[start + step - 1])),
-            range_of(value, cuts[start : start + step - 1], first + start),
-        )
-        for start in starts
-    ]
-    return case(branches, range_of(value, cuts[last:], first + last))
+        return results[0]
+    step = -(-len(results) // 8)
+    *lower, top = (
+        by_range(value, cuts[start : start + step - 1], results[start : start + step])
+        for start in range(0, len(results), step)
+    )
+    tests = (exp.LT(this=value.copy(), expression=node(cut)) for cut in cuts[step - 1 :: step])
+    return case(zip(tests, lower, strict=True), top)

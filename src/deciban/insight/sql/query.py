@@ -7,15 +7,17 @@ from functools import partial
 from sqlglot import exp
 
 from deciban.families.closed_form import Form
+from deciban.insight.evidence import log_priors
 from deciban.insight.pieces import Formula, Grid, Opaque, pieces, relative
 from deciban.insight.sql.dialects import Dialect
 from deciban.insight.sql.nodes import RULED_OUT, Node, case, identifier, node, table_named, total
 from deciban.insight.sql.reading import Reader, Steps
 from deciban.model.classes import Classes
 from deciban.model.model import Model
+from deciban.model.scorecard import Scorecard
 from deciban.runtime.errors import DecibanError, listed
 
-MOST_VALUES = 20_000_000
+MOST_VALUES = 10_000_000
 
 # PostgreSQL raises an error where a result overflows or underflows, so no formula is let near that.
 _NEAR, _FAR, _LEAST_EXPONENT = 1e-100, 1e150, -600
@@ -38,7 +40,7 @@ def scoring_query(model: Model, table: str, dialect: Dialect) -> str:
             " train it with no joint groups, or score in Python"
         )
     reader, start = Reader(model.schema, dialect, steps), model.scorecard.start.tolist()
-    sums = [[dialect.sql("CAST(x AS DOUBLE)", x=first)] for first in start]
+    sums = [[dialect.sql("CAST(0 AS DOUBLE)")] for _ in start]
     for piece in parts:
         assert not isinstance(piece, Opaque)
         addends = (
@@ -48,7 +50,8 @@ def scoring_query(model: Model, table: str, dialect: Dialect) -> str:
         )
         for place, addend in addends:
             sums[place].append(addend)
-    scores = [steps.value(("score", place), partial(total, terms)) for place, terms in enumerate(sums)]
+    evidence = [steps.value(("evidence", place), partial(total, terms)) for place, terms in enumerate(sums)]
+    scores = _scores(evidence, model.scorecard, dialect, steps)
     query, (choice, *shares) = dialect.select(source, steps.last(_softmax(scores, start, dialect, steps)))
     names = ["prediction", *(f"p_{label}" for label in model.classes.values)]
     for name, value in zip(
@@ -107,8 +110,21 @@ def _worked(formula: Formula, reader: Reader, dialect: Dialect) -> Addends:
             yield label, sql(template, x=x, at_zero=-b, above=some)
 
 
+def _scores(evidence: list[Node], scorecard: Scorecard, dialect: Dialect, steps: Steps) -> list[Node]:
+    """The offsets count only where there is some evidence."""
+    sql, score = dialect.sql, "x + corrected"
+    moved = node(1)
+    if scorecard.offsets.any():
+        moved = steps.value("moved", lambda: _greatest([sql("ABS(x)", x=each) for each in evidence]))
+        score = "x + CASE WHEN moved > 0 THEN corrected ELSE bare END"
+    return [
+        steps.value(object(), partial(sql, score, x=each, moved=moved, corrected=start, bare=bare))
+        for each, start, bare in zip(evidence, scorecard.start, log_priors(scorecard, None), strict=True)
+    ]
+
+
 def _softmax(scores: list[Node], start: list[float], dialect: Dialect, steps: Steps) -> list[Node]:
-    """The likeliest class's place, then each probability. A row that every class rules out gets the priors."""
+    """The best class's place, then each probability. A row that every class rules out gets the priors."""
     sql = dialect.sql
     best = steps.value("best", lambda: _greatest(scores))
     behind = "CASE WHEN best < never THEN first_gap ELSE score - best END"

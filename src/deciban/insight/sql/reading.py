@@ -1,15 +1,15 @@
-"""Reading a table's columns in SQL as the model reads them: as numbers, categories, parts of dates and bins."""
+"""Reading columns in SQL as the model does: as numbers, categories, parts of dates and bins."""
 
 from collections.abc import Callable, Hashable, Sequence
 
 from sqlglot import exp
 
-from deciban.columns import column as columns
+from deciban.columns.column import TRUTHS
 from deciban.columns.dates import DAY, MONTHS, WEEKDAYS
-from deciban.columns.spelling import Lookup, loose
+from deciban.columns.spelling import Lookup, level_name, loose
 from deciban.families.axes import Axis
 from deciban.insight.sql.dialects import SOURCE, Dialect, Step
-from deciban.insight.sql.nodes import Node, case, identifier, range_of
+from deciban.insight.sql.nodes import Node, by_range, case, identifier
 from deciban.model.schema import Schema
 
 _PREFIX = "_deciban_"
@@ -66,7 +66,7 @@ class Reader:
                 number = self._sql(self._dialect.number, x=self._raw(name))
             else:
                 written = self._sql(self._dialect.number_in_text, x=self._text(name))
-                number = case(columns.TRUTHS.items(), written, self._loose(name))
+                number = case(TRUTHS.items(), written, self._loose(name))
             return self._sql("CASE WHEN ABS(x) < largest THEN x END", x=number, largest=_LARGEST)
 
         return self._value(("number", name), make)
@@ -79,7 +79,7 @@ class Reader:
 
     def _text(self, name: str) -> Node:
         if name not in self._schema.derived:
-            return self._value(("text", name), lambda: self._sql("CAST(x AS TEXT)", x=self._raw(name)))
+            return self._value(("text", name), lambda: self._sql(self._dialect.text, x=self._raw(name)))
         date, part = self._schema.derived[name]
 
         def make() -> Node:
@@ -107,7 +107,7 @@ class Reader:
         """Among the levels; then one place for a blank, and one for a new value."""
         lookup, find = Lookup(levels), self._dialect.find
         exact = dict(lookup.exact)
-        # Without case or padding. A database may know capitals only in ASCII, so those spellings are listed too.
+        # Without case or padding. A database may lower only ASCII, so that spelling is listed too.
         words: dict[str, int] = {}
         numbers: dict[float, int] = {}
         alike: dict[str, list[int]] = {}
@@ -119,13 +119,17 @@ class Reader:
                 exact = {f"{levels[p]}.0": p for p in (place, *others) if _is_whole(levels[p])} | exact
             elif number is not None:
                 numbers[number] = place
+                if (
+                    level_name(number) == levels[place]
+                ):  # It is found as a number, so needn't be listed twice.
+                    del exact[levels[place]]
             else:
                 words |= dict.fromkeys([spelling, level.lower(), level.encode().lower().decode()], place)
         for truth, digit in self._dialect.truths.items():
             if truth in words and float(digit) not in numbers:
                 words[digit] = words[truth]
         text, bare = self._text(name), self._loose(name)
-        tries = [find(text, exact), *([find(bare, words)] if words else [])]
+        tries = [find(key, known) for key, known in ((text, exact), (bare, words)) if known]
         if numbers:
             written = self._value(("written", name), lambda: self._sql(self._dialect.number_in_text, x=text))
             tries.append(find(written, numbers))
@@ -134,14 +138,16 @@ class Reader:
             numbers
         )
         rest = self._sql(f"CASE WHEN {blank} THEN n ELSE n + 1 END", x=bare, n=len(levels))
-        return exp.Coalesce(this=tries[0], expressions=[*tries[1:], rest])
+        return exp.Coalesce(this=tries[0], expressions=[*tries[1:], rest]) if tries else rest
 
     def bin(self, axis: Axis) -> Node:
         name = axis.column
         if axis.cuts is not None:
             cuts, number = axis.cuts.tolist(), self.number(name)
             blank = self._sql("x IS NULL", x=number), axis.n_filled
-            return self._value(("range", name, *cuts), lambda: case([blank], range_of(number, cuts)))
+            return self._value(
+                ("range", name, *cuts), lambda: case([blank], by_range(number, cuts, range(len(cuts) + 1)))
+            )
         levels = tuple(axis.levels or ())
         place = self._value(("place", name, levels), lambda: self._place(name, levels))
         bins = [*axis.bins_of_levels([*levels, None]).tolist(), axis.size]

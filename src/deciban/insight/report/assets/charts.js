@@ -33,7 +33,7 @@ function hatched(colour, style) {
 }
 
 const titled = (text, axis = {}) => ({ title: { display: true, text }, ...axis });
-const percentAxis = (text, axis = {}) => titled(text, { ticks: { format: { style: "percent", maximumFractionDigits: 1 }, maxTicksLimit: 7 }, ...axis });
+const percentAxis = (text, axis = {}) => titled(text, { ticks: { format: { style: "percent", minimumFractionDigits: 0, maximumFractionDigits: 1 }, maxTicksLimit: 7 }, ...axis });
 const tooltip = (title, label) => ({ callbacks: { title: ([item]) => title(item), label } });
 
 // A number line runs across the chart; levels are listed down it.
@@ -136,7 +136,7 @@ if (data.quality) {
   const least = calibration[0].low, most = Math.max(...calibration.map(bin => bin.rows));
   drawLater(byId("calibration"), () => scatter(
     [
-      { ...solid, data: calibration.map(bin => ({ x: bin.probability, y: bin.accuracy })), pointRadius: calibration.map(bin => 2 + 5 * Math.sqrt(bin.rows / most)) },
+      { ...solid, showLine: false, data: calibration.map(bin => ({ x: bin.probability, y: bin.accuracy })), pointRadius: calibration.map(bin => 2 + 5 * Math.sqrt(bin.rows / most)) },
       dashed("honest", [{ x: least, y: least }, { x: 1, y: 1 }]),
     ],
     percentAxis("how sure it was", { min: least, max: 1 }), percentAxis("how often it was right", { max: 1 }),

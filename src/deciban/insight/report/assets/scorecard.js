@@ -2,9 +2,9 @@
 // null for a blank. A column that isn't in the Map is left out.
 
 const scorecard = (() => {
-  const { grids, formulas, levelLists } = data.scorecard;
+  const { grids, formulas, levelLists, offsets } = data.scorecard;
   const restored = value => (value <= -1e300 ? -Infinity : value);
-  const start = data.scorecard.start.map(restored);
+  const start = data.scorecard.priors.map(restored);
 
   function loose(text) {
     const bare = text.trim().replace(/\s+/g, " ").toLowerCase();
@@ -87,12 +87,14 @@ const scorecard = (() => {
     }
   }
 
-  // A row that every class rules out gets the priors.
+  // The offsets count only where there is some evidence. A row that every class rules out gets the priors.
   function scores(row) {
-    const totals = [...start];
-    for (const [, nats] of evidence(row)) nats.forEach((value, label) => { totals[label] += value; });
-    const hopeless = totals.every(total => total === -Infinity);
-    return { totals: hopeless ? start : totals, hopeless };
+    const given = start.map(() => 0);
+    for (const [, nats] of evidence(row)) nats.forEach((value, label) => { given[label] += value; });
+    const correction = offsets.map(offset => (given.some(nats => nats !== 0) ? offset : 0));
+    const hopeless = given.every((nats, label) => nats + start[label] === -Infinity);
+    const totals = start.map((prior, label) => prior + correction[label] + (hopeless ? 0 : given[label]));
+    return { totals, correction, hopeless };
   }
 
   function probabilities(row) {
@@ -107,8 +109,10 @@ const scorecard = (() => {
   }
 
   // How far one value, on its own, moves the odds of a class against all the others.
-  const decibansAlone = (column, value, label) =>
-    DECIBANS * (logOdds(scores(new Map([[column, value]])).totals, label) - logOdds(start, label));
+  function decibansAlone(column, value, label) {
+    const { totals, correction } = scores(new Map([[column, value]]));
+    return DECIBANS * (logOdds(totals, label) - logOdds(start.map((prior, place) => prior + correction[place]), label));
+  }
 
   function levelsOf(column) {
     const axes = grids.flatMap(grid => grid.axes).filter(axis => axis.column === column && !axis.cuts);

@@ -108,11 +108,11 @@ if (data.controls.length) {
 
   const heading = element("span", { className: "sides note" }), extras = element("div"), list = element("div");
   const prior = line("before any evidence"), verdict = line("in all", "", "line total");
-  const headingLine = element("div", { className: "line" }, element("span"), element("span"), heading, element("span", { className: "note" }, "decibans"));
+  const headingLine = element("div", { className: "line heading" }, element("span"), element("span"), heading, element("span", { className: "note" }, "decibans"));
   byId("controls").append(headingLine, prior.node, list, extras, verdict.node);
 
   function update() {
-    const row = currentRow(), label = Number(inFocus.value), { totals, hopeless } = scorecard.scores(row);
+    const row = currentRow(), label = Number(inFocus.value), { totals, correction, hopeless } = scorecard.scores(row);
     const rivals = [...totals.keys()].filter(place => place !== label || totals.length === 1);
     const rival = rivals.reduce((best, place) => (totals[place] > totals[best] ? place : best));
     const lead = nats => DECIBANS * (nats[label] - nats[rival]);
@@ -121,6 +121,7 @@ if (data.controls.length) {
       const control = controlOf.get(term), owner = !control ? term : visible.has(control) ? control : "the other columns";
       leads.set(owner, (leads.get(owner) ?? 0) + lead(nats));
     }
+    if (lead(correction)) leads.set("fixed correction", lead(correction));
     const longest = Math.max(5, ...[lead(scorecard.start), lead(totals), ...leads.values()].filter(Number.isFinite).map(Math.abs));
     showVerdict(scorecard.probabilities(row), label, hopeless);
     heading.replaceChildren(element("span", {}, `← ${clipped(data.classes[rival], 24)}`), element("span", {}, `${clipped(data.classes[label], 24)} →`));
