@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from sklearn.feature_extraction.text import CountVectorizer
 
 from deciban import AutoBayes, NaiveBayes, Text, load, read_table
 from deciban.columns.intake import as_batch
@@ -157,3 +158,21 @@ def test_the_bank_transactions_example():
     earlier, later = rows[:400], rows[400:]
     assert rows["category"].n_unique() == 30
     assert AutoBayes().fit(earlier, "category").score(later.drop("category"), later["category"]) > 0.9
+
+
+@pytest.mark.usefixtures("compiled")
+def test_blank_or_unknown_text_gives_the_priors():
+    texts, labels = corpus(600, 5)
+    labels = np.minimum(labels, 2)
+    probabilities = AutoBayes().fit(texts, labels).predict_proba(["", None, "zzqx", "\ud800\0"])
+    np.testing.assert_allclose(probabilities, np.tile(np.bincount(labels) / 600, (4, 1)))
+
+
+def test_a_sparse_matrix_is_weighed_as_words_are():
+    texts, labels = corpus(400, 3, topical=0.5)
+    X = CountVectorizer().fit_transform(texts)
+    by_words = AutoBayes(families=Text(word_ngrams=1, char_ngrams=0)).fit(texts[:300], labels[:300])
+    by_counts = AutoBayes().fit(X[:300], labels[:300])
+    assert by_counts.score(X[300:], labels[300:]) == pytest.approx(
+        by_words.score(texts[300:], labels[300:]), abs=0.06
+    )

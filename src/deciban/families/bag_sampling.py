@@ -14,11 +14,11 @@ from deciban.tallies.tokens import TokenTally
 _MOST_VALUES = 100_000_000
 
 # From one class's count of each token, its number of rows and alpha: the tokens of `n` rows, as (row, token).
-Draw: TypeAlias = Callable[[Floats, float, float, int, np.random.Generator], tuple[Ints, Ints]]
+Draw: TypeAlias = Callable[[Floats, float, float, int, "np.random.Generator"], tuple[Ints, Ints]]
 
 
 def draw_uses(
-    counts: Floats, documents: float, alpha: float, n: int, rng: np.random.Generator
+    counts: Floats, documents: float, alpha: float, n: int, rng: "np.random.Generator"
 ) -> tuple[Ints, Ints]:
     """A row's length is Poisson, with the class's mean."""
     if not counts.any():
@@ -28,7 +28,7 @@ def draw_uses(
 
 
 def draw_present(
-    counts: Floats, documents: float, alpha: float, n: int, rng: np.random.Generator
+    counts: Floats, documents: float, alpha: float, n: int, rng: "np.random.Generator"
 ) -> tuple[Ints, Ints]:
     alpha = alpha if documents else 1.0
     times = rng.binomial(n, np.minimum((counts + alpha) / (documents + 2 * alpha), 1.0))
@@ -42,7 +42,7 @@ def drawn_columns(
     tally: TokenTally,
     alpha: float,
     labels: Ints,
-    rng: np.random.Generator,
+    rng: "np.random.Generator",
     draw: Draw,
 ) -> dict[str, Any]:
     """Text comes as its words, and counts as one column for each token."""

@@ -64,7 +64,9 @@ class Multinomial(TextbookBag):
         by_class = log(added) - log(totals + added * self.n_tokens(tally))
         return Parts(log(counts.counts + alpha) - log(alpha), NOTHING, by_class)
 
-    def sample(self, tally: Any, setting: Setting, labels: Ints, rng: np.random.Generator) -> dict[str, Any]:
+    def sample(
+        self, tally: Any, setting: Setting, labels: Ints, rng: "np.random.Generator"
+    ) -> dict[str, Any]:
         tally = tally.capped()
         return drawn_columns(self.reader, self.name, tally, setting.alpha, labels, rng, draw_uses)
 
@@ -113,7 +115,9 @@ class Bernoulli(TextbookBag):
         added = _added(alpha, tally.documents[0])
         return np.asarray((counts + added) / (tally.documents[0] + 2 * added))
 
-    def sample(self, tally: Any, setting: Setting, labels: Ints, rng: np.random.Generator) -> dict[str, Any]:
+    def sample(
+        self, tally: Any, setting: Setting, labels: Ints, rng: "np.random.Generator"
+    ) -> dict[str, Any]:
         return drawn_columns(self.reader, self.name, tally.capped(), setting.alpha, labels, rng, draw_present)
 
 
