@@ -33,6 +33,7 @@ def test_content_tells_a_mailbox_not_its_name(tmp_path, pack):
     [
         BOX.replace(b"\n", b"\r\n"),
         b"\xef\xbb\xbf" + BOX,
+        BOX.replace(b"\n", b"\r"),
         b"\n\n" + BOX,
         BOX.replace(b"body\n\n", b"body\n"),
         BOX.replace(b"a@example.com", b"-"),

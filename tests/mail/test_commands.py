@@ -200,3 +200,10 @@ def test_the_procmail_recipe_of_the_docs(model, tmp_path, working):
         assert delivered.parent == Path(box, "new")
         assert re.subn(rb"\AX-Deciban: .*\n", b"", delivered.read_bytes()) == (raw, working)
         delivered.unlink()
+
+
+def test_what_is_not_mail_gets_a_warning(mail):
+    Path("empty").touch()
+    Path("photo").write_bytes(b"\x89PNG\r\n")
+    assert mail("classify empty") == (0, "", "warning: empty holds no message\n")
+    assert "photo has no mail headers" in mail("learn --ham photo")[2]

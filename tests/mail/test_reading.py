@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from deciban.mail.rows import read_identified, read_row
+from deciban.sources.mail.html import read_html
 
 OFFER = (Path(__file__).parents[2] / "examples/mail/offer.eml").read_bytes()
 
@@ -161,3 +162,8 @@ def test_any_damage_still_gives_a_row():
                 [b"\n", b"\n\n", b"\r", b"\0", b"\xff", b"=?", b" "]
             )
         assert read_identified(bytes(raw))[1] == read_row(bytes(raw))
+
+
+@pytest.mark.parametrize("tag", ["a", "b", "font"])
+def test_an_open_tag_is_not_copied_into_every_paragraph(tag):
+    assert read_html(f'<p><{tag} href="x">' + "<p>y" * 9)[1] == ["x"]

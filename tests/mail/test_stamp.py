@@ -26,6 +26,7 @@ def stamped(raw, value="spam"):
         (b" ; ham\nTo: x\n", b" ; ham\nX-Deciban: spam\nTo: x\n"),
         (b"x-deciban : ham\n\tfolded\nTo: x\n y\nX-DECIBAN:ham", b"X-Deciban: spam\nTo: x\n y\n"),
         (b"X-Deciban-Note: x\n X-Deciban: y\n", b"X-Deciban: spam\nX-Deciban-Note: x\n X-Deciban: y\n"),
+        (b" no end", b" no end"),
         (b"", b""),
     ],
 )

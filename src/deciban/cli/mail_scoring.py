@@ -53,7 +53,11 @@ def run_classify(args: argparse.Namespace) -> int:
 
 def _messages(args: argparse.Namespace) -> Iterator[Message]:
     for path in args.paths or [None]:
-        yield from read_messages(path)
+        message = None
+        for message in read_messages(path):
+            yield message
+        if message is None:
+            warn(f"{path} holds no message")
 
 
 def _line(judgement: Judgement, source: str) -> str:

@@ -52,7 +52,7 @@ def _batches(messages: Iterable[tuple[K, bytes]]) -> Iterator[list[tuple[K, byte
 
 
 class _Job(Generic[K, T]):
-    """One process for one batch. Unlike a pool's, it needs no copy of its input and can't outlive us for long."""
+    """One process for one batch. Unlike a pool's, it needs no copy of its input, and ends even if we die."""
 
     def __init__(self, batch: list[tuple[K, bytes]], parse: Callable[[bytes], T], forked: bool) -> None:
         self._batch, self._parse = batch, parse

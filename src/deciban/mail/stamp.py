@@ -27,7 +27,7 @@ def copy_stamped(source: IO[bytes], sink: IO[bytes], judge: Callable[[bytes], st
     value = judge(start) if start else None
     place = _OPENING.match(start).end()  # type: ignore[union-attr]
     sink.write(start[:place])
-    if value is not None:
+    if value is not None and start[place : place + 1] not in (b" ", b"\t"):  # That line has no end.
         first_end = start.find(b"\n", place) if b"\n" in start[place:] else start.rfind(b"\n")
         line_end = b"\r\n" if start[: first_end + 1].endswith(b"\r\n") else b"\n"
         sink.write(b"%s: %s%s" % (HEADER, value.encode(), line_end))

@@ -41,7 +41,10 @@ def read_messages(path: str | None) -> Iterator[Message]:
     elif path not in (None, "-") and Path(str(path)).is_dir():
         yield from _in_folder(str(path))
     else:
-        yield from _in_file(path or "-")
+        for message in _in_file(path or "-"):
+            if not _MAIL_START.match(message.raw):
+                warn(f"{message.source} has no mail headers, so it was read as the text of one message")
+            yield message
 
 
 def standard_input() -> IO[bytes]:
@@ -102,10 +105,12 @@ def _in_file(path: str) -> Iterator[Message]:
 
 def _split(pending: bytes, stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
     """An mbox's messages, each with whether it is the last. Memory is bounded, however long one is."""
+    line_end = b"\r" if b"\n" not in pending else b"\n"  # Old Macs' is the first.
+    pending = pending.replace(line_end, b"\n")
     separator = _SEPARATOR if _DATED.match(pending) else _UNDATED_SEPARATOR
     kept = b""  # Of the current message, from before `pending`.
     while True:
-        block = stream.read(_BLOCK)
+        block = stream.read(_BLOCK).replace(line_end, b"\n")
         pending, start = pending + block, 0
         for found in separator.finditer(pending):
             end = pending.index(b"From", found.start())

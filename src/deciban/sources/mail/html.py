@@ -13,7 +13,7 @@ _BLOCK = re.compile(
     re.I | re.A,
 )
 # A parser copies each of these that is left open into every later paragraph, which can take gigabytes.
-_FORMATTING = re.compile(r"<(?:[bisu]|big|code|em|font|nobr|small|strike|strong|tt)(?=[\s/>])", re.I | re.A)
+_FORMATTING = re.compile(r"<(?:[abisu]|big|code|em|font|nobr|small|strike|strong|tt)(?=[\s/>])", re.I | re.A)
 
 
 def read_html(html: str) -> tuple[str, list[str]]:
