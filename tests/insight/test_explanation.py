@@ -32,7 +32,7 @@ def check(model, X, **options):
 
 
 def test_terms_add_up_for_every_card(model, mixed):
-    rows = mixed(3000, 1, n_classes=4, blanks=0.2).drop("label")
+    rows = mixed(2000, 1, n_classes=4, blanks=0.2).drop("label")
     frame = check(model, pl.concat([rows, rows.clear(1)]))
     assert frame.columns == ["row", "term", "value", "label", "decibans"]
     assert frame["row"].is_sorted()

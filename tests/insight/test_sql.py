@@ -119,7 +119,7 @@ def test_where_exp_would_underflow(database):
 def test_many_columns(database):
     rng = np.random.default_rng(0)
     labels = np.arange(40) % 2
-    rows = pl.DataFrame(1e3 * (rng.normal(size=(40, 400)) + 0.1 * labels[:, None]))
+    rows = pl.DataFrame(1e3 * (rng.normal(size=(40, 250)) + 0.1 * labels[:, None]))
     database.agrees(NaiveBayes().fit(rows, labels), rows.head(3) * 0.9)
 
 

@@ -7,7 +7,7 @@ from deciban.insight.reasons import Case, Reason
 from deciban.insight.wording import clipped, counted, padded, percent, times, width_of
 
 _SLIGHT = 0.05  # Decibans that print as zero.
-_FIGURES_WIDTH = 42
+_FIGURES_WIDTH, _LEAST_SPAN = 35, 14
 _MOST_NAMED = 8
 
 
@@ -20,7 +20,7 @@ def draw(case: Case, most: int, width: int, plain: bool = False) -> list[str]:
     lines = [f"{winner} ({first}), ahead of {runner_up} ({second})"]
     if case.hopeless:
         return [*lines, "  Every class is ruled out, so the priors stand."]
-    known = [reason for reason in case.reasons if reason.known or reason.decibans]
+    known = [reason for reason in case.reasons if reason.known or abs(reason.decibans) > 1e-9]
     shown = known if len(known) <= most + 1 else [r for r in known[:most] if abs(r.decibans) >= _SLIGHT]
     rows = [("before any evidence", case.prior), *((_named(reason), reason.decibans) for reason in shown)]
     if rest := known[len(shown) :]:
@@ -40,8 +40,8 @@ def _named(reason: Reason) -> str:
 def _chart(rows: list[tuple[str, float]], winner: str, runner_up: str, width: int, plain: bool) -> list[str]:
     block, half_left, half_right, axis, rule = "###|-" if plain else "█▐▌│─"
     room = max(width - _FIGURES_WIDTH - 5, 35)
-    names = [clipped(name, room - 10) for name, _ in rows]
-    name_width = max(map(width_of, names))
+    names = [clipped(name, max(width - 3, 40)) for name, _ in rows]
+    name_width = max(each for each in map(width_of, names) if each <= room - _LEAST_SPAN)
     span = min(room - name_width, 40)
     finite = [0.0, *(decibans for _, decibans in rows[:-1] if math.isfinite(decibans))]
     verdict = min(rows[-1][1], 3 * max(map(abs, finite)))  # A long verdict would dwarf its reasons.
@@ -56,6 +56,9 @@ def _chart(rows: list[tuple[str, float]], winner: str, runner_up: str, width: in
         against, towards = (half_left * half + whole, "") if decibans < 0 else ("", whole + half_right * half)
         figure = f"{round(decibans, 1) + 0.0:+8.1f}" if abs(decibans) < 1e5 else f"{decibans:+8.1g}"
         bar = f"{against:>{left}}{axis}{towards:<{span - left}}"
+        if width_of(name) > name_width:  # It gets a line of its own.
+            lines.append(f"  {name}")
+            name = ""
         lines.append(f"  {padded(name, name_width)} {bar}  {figure}  {_odds(decibans, runner_up)}")
     lines.insert(-1, "  " + rule * (name_width + span + 12))
     return lines

@@ -61,9 +61,10 @@ def _quality(model: Model, examples: Examples) -> list[str]:
         return [f"Quality couldn't be estimated: {error}."]
     middle = (found.accuracy * n + 2) / (n + 4)
     margin = 1.96 * math.sqrt(middle * (1 - middle) / (n + 4))
+    low, high = max(middle - margin, 0), min(middle + margin, 1)
     return [
         f"On {counted(found.rows, 'held-out row')}: accuracy {percent(found.accuracy)}"
-        f" (give or take {100 * margin:.1f}), log loss {found.log_loss:.3f}.",
+        f" (likely {low:.1%} to {high:.1%}), log loss {found.log_loss:.3f}.",
         f"Always guessing the commonest class: accuracy {percent(found.baseline.accuracy)},"
         f" log loss {found.baseline.log_loss:.3f}.",
     ]

@@ -118,6 +118,15 @@ def ranked(model: Model, found: list[Profile]) -> list[Importance]:
     ]
 
 
+def by_column(scored: list[Importance]) -> dict[str, float]:
+    """The most important first, each group's importance being shared equally among its columns."""
+    totals: dict[str, float] = {}
+    for entry in scored:
+        for name in entry.columns:
+            totals[name] = totals.get(name, 0.0) + float(np.nan_to_num(entry.decibans)) / len(entry.columns)
+    return dict(sorted(totals.items(), key=lambda item: -item[1]))
+
+
 def _gain(profile: Profile, model: Model) -> float:
     """For a textbook term, this is the mutual information of its value and the class."""
     if profile.importance is not None:

@@ -14,7 +14,7 @@ from deciban.insight.evidence import DECIBANS, log_priors, offsets_by_row, term_
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats
 
-CORRECTION = "the model's fixed correction"  # Its offsets.
+CORRECTION = "fixed correction"  # AutoBayes' offsets, and the like part of a text's evidence.
 
 
 class Reason(NamedTuple):
@@ -75,6 +75,8 @@ def _gathered(reasons: list[Reason]) -> Iterator[Reason]:
     """One reason for each value. A value is new only if no term knows it."""
     alike: dict[tuple[str, str], list[Reason]] = {}
     for reason in reasons:
+        if reason.term.endswith(" (baseline)") and reason.value == "any text":
+            reason = reason._replace(term=CORRECTION, value="")
         alike.setdefault((reason.term, reason.value.removesuffix(" (new)")), []).append(reason)
     for same in alike.values():
         known = [reason for reason in same if reason.known]

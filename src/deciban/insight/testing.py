@@ -35,7 +35,7 @@ def evaluate(model: Model, examples: ExampleStream) -> Evaluation:
     examples.finish()
     if strangers := scores.labels[len(model.classes) :]:
         warn(f"the model never learned label {listed(strangers)}, so those rows count as mistakes")
-    return Evaluation.of(scores, "scored as they are")
+    return Evaluation.of(scores, "scored by the model")
 
 
 def fitter(options: Options) -> Fit:

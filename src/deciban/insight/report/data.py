@@ -11,7 +11,7 @@ from deciban.columns.dates import PARTS, part_name
 from deciban.families.base import Profile
 from deciban.insight.evaluation import Evaluation
 from deciban.insight.pieces import Grid, Piece, pieces
-from deciban.insight.profiles import Importance
+from deciban.insight.profiles import Importance, by_column
 from deciban.insight.report.blob import Blob
 from deciban.insight.report.distributions import Distribution, distributions
 from deciban.insight.report.scorecard import columns_that_fit, page_scorecard
@@ -28,10 +28,7 @@ def page_data(
     model: Model, found: list[Profile], scored: Ranked, evaluation: Evaluation | None
 ) -> dict[str, Any]:
     schema, parts, blob = model.schema, pieces(model), Blob()
-    weight_of: dict[str, float] = defaultdict(float)
-    for entry in scored:
-        for name in entry.columns:
-            weight_of[name] += float(np.nan_to_num(entry.decibans)) / len(entry.columns)
+    weight_of = defaultdict(float, by_column(scored))
     read_as = {
         name: [part_name(name, p) for p in PARTS] if name in schema.dates else [name] for name in schema.used
     }

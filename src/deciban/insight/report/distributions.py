@@ -73,9 +73,15 @@ def _of_profile(model: Model, profile: Profile, axes: Sequence[Axis]) -> Iterato
         yield _of_levels(name, ["0 or less", "above 0"], [0.0, 1.0], profile.counts, ordered=True)
     else:
         levels: list[Value] = list(profile.values[0])
-        if profile.family == "category" and axes and axes[0].has_blank:
+        if profile.family == "category" and len(levels) > _n_levels(model, name):
             levels[-1] = None
         yield _of_levels(name, profile.values[0], levels, profile.counts)
+
+
+def _n_levels(model: Model, name: str) -> int:
+    """Without the bin that blanks may have."""
+    terms = [term for term in model.terms.values() if term.family == "category" and term.columns == (name,)]
+    return len(terms[0].levels(model.tallies[terms[0].key], name))
 
 
 def _of_levels(
@@ -112,7 +118,8 @@ def _of_numbers(name: str, xs: Floats, counts: Floats, smooth: bool = False) -> 
     shares = np.cumsum(counts.sum(axis=1)) / counts.sum()
     low, median, high = xs[np.searchsorted(shares, (_TAIL, 0.5, 1 - _TAIL))].tolist()
     low, high = (low, high) if low < high else (float(xs[0]), float(xs[-1]))
-    step = _round_step((high / 2 - low / 2) / _RANGES * 2, whole=not smooth and not (xs % 1).any())
+    n_ranges = _RANGES if smooth else np.clip(2 * counts.sum() ** (1 / 3), 10, _RANGES)
+    step = _round_step((high / 2 - low / 2) / n_ranges * 2, whole=not smooth and not (xs % 1).any())
     edges = step * (np.floor(low / step) + np.arange((high / 2 - low / 2) / step * 2 + 2))
     if smooth:
         ends = np.append(xs[1:] / 2 + xs[:-1] / 2, xs[-1])

@@ -12,7 +12,15 @@ from markupsafe import Markup
 from deciban.families.base import Profile
 from deciban.insight import evaluation_text, wording
 from deciban.insight.evaluation import PRECISIONS, Evaluation
-from deciban.insight.profiles import Importance, is_bag, posteriors, profiles, ranked, telling_words
+from deciban.insight.profiles import (
+    Importance,
+    by_column,
+    is_bag,
+    posteriors,
+    profiles,
+    ranked,
+    telling_words,
+)
 from deciban.insight.summary import summarise
 from deciban.model.model import Model
 from deciban.runtime.files import PathLike, replacing
@@ -68,8 +76,12 @@ def _context(
     largest = np.argsort(-model.class_counts, kind="stable")[:n_classes].tolist()
     labels, priors = model.classes.values, model.scorecard.priors
     terms = [(entry.term, entry.decibans, f"{entry.decibans:.2f}") for entry in scored if entry.decibans > 0]
+    columns = [(name, value, f"{value:.2f}") for name, value in by_column(scored).items() if value > 0]
+    summary = summarise(model)
     return {
-        "summary": summarise(model),
+        "summary": summary,
+        # AutoBayes' groups overlap too much to be read at a glance.
+        "columns": columns[:_MOST_TERMS] if model.options.weighed and summary.groups else [],
         "priors": [(labels[c], priors[c], wording.percent(priors[c])) for c in largest],
         "terms": terms[:_MOST_TERMS],
         "n_terms": len(terms),
@@ -89,6 +101,9 @@ def _words(
         telling_words(profile, model.class_counts, most),
         posteriors(profile.likelihoods, model.scorecard.priors),
     )
+    if model.options.weighed:  # Its frequencies aren't smoothed, and four uses of a word aren't certainty.
+        uses = profile.counts.sum(axis=1, keepdims=True)
+        chances = (chances * uses + model.scorecard.priors) / (uses + 1)
     return [
         (
             model.classes.values[c],

@@ -10,7 +10,7 @@ import sqlglot
 from sqlglot import exp
 
 from deciban.columns.spelling import level_name
-from deciban.insight.sql.nodes import RULED_OUT, Node, by_range, case, node
+from deciban.insight.sql.nodes import RULED_OUT, Node, case, node
 
 SOURCE = "_deciban_rows"  # What the user's table is called in the query.
 
@@ -35,6 +35,7 @@ class Dialect(ABC):
     squeezed: ClassVar[str] = r"TRIM(REGEXP_REPLACE(x, '\s+', ' ', 'g'))"
     number_in_text: ClassVar[str]
     text: ClassVar[str] = "CAST(x AS TEXT)"
+    known: ClassVar[str] = "known"
     truths: ClassVar[Mapping[str, str]] = {}  # How else the database may spell true and false.
 
     def sql(self, template: str, **values: Any) -> Node:
@@ -65,8 +66,13 @@ class Dialect(ABC):
             self._find(key, places) if len(places) > _LONGEST_CASE else case(places.items(), None, key.copy())
         )
 
-    @abstractmethod
-    def _find(self, key: Node, places: Mapping[Any, int]) -> Node: ...
+    def _find(self, key: Node, places: Mapping[Any, int]) -> Node:
+        rows = [exp.Tuple(expressions=[node(known), node(place)]) for known, place in places.items()]
+        names = exp.TableAlias(this=exp.to_identifier("known"), columns=[exp.to_identifier(n) for n in "kp"])
+        found = self.sql(f"(SELECT known.p FROM {self.known} WHERE known.k = x)", x=key)
+        listing = exp.CTE(this=exp.Values(expressions=rows), alias=names, materialized=True)
+        found.this.set("with_", exp.With(expressions=[listing]))
+        return found
 
     @abstractmethod
     def select(self, table: exp.Table, steps: list[Step]) -> tuple[exp.Select, list[Node]]:
@@ -107,14 +113,6 @@ class DuckDB(Dialect):
 
     def _item(self, texts: list[str], kind: str, place: Node) -> Node:
         return self.sql(f"LIST_EXTRACT(CAST(x AS {kind}[]), i + 1)", x=f"[{','.join(texts)}]", i=place)
-
-    def _find(self, key: Node, places: Mapping[Any, int]) -> Node:
-        rows = [exp.Tuple(expressions=[node(known), node(place)]) for known, place in places.items()]
-        names = exp.TableAlias(this=exp.to_identifier("known"), columns=[exp.to_identifier(n) for n in "kp"])
-        found = self.sql("(SELECT known.p FROM known WHERE known.k = x)", x=key)
-        listing = exp.CTE(this=exp.Values(expressions=rows), alias=names, materialized=True)
-        found.this.set("with_", exp.With(expressions=[listing]))
-        return found
 
     def select(self, table: exp.Table, steps: list[Step]) -> tuple[exp.Select, list[Node]]:
         rows = _source(table)
@@ -166,14 +164,8 @@ class SQLite(Dialect):
         "x, CHAR(9), ' '), CHAR(10), ' '), CHAR(13), ' '), '    ', ' '), '  ', ' '), '  ', ' '))"
     )
     text = "CAST(x AS TEXT) || ''"  # Which sheds the column's own collation.
+    known = "json_each('[0]') CROSS JOIN known"  # Only inside a loop does the planner index a list.
     truths: ClassVar[Mapping[str, str]] = {"true": "1", "false": "0"}
-
-    def _find(self, key: Node, places: Mapping[Any, int]) -> Node:
-        """SQLite may scan a list of values for each row. It orders UTF-8 as Python orders strings."""
-        keys = sorted(places)
-        runs = [keys[start : start + 16] for start in range(0, len(keys), 16)]
-        leaves = [case(((known, places[known]) for known in run), None, key.copy()) for run in runs]
-        return by_range(key, [run[0] for run in runs[1:]], leaves)
 
     def _item(self, texts: list[str], kind: str, place: Node) -> Node:
         """SQLite has no arrays, but a blob of equally wide numbers can be read at any place."""
@@ -185,7 +177,7 @@ class SQLite(Dialect):
     def select(self, table: exp.Table, steps: list[Step]) -> tuple[exp.Select, list[Node]]:
         """There is no LATERAL, but json_each may refer to the row beside it.
 
-        A database in UTF-16 would misread the blobs and the searches, so there the answers are NULL.
+        A database in UTF-16 would misread the blobs, so there the answers are NULL.
         """
         answers = [self.sql("COALESCE(x, 'null')", x=exp.column(name)) for name in steps[-1]]
         parts = [part for answer in answers for part in (node(","), answer)][1:]
