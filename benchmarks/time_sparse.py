@@ -1,4 +1,4 @@
-"""Sparse matrices of counts, beside scikit-learn."""
+"""Matrices of counts, beside scikit-learn."""
 
 from collections.abc import Iterator
 
@@ -37,9 +37,18 @@ def against_peer(family: str, X: sp.csr_matrix, n_classes: int) -> Iterator[Resu
     )
 
 
+def dense_counts() -> Iterator[Result]:
+    X, y = np.random.default_rng(0).poisson(1.0, (200_000, 50)).astype(float), np.arange(200_000) % 10
+    ours, theirs = NaiveBayes(families="multinomial"), MultinomialNB()
+    work, peer = "multinomial, dense 200,000 × 50, 10 classes", "MultinomialNB"
+    yield race(f"{work}: fit", lambda: ours.fit(X, y), peer, lambda: theirs.fit(X, y))
+    yield race(f"{work}: predict_proba", lambda: ours.predict_proba(X), peer, lambda: theirs.predict_proba(X))
+
+
 def run() -> Iterator[Result]:
     X = documents(200_000, 100_000)
     for family in PEERS:
         yield from against_peer(family, X, 20)
     yield from against_peer("multinomial", X, 2)
     yield from against_peer("multinomial", X[:50_000], 200)
+    yield from dense_counts()

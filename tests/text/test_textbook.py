@@ -77,6 +77,16 @@ def test_count_columns_match_scikit_learn_in_any_order(family):
     )
 
 
+@pytest.mark.usefixtures("compiled")
+def test_a_long_block_with_blanks_matches_scikit_learn():
+    X, labels = np.random.default_rng(0).poisson(0.5, (30_000, 40)).astype(float), np.arange(30_000) % 7
+    blanked = np.where(X == 3, np.nan, X)
+    X[X == 3] = 0
+    model, peer = NaiveBayes(families="multinomial").fit(blanked, labels), MultinomialNB().fit(X, labels)
+    np.testing.assert_allclose(model.predict_joint_log_proba(blanked), peer.predict_joint_log_proba(X))
+    np.testing.assert_allclose(summed_evidence(model, blanked), peer.predict_joint_log_proba(X))
+
+
 def test_n_grams_match_scikit_learn():
     (texts, labels), (asked, _) = corpus(80, 3, n_words=20), corpus(20, 3, seed=1, n_words=20)
     vectoriser = CountVectorizer(ngram_range=(1, 3)).fit(texts)

@@ -8,19 +8,20 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from deciban.columns.bags import Bags, Documents, pieces_of, read_bags, read_grams, read_uses
-from deciban.columns.batch import Batch, Names
+from deciban.columns.batch import Batch, Names, NumberRows
 from deciban.columns.column import Column, warn_of_infinity
 from deciban.columns.grams import Cut
 from deciban.columns.lexicon import Lexicon, composed
 from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.errors import DecibanError
+from deciban.runtime.kernels import kernel
 from deciban.runtime.threads import in_threads, split_by, split_evenly
 
 Runs: TypeAlias = Callable[[slice], Bags]
 
 # A matrix column's key is its number times this, in the top 62 bits. Model files hold these keys.
 _STRIDE = 0x278DDE6E5FD29F05
-_BLOCK_VALUES = 1 << 21
+_BLOCK_VALUES = 1 << 19
 _FEW_PIECES = 4
 
 
@@ -134,18 +135,33 @@ class BlockReader(Reader):
 
     def pieces(self, batch: Batch) -> Iterator[tuple[slice, Bags]]:
         read = self.runs(batch)
-        return ((rows, read(rows)) for rows in split_by(max(batch.n_rows, 1), _BLOCK_VALUES // self.width))
+        return (
+            (rows, read(rows))
+            for rows in split_by(max(batch.n_rows, 1), max(_BLOCK_VALUES // self.width, 512))
+        )
+
+    def matrices(self, batch: Batch) -> NumberRows:
+        """Runs of rows as float64, with 0 for what is missing."""
+        numbers = batch.numbers(self.names)
+
+        def read(rows: slice) -> Array:
+            matrix = np.ascontiguousarray(numbers(rows), np.float64)
+            if matrix.size and not (matrix.min() >= 0 and matrix.max() < np.inf):
+                kept = _counted(matrix.ravel(), lambda at: [self.names[i % self.width] for i in at])
+                return np.where(kept.reshape(matrix.shape), matrix, 0.0)
+            return matrix
+
+        return read
 
     def runs(self, batch: Batch) -> Runs:
-        numbers, (keys, lexicon) = batch.numbers(self.names), self._tokens
+        matrices = self.matrices(batch)
 
         def read(rows: slice) -> Bags:
-            matrix = numbers(rows)
-            amounts = matrix.ravel()
-            held = np.flatnonzero(_counted(amounts, lambda at: [self.names[i % self.width] for i in at]))
-            firsts = np.searchsorted(held, np.arange(len(matrix) + 1) * self.width)
-            tokens = np.tile(np.arange(self.width, dtype=np.uint32), len(matrix))[held]
-            return Bags(firsts, tokens, amounts[held].astype(np.float64, copy=False), keys, lexicon)
+            matrix = matrices(rows)
+            firsts = np.zeros(len(matrix) + 1, np.int64)
+            tokens, amounts = np.empty(matrix.size, np.uint32), np.empty(matrix.size)
+            _compress.sized(2 * matrix.size)(matrix, firsts, tokens, amounts)
+            return Bags(firsts, tokens[: firsts[-1]], amounts[: firsts[-1]], *self._tokens)
 
         return read
 
@@ -154,6 +170,16 @@ class BlockReader(Reader):
 
     def every_token(self) -> tuple[Array, list[str]]:
         return self._tokens[0], list(self.names)
+
+
+@kernel
+def _compress(matrix: Array, firsts: Ints, tokens: Ints, amounts: Array) -> None:
+    n = 0
+    for row in range(len(matrix)):
+        for column in range(matrix.shape[1]):
+            tokens[np.uint64(n)], amounts[np.uint64(n)] = column, matrix[row, column]
+            n += matrix[row, column] > 0
+        firsts[row + 1] = n
 
 
 def _counted(amounts: Array, names_at: Callable[[Any], list[str]]) -> Array:

@@ -1,10 +1,12 @@
 """Scoring a bag by the textbook, at a cost that follows the tokens present."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from deciban.columns.bag_readers import BlockReader
 from deciban.columns.bags import Bags
 from deciban.columns.batch import Batch
 from deciban.families.bag_evidence import in_runs, token_evidence
@@ -71,7 +73,18 @@ class BagCard(Card):
             table=[each._replace(by_token=each.by_token[found.rows] * known) for each in found.table]
         )
 
+    @cached_property
+    def _by_column(self) -> Floats:
+        return self.token_nats(self.term.reader.every_token()[0])
+
     def bind(self, batch: Batch) -> Adder:
+        if isinstance(self.term.reader, BlockReader) and len(self._constants) == 1:
+            matrices, nats = self.term.reader.matrices(batch), self._by_column
+
+            def multiply(rows: slice, scores: Floats) -> None:
+                scores += matrices(rows) @ nats
+
+            return multiply
         read, look_up = self.term.reader.runs(batch), remembering(self._look_up)
 
         def add(rows: slice, scores: Floats) -> None:
