@@ -1,6 +1,7 @@
 """Each command as a whole process, beside the start of Python with NumPy, or a script of scikit-learn's."""
 
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -11,7 +12,7 @@ from unittest import mock
 from harness import DECIBAN, Result, numpy_import, process, seconds
 from time_files import mixed_rows
 
-from deciban import load
+import deciban
 
 PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
 
@@ -39,7 +40,10 @@ def start_up(folder: Path) -> Iterator[Result]:
         yield Result(work, seconds(process(*command)), "import numpy", numpy, 1 / 1.5)
     model, times = folder / "first.deciban", []
     for attempt in range(3):
-        with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / f"cache {attempt}")):
+        fresh = folder / f"install {attempt}"
+        uncompiled = shutil.ignore_patterns("*.nbi", "*.nbc")
+        shutil.copytree(Path(deciban.__file__).parent, fresh / "deciban", ignore=uncompiled)
+        with mock.patch.dict(os.environ, PYTHONPATH=str(fresh)):
             start = time.perf_counter()
             process(DECIBAN, "train", PENGUINS, "-t", "species", "-o", model, "--force")()
             process(DECIBAN, "predict", model, PENGUINS)()
@@ -77,7 +81,7 @@ def commands(folder: Path, name: str, data: Path, target: str) -> Iterator[Resul
     model.write_bytes(other.read_bytes())
     merge = process(DECIBAN, "merge", model, other, "-o", folder / "merged.deciban", "--force")
     yield Result(f"merge, {name}", seconds(merge), *training)
-    label = str(load(other).classes_[0])
+    label = str(deciban.load(other).classes_[0])
     yield Result(
         f"relabel, {name}", seconds(process(DECIBAN, "relabel", other, f"{label}={label}")), *training
     )

@@ -89,6 +89,10 @@ def streaming(folder: Path, large: Path) -> Iterator[Result]:
         f"predict, {size}", seconds(process(*predict, large)), "Polars streaming the file", polars, None
     )
     quarter = write_large(folder / "quarter.csv", ROWS // 4)
+    pl.scan_csv(large).sink_parquet(parquet := folder / "large.parquet")
+    yield Result(
+        "train on Parquet, peak memory", peak_megabytes(*train, parquet), "the limit", 1024, unit="MB"
+    )
     for name, command in (
         ("train --textbook", (*train, "--textbook")),
         ("train", train),

@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 DATA_HELP = "files, globs or folders, or - for standard input"
 
 
+def add_model_and_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    kinds = f"{DATA_HELP}; COL=VALUE...; for a text model, texts or documents"
+    parser.add_argument("data", nargs="*", metavar="DATA", help=kinds)
+
+
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading", "Each is worked out from the file, unless given.").add_argument
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
@@ -76,11 +82,6 @@ def open_data(
     if weight and stream.weight is None:
         raise stream.alignment.missing(weight, "weight")
     return stream
-
-
-def row_from_pairs(pairs: Sequence[str], model: Any) -> "pl.DataFrame":
-    """One row, from COLUMN=VALUE."""
-    return open_data(pairs, argparse.Namespace(), model, wants_labels=False).read()
 
 
 @contextmanager

@@ -11,7 +11,13 @@ import argparse
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from deciban.cli.data import DATA_HELP, add_reading_options, check_output, open_data, showing_progress
+from deciban.cli.data import (
+    add_model_and_data,
+    add_reading_options,
+    check_output,
+    open_data,
+    showing_progress,
+)
 from deciban.cli.labels import PRIORS_HELP, read_allowed, read_costs, read_priors
 from deciban.cli.main import UsageError, say
 
@@ -26,13 +32,7 @@ _SURE = 0.9  # What --fill takes for sure, unless it is told.
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL")
-    add(
-        "data",
-        nargs="*",
-        metavar="DATA",
-        help=f"{DATA_HELP}; COL=VALUE...; for a text model, texts or documents",
-    )
+    add_model_and_data(parser)
     add(
         "-o",
         "--output",

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from deciban.cli.data import DATA_HELP, add_reading_options, open_data, showing_progress
+from deciban.cli.data import add_model_and_data, add_reading_options, open_data, showing_progress
 from deciban.runtime.errors import DecibanError, listed, warn
 from deciban.sources.terminal import printable
 
@@ -41,13 +41,7 @@ def check_free(path: str, force: bool) -> None:
 
 def add_row_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL")
-    add(
-        "data",
-        nargs="*",
-        metavar="DATA",
-        help=f"{DATA_HELP}; COL=VALUE...; for a text model, texts or documents",
-    )
+    add_model_and_data(parser)
     labels = parser.add_mutually_exclusive_group().add_argument
     labels(
         "-t",

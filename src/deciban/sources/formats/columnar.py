@@ -11,7 +11,7 @@ from deciban.sources.inputs import Input, unreadable
 from deciban.sources.options import Context
 
 # Polars reads ahead without bound, so the file is taken in slices of about this many cells.
-_SLICE_CELLS = 10_000_000
+_SLICE_CELLS = 3_000_000
 _PROBE_ROWS = 1000
 
 

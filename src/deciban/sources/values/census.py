@@ -132,10 +132,11 @@ class Census:
         self.words.update(list(self.labels)[:_KEPT_WORDS])
 
     def _add_numbers(self, cells: Cells, place: Callable[[int], str]) -> pl.Series:
-        """Where nearly all of the cells show one decimal mark, the other isn't tried."""
-        point = None if _share(",", cells.probes) > 0.5 else cells.numbers(".")
+        """A mark that some cells show and all fit, or that most show, saves trying the other."""
         pointed = _share(".", cells.probes) > (0.5 if cells.plain is None else 0)
         comma = None if pointed else cells.numbers(",")
+        needed = 0 if comma is not None and not len(cells.strays(comma)) else 0.5
+        point = None if _share(",", cells.probes) > needed else cells.numbers(".")
         nothing = pl.Series(dtype=pl.Float64).clear(len(cells.raw))
         styles = nothing if point is None else point, nothing if comma is None else comma
         self.numbers.add(cells, styles, place)

@@ -24,8 +24,9 @@ def read_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     if decimal == ".":
         numbers = cells.cast(pl.Float64, strict=False)
     else:
-        swapped = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
-        numbers = swapped.cast(pl.Float64, strict=False)
+        swapped = pl.first().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        pointless = ~pl.first().str.contains(".", literal=True)
+        numbers = cells.to_frame().select(pl.when(pointless).then(swapped)).to_series()
     if numbers.null_count() == cells.null_count():
         return numbers
     rest = (numbers.is_null() & cells.is_not_null()).arg_true()
