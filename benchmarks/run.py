@@ -7,6 +7,7 @@ from pathlib import Path
 
 import deciban
 
+HEADING = "| Work | deciban | Peer | Peer's | Ratio | Target |\n|---|--:|---|--:|--:|---|"
 SUBJECTS = sorted(path.stem.removeprefix("time_") for path in Path(__file__).parent.glob("time_*.py"))
 
 
@@ -22,9 +23,7 @@ def main(subjects: list[str]) -> int:
     compileall.compile_dir(Path(deciban.__file__).parent, quiet=1)  # As an installer would.
     missed = False
     for subject in subjects or SUBJECTS:
-        print(
-            f"\n### {subject}\n\n| Work | deciban | Peer | Peer's | Ratio | Target |\n|---|--:|---|--:|--:|---|"
-        )
+        print(f"\n### {subject}\n\n{HEADING}")
         for row in importlib.import_module(f"time_{subject}").run():
             target = "" if row.target is None else f"{row.target:.3g}" + " **missed**" * row.missed
             ours, theirs = amount(row.ours, row.unit), amount(row.theirs, row.unit)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -30,9 +31,7 @@ def client():
 def partitioned(table, cuts=(0, 0, 150, 150, 151, 400, 600, 600), read=lambda part: part):
     """With empty partitions at the start, in the middle and at the end."""
     frame = table.to_pandas().convert_dtypes()
-    return dd.from_map(
-        read, [frame[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False)], meta=frame[:0]
-    )
+    return dd.from_map(read, [frame[start:stop] for start, stop in pairwise(cuts)], meta=frame[:0])
 
 
 @pytest.mark.parametrize("estimator", [NaiveBayes, AutoBayes])

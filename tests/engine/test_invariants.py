@@ -1,5 +1,6 @@
-"""What must hold for every family: order, batching, sharding and a round trip through a file change nothing."""
+"""What must hold for every family: order, batching, sharding and saving change nothing."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -126,3 +127,31 @@ def test_merge_refuses_what_differs():
     ]:
         with pytest.raises(DecibanError, match=message):
             numbers.merge(other)
+
+
+@pytest.mark.parametrize("form", ["dicts", "array", "documents"])
+def test_rows_learned_one_at_a_time(form):
+    table = mixed(60).drop("when")
+    y = table.drop_in_place("y").to_list()
+    X = {
+        "dicts": table.to_dicts(),
+        "array": table.select("x", "wait").to_numpy(),
+        "documents": table["note"].to_list(),
+    }[form]
+    model = NaiveBayes().fit(X[:20], y[:20])
+    for row in range(20, 60):
+        given = copy.deepcopy(X[row : row + 1])
+        model.partial_fit(given, y[row : row + 1])
+        if form != "documents":  # The caller may reuse its row.
+            given[0]["x" if form == "dicts" else 0] = 99
+        if row == 40:
+            earlier = copy.copy(model)
+    assert_allclose(model.predict_proba(X), NaiveBayes().fit(X, y).predict_proba(X), atol=1e-9)
+    assert earlier.class_count_.sum() == 41
+
+
+def test_a_bad_single_row_fails_at_once():
+    model = NaiveBayes().fit([{"x": 1.0}, {"x": 2.0}], ["a", "b"]).partial_fit([{"x": 3.0}], ["b"])
+    with pytest.raises(DecibanError, match="limit is 1e140"):
+        model.partial_fit([{"x": 1e200}], ["b"])
+    assert model.class_count_.tolist() == [1, 2]

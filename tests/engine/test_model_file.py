@@ -43,7 +43,10 @@ def test_scores_are_identical_in_a_new_process(tmp_path):
     )
     model.fit(table, "y").save(tmp_path / "model")
     assert load(tmp_path / "model").get_params() == model.get_params()
-    program = "import deciban, pickle, sys; print(deciban.load(sys.argv[1]).predict_proba(pickle.load(sys.stdin.buffer)).tolist())"
+    program = """
+import deciban, pickle, sys
+print(deciban.load(sys.argv[1]).predict_proba(pickle.load(sys.stdin.buffer)).tolist())
+"""
     ran = subprocess.run(
         [sys.executable, "-c", program, tmp_path / "model"],
         input=pickle.dumps(table.to_dicts()),

@@ -64,7 +64,8 @@ def test_small_job_imports_nothing_heavy():
 import sys
 from deciban import AutoBayes, NaiveBayes
 for model in NaiveBayes(), AutoBayes():
-    model.fit([{"x": 1, "t": "win cash now today"}, {"x": 2, "t": "team lunch at noon"}], [0, 1]).predict([{"x": 1, "t": "cash"}])
+    model.fit([{"x": 1, "t": "win cash now today"}, {"x": 2, "t": "team lunch at noon"}], [0, 1])
+    model.predict([{"x": 1, "t": "cash"}])
 print(sorted({"numba", "pandas", "polars", "scipy", "sklearn"} & set(sys.modules)))
 """
     assert (

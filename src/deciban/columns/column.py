@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -73,7 +74,7 @@ class Column(ABC):
         return codes, self.memo("levels", lambda: level_names(values))
 
     def encoded(self) -> tuple[Ints, bytes, Ints]:
-        """A code for each row, the UTF-8 of every code's value end to end, and their offsets. A blank is empty."""
+        """Codes, the UTF-8 of their values end to end, and its offsets. A blank is empty."""
         codes, values = self.distinct()
         texts = [value if type(value) is str else level_name(value) or "" for value in values]
         return codes, *utf8(texts)
@@ -86,7 +87,7 @@ class Column(ABC):
         """Contiguous float64, NaN for missing and for infinity."""
 
         def convert() -> Floats:
-            numbers = np.require(self.numbers(), np.float64, "CW")
+            numbers = np.require(self.numbers(), np.float64, ["C", "W"])
             if (infinite := np.isinf(numbers)).any():
                 warn_of_infinity([self.name])
                 return np.where(infinite, np.nan, numbers)
@@ -215,7 +216,7 @@ class ListColumn(Column):
         by_type = {kind: _storage_of(kind) for kind in types}
         if len(set(by_type.values()) - {"blank"}) > 1:  # NaN, or a stray word, beside the real values.
             held = [by_type[type(value)] for value in self.values if not is_blank(value)]
-            most = max(sorted(set(held)), key=held.count, default="blank")
+            most: Storage = Counter(held).most_common(1)[0][0] if held else "blank"
             return most if held.count(most) >= 0.9 * len(held) else "string"
         return next((storage for storage in by_type.values() if storage != "blank"), "blank")
 

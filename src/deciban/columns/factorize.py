@@ -16,7 +16,7 @@ def factorize(keys: Array) -> tuple[Ints, Ints]:
     if len(keys) < _SORT_BELOW:
         _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
         return inverse.astype(np.int32), firsts
-    keys = np.require(keys, requirements="CW")
+    keys = np.require(keys, requirements=["C", "W"])
     codes = np.empty(len(keys), np.int32)
     bits = 14
     while True:

@@ -30,9 +30,9 @@ def _value_hashes(column: Column) -> Ints:
     if column.storage == "counts":
         matrix = column.values
         parts = scramble(scramble(matrix.indices.astype(np.uint64)) + _bits(matrix.data)) * (matrix.data != 0)
-        return np.diff(
-            np.concatenate((np.zeros(1, np.uint64), np.cumsum(parts, dtype=np.uint64)))[matrix.indptr]
-        )
+        running = np.zeros(len(parts) + 1, np.uint64)
+        np.cumsum(parts, out=running[1:])
+        return np.diff(running.take(np.asarray(matrix.indptr)))
     if column.storage in ("number", "boolean", "date"):
         return _bits(column.seconds() if column.storage == "date" else column.numbers())
     codes, content, ends = column.encoded()

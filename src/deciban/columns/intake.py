@@ -169,11 +169,11 @@ def _from_pandas(X: Any) -> Batch:
     named = labels != list(range(len(labels)))
     names = tuple(map(str, labels)) if named else positional_names(len(labels))
     dtypes = set(X.dtypes.tolist())
-    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "fiub":
-        # Columns that lie in one block of memory are read in place; any others would be copied.
-        if len(X) < 1000 or np.may_share_memory(X.iloc[:1].to_numpy(), X.iloc[:, 0].to_numpy()):
-            _check_names(names)
-            return Batch(names, {}, len(X), named, plain_numbers(X.to_numpy()))
+    plain = len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "fiub"
+    # Columns that lie in one block of memory are read in place; any others would be copied.
+    if plain and (len(X) < 1000 or np.may_share_memory(X.iloc[:1].to_numpy(), X.iloc[:, 0].to_numpy())):
+        _check_names(names)
+        return Batch(names, {}, len(X), named, plain_numbers(X.to_numpy()))
     columns = [from_pandas(name, series) for name, (_, series) in zip(names, X.items(), strict=True)]
     return _assemble(columns, named, len(X))
 

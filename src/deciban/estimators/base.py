@@ -37,7 +37,7 @@ class Bayes(Classifier, ABC):
     leaves the model as it was.
     """
 
-    model_: Model
+    _counted: Model
     skipped_: int
     _declared = Classes()  # Labels that partial_fit was told of, learned or not.
     _extra: Mapping[str, Any] = {}  # What the model's file held besides.
@@ -52,14 +52,19 @@ class Bayes(Classifier, ABC):
     def _grown(self, model: Model, examples: ExampleStream) -> Model: ...
 
     @property
-    def _model(self) -> Model:
+    def model_(self) -> Model:
+        """The engine's model. Like any fitted attribute, it raises an AttributeError before `fit`."""
         try:
-            return self.model_
+            return self._counted
         except AttributeError:
             raise not_fitted(self) from None
 
+    @model_.setter
+    def model_(self, model: Model) -> None:
+        self._counted = model
+
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
+        return "_counted" in vars(self)
 
     def _examples(self, X: Any, y: Any, sample_weight: Any, model: Model) -> ExampleStream:
         if library_of(X) == "dask" or type(X).__name__ == "Partitions":
@@ -105,7 +110,7 @@ class Bayes(Classifier, ABC):
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take rows back out. Refused where a count would go below zero."""
-        model = self._model
+        model = self.model_
         examples = self._examples(X, y, sample_weight, model)
         return self._keep(examples.forgotten_by(model), examples)
 
@@ -114,7 +119,7 @@ class Bayes(Classifier, ABC):
         if not isinstance(other, Bayes):
             raise DecibanError(f"can't merge a model with a {type(other).__name__}")
         if not hasattr(other, "model_") or not hasattr(self, "model_"):
-            return self._holding(getattr(other, "model_", None) or self._model)
+            return self._holding(getattr(other, "model_", None) or self.model_)
         return self._holding(self.model_.merged(other.model_))
 
     def blank(self) -> Self:
@@ -123,7 +128,7 @@ class Bayes(Classifier, ABC):
 
     def relabel(self, changes: Mapping[Any, Any]) -> Self:
         """Rename classes, join them by giving them one name, or drop them with None."""
-        self.model_ = self._model.relabelled(changes)
+        self.model_ = self.model_.relabelled(changes)
         vars(self).pop("_declared", None)
         return self
 
@@ -135,7 +140,7 @@ class Bayes(Classifier, ABC):
 
     @property
     def _classes(self) -> Classes:
-        classes = self._model.classes
+        classes = self.model_.classes
         return classes.including(self._declared.values) if self._declared.values else classes
 
     @property
@@ -144,35 +149,35 @@ class Bayes(Classifier, ABC):
 
     @property
     def class_count_(self) -> Floats:
-        return self._widened(self._model.class_counts[None], 0.0)[0]
+        return self._widened(self.model_.class_counts[None], 0.0).ravel()
 
     @property
     def n_features_in_(self) -> int:
-        return self._model.schema.width
+        return self.model_.schema.width
 
     @property
     def feature_names_in_(self) -> Array:
-        if not self._model.schema.named:
+        if not self.model_.schema.named:
             raise AttributeError("the training columns had no names")
-        return np.array(self._model.schema.names, object)
+        return np.array(self.model_.schema.names, object)
 
     @property
     def kinds_(self) -> dict[str, Kind]:
         """The kind of each column that has had a value."""
-        schema = self._model.schema
+        schema = self.model_.schema
         return {name: schema.columns[name].kind for name in schema.names if name in schema.columns}
 
     @property
     def target_(self) -> str | None:
-        return self._model.target
+        return self.model_.target
 
     @property
     def weight_(self) -> str | None:
-        return self._model.weight
+        return self.model_.weight
 
     def levels(self, column: str) -> list[str]:
         """The categories that the model knows for a column. Empty for any other kind of column."""
-        model = self._model
+        model = self.model_
         known = (
             term.levels(model.tallies[key], column)
             for key, term in model.terms.items()
@@ -181,18 +186,20 @@ class Bayes(Classifier, ABC):
         return next(filter(None, known), [])
 
     def _batch(self, X: Any) -> Batch:
-        model = self._model
+        model = self.model_
+        if isinstance(X, list) and not X:
+            return Batch((), {}, 0, True)
         return model.prepared(as_batch(X, model.schema.takes_documents))
 
     def _widened(self, scores: Floats, absent: float) -> Floats:
         if not self._declared.values:
             return scores
         wide = np.full((len(scores), len(self._classes)), absent)
-        wide[:, self._classes.places(self._model.classes.values)] = scores
+        wide[:, self._classes.places(self.model_.classes.values)] = scores
         return wide
 
     def _scores(self, X: Any, scale: Scale, priors: Any) -> Floats:
-        model = self._model
+        model = self.model_
         if type(X) is not np.ndarray and type(X) is not list:
             if library_of(X) == "dask":
                 from deciban.distributed.scoring import score_partitions
@@ -203,8 +210,6 @@ class Bayes(Classifier, ABC):
             if is_stream(X):
                 parts = [self._scores(batch, scale, priors) for batch in as_batches(X)]
                 return np.concatenate([np.empty((0, len(self._classes))), *parts])
-        if isinstance(X, list) and not X:
-            return np.empty((0, len(self._classes)))
         shares = None if priors is None else priors_for(model, priors)
         scores = model.scorecard.scores(self._batch(X), scale, shares)
         return self._widened(scores, 0.0 if scale == "probability" else -np.inf)
@@ -228,7 +233,7 @@ class Bayes(Classifier, ABC):
         allowed: Any = None,
         priors: Any = None,
     ) -> Array:
-        """The likeliest label for each row. With a least probability, costs or allowed classes, as `decide`."""
+        """The likeliest label for each row. Given any of the first three options, as `decide`."""
         if min_probability is not None or costs is not None or allowed is not None:
             return self.decide(X, min_probability, costs, allowed, priors)
         places: Any = self.predict_proba(X, priors).argmax(axis=1)
@@ -248,8 +253,8 @@ class Bayes(Classifier, ABC):
         priors: Any = None,
     ) -> tuple[Ints, Floats]:
         """As `decide`, but each row's place in `classes_` (-1 for unsure), and the probabilities."""
-        choices, probabilities = decide(self._model, self._batch(X), min_probability, costs, allowed, priors)
-        places = np.append(self._classes.places(self._model.classes.values), UNSURE)
+        choices, probabilities = decide(self.model_, self._batch(X), min_probability, costs, allowed, priors)
+        places = np.append(self._classes.places(self.model_.classes.values), UNSURE)
         return places[choices], self._widened(probabilities, 0.0)
 
     def decide(
@@ -270,7 +275,7 @@ class Bayes(Classifier, ABC):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of labelled rows that are predicted right."""
-        examples = read_examples(as_batch(X, self._model.schema.takes_documents), y, sample_weight)
+        examples = read_examples(as_batch(X, self.model_.schema.takes_documents), y, sample_weight)
         if not len(examples.codes):
             raise DecibanError("there is no labelled row to score")
         truth = self._classes.places(examples.labels)[examples.codes]
@@ -282,31 +287,31 @@ class Bayes(Classifier, ABC):
         """Columns `row, term, value, label, decibans`. A label's decibans add up to its score."""
         from deciban.insight.explanation import explain
 
-        return explain(self._model, self._batch(X), priors_for(self._model, priors))
+        return explain(self.model_, self._batch(X), priors_for(self.model_, priors))
 
     def tables(self) -> "dict[str, pl.DataFrame]":
         """The priors, and for each term P(value | class) and P(class | value)."""
         from deciban.insight.tables import tables
 
-        return tables(self._model)
+        return tables(self.model_)
 
     def importances(self) -> "pl.DataFrame":
         """Terms, ranked by the evidence that they give for the true class of an average row."""
         from deciban.insight.tables import importances
 
-        return importances(self._model)
+        return importances(self.model_)
 
     def summary(self) -> "Summary":
         """What was inferred for each column, what was left out and what was joined."""
         from deciban.insight.summary import summarise
 
-        return summarise(self._model)
+        return summarise(self.model_)
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "Evaluation":
         """How good the model is on labelled rows that it hasn't learned from."""
         from deciban.insight.testing import evaluate
 
-        return evaluate(self._model, self._examples(X, y, sample_weight, self._model))
+        return evaluate(self.model_, self._examples(X, y, sample_weight, self.model_))
 
     def cross_validate(
         self, X: Any, y: Any, sample_weight: Any = None, folds: int = 5, groups: Any = None, time: Any = None
@@ -323,13 +328,13 @@ class Bayes(Classifier, ABC):
         """Write one HTML page that works offline. With labelled rows, it shows how good the model is too."""
         from deciban.insight.report import write_report
 
-        write_report(self._model, path, None if X is None else self.evaluate(X, y, sample_weight))
+        write_report(self.model_, path, None if X is None else self.evaluate(X, y, sample_weight))
 
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """A SELECT of the table's columns, `prediction`, and `p_<label>` for each class."""
         from deciban.insight.sql import to_sql
 
-        return to_sql(self._model, table, dialect)
+        return to_sql(self.model_, table, dialect)
 
     def _repr_html_(self) -> str | None:
         if not hasattr(self, "model_") or not self.model_.class_counts.any():
@@ -340,7 +345,6 @@ class Bayes(Classifier, ABC):
 
     def save(self, path: PathLike) -> None:
         """Write one file, which replaces any old one only once it is whole."""
-        from deciban.model.file import label_state, save_model
+        from deciban.model.file import save_model
 
-        extra = {**self._extra, "declared": list(map(label_state, self._declared.values))}
-        save_model(self._model, path, extra)
+        save_model(self.model_, path, {**self._extra, "labels": self._declared.values})

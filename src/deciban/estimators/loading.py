@@ -7,7 +7,7 @@ from deciban.estimators.auto_bayes import AutoBayes
 from deciban.estimators.naive_bayes import NaiveBayes
 from deciban.families.custom import Family
 from deciban.model.classes import Classes
-from deciban.model.file import load_model, restore_label
+from deciban.model.file import load_model
 from deciban.runtime.files import PathLike
 
 
@@ -28,6 +28,6 @@ def load(path: PathLike, families: Iterable[type[Family] | Family] = ()) -> Naiv
         else NaiveBayes(chosen, joint, options.alpha, priors)
     )
     estimator.model_, estimator.skipped_ = model, 0
-    estimator._declared = Classes(tuple(map(restore_label, extra.pop("declared", ()))))
+    estimator._declared = Classes(extra.pop("labels"))
     estimator._extra = extra
     return estimator

@@ -35,8 +35,8 @@ _BELL, _FLAG, _RATE = map(int, Form)
 
 
 class ClosedFormCard(Card):
-    def __init__(self, columns: Names, form: Form, parameters: Sequence[Floats]) -> None:
-        """`parameters` are a, b and c, each (classes, columns). All three are 0 for a column with no effect."""
+    def __init__(self, columns: Names, form: Form, parameters: Sequence[Floats] | Floats) -> None:
+        """`parameters` are a, b and c, each (classes, columns). A column with no effect has zeros."""
         self.columns = columns
         self.form = form
         self.parameters = np.ascontiguousarray(np.transpose(parameters, (2, 1, 0)))  # (columns, classes, 3)
@@ -105,7 +105,7 @@ class ClosedForm(Term):
 def _add_log_likelihoods(
     values: Array, form: int, parameters: Floats, scratch: Floats, scores: Floats
 ) -> int:
-    """Returns how many values were infinite, or negative counts. Works down columns, so that it vectorises."""
+    """Returns how many values were infinite, or negative counts. Works down columns, to vectorise."""
     n_rows, n_classes = scores.shape
     log_factorials, tile = scratch[n_classes], scratch[n_classes + 1 :]
     odd = 0

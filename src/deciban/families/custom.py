@@ -29,7 +29,7 @@ class Family(ABC):
 
     @abstractmethod
     def log_likelihood(self, values: Floats, count: float, sums: Floats) -> Floats:
-        """The log density of each value, for a class with `count` values whose statistics add up to `sums`."""
+        """The log density of each value, in a class of `count` values whose statistics add up to `sums`."""
 
     def sample(self, n: int, count: float, sums: Floats, rng: np.random.Generator) -> Floats:
         raise DecibanError(f"{type(self).__name__} can't be sampled; give it a sample method")
@@ -61,7 +61,7 @@ class Custom(Term):
         given = given[:, None] if given.ndim == 1 else given
         if given.ndim != 2 or len(given) != known.sum() or not given.shape[1] or not np.isfinite(given).all():
             raise DecibanError(
-                f"{self.distribution!r}.statistics must give finite numbers for each value of {self.columns[0]!r}"
+                f"{self.distribution!r}.statistics must be finite for each value of {self.columns[0]!r}"
             )
         statistics = np.full((len(values), given.shape[1]), np.nan)
         statistics[known] = given

@@ -158,7 +158,9 @@ class JointCard(Card):
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
         bins = np.array([axis.bins(batch) for axis in self.axes])
         shown = partial(shown_together, self.axes, batch)
-        yield Evidence(self.term, None, self.log_likelihoods(bins), self._present(bins).any(axis=0), shown)
+        yield Evidence(
+            self.term, None, self.log_likelihoods(bins), np.asarray(self._present(bins).any(axis=0)), shown
+        )
 
 
 def _marginal_table(entries: Entries, alpha: float, present: tuple[bool, ...]) -> Table:

@@ -13,7 +13,7 @@ from deciban.columns.factorize import factorize
 from deciban.families.axes import Axis
 from deciban.families.base import Adder, Card, Evidence
 from deciban.families.lookup_kernels import TILE_ROWS, add_rows, fill_slots, read_small_codes
-from deciban.runtime.arrays import Array, Floats, Ints, offsets
+from deciban.runtime.arrays import Floats, Ints, offsets
 from deciban.runtime.primitives import scramble
 from deciban.runtime.threads import in_threads
 from deciban.tallies.cells import cell_keys
@@ -80,7 +80,7 @@ class LookupCard(Card):
         return {key: _finest(axes) for key, axes in users.items()}
 
     @cached_property
-    def _packed(self) -> tuple[Array, ...]:
+    def _packed(self) -> tuple[Ints, Ints, Ints, Ints, Floats]:
         """The tables as flat arrays, in the order that `add_rows` takes them."""
         reader_of = {key: place for place, key in enumerate(self._readers)}
         steps, readers = [], []

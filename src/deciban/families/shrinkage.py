@@ -29,7 +29,7 @@ class Shrunk(NamedTuple):
     def add_held_out(
         self, weight: float, places: Ints, labels: Ints, leave: Floats, setting: Setting, into: Floats
     ) -> None:
-        """Add to (classes, rows) `into` the evidence for rows at `places`, less `leave` of their own counts."""
+        """Add to (classes, rows) `into` the evidence for rows at `places`, less their own `leave`."""
         known = np.full(self.nats.shape, np.nan) if self.nats.size < len(places) else _NOTHING
         add = _add_held_out.sized(len(places) * (len(self.priors) + 4))
         add(*self, known, setting.class_counts, weight, places, labels, leave, into)
@@ -49,8 +49,8 @@ def _add_held_out(
     into: Floats,
 ) -> None:
     """`known`, unless it is empty, saves working out the same logarithm twice."""
-    for label in range(len(nats)):
-        source, target = nats[label], into[label]
+    for each in range(len(nats)):
+        source, target = nats[each], into[each]
         for row in range(len(places)):
             target[row] += weight * source[np.uint32(places[row])]
     for row in range(len(places)):

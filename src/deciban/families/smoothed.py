@@ -121,7 +121,7 @@ class SmoothedCategory(Smoothed):
 
 
 class SmoothedNumber(Smoothed):
-    """Two kernel density estimates along the ranks: the one that fits best, and one of a very different width."""
+    """Two kernel density estimates along the ranks: the best one, and one of a very different width."""
 
     family = "number"
     n_weights = 2

@@ -46,14 +46,18 @@ class Weighed(WeighedTerm):
         """Not truly held out: one row moves the few parameters of these families very little."""
         nats = np.zeros((rows.batch.n_rows, rows.n_classes))
         self.term.card(tally, setting).bind(rows.batch)(slice(0, len(nats)), nats)
-        return np.maximum(nats - nats.max(axis=1, keepdims=True), -1e3).T[None].astype(np.float32)
+        return np.asarray(np.maximum(nats - nats.max(axis=1, keepdims=True), -1e3).T[None], np.float32)
 
     def card(self, tally: Any, setting: Setting) -> "ScaledCard":
-        return ScaledCard(self.term.card(tally, setting), float(np.sum(setting.weights)))
+        return ScaledCard(self.term.card(tally, setting), _weight(setting))
 
     def profiles(self, tally: Any, setting: Setting, most: int | None) -> Iterator[Profile]:
         for profile in self.term.profiles(tally, setting, most):
-            yield replace(profile, nats=profile.nats * np.sum(setting.weights))
+            yield replace(profile, nats=profile.nats * _weight(setting))
+
+
+def _weight(setting: Setting) -> float:
+    return 0.0 if setting.weights is None else float(setting.weights[0])
 
 
 class ScaledCard(Card):

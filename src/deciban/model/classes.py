@@ -92,7 +92,7 @@ class Classes:
         if priors is None or priors == "uniform":
             shares = counts if priors is None else np.ones(len(self))
         elif isinstance(priors[0], tuple):
-            given: dict[str, float] = dict(priors)  # type: ignore[arg-type]
+            given: dict[str, float] = dict(priors)
             lookup = Lookup(given)
             places = [lookup.find(name) for name in self.names]
             if lacking := [value for value, place in zip(self.values, places, strict=True) if place < 0]:
@@ -113,7 +113,7 @@ class Classes:
 
 def checked_priors(priors: Any) -> Priors:
     if priors is None or (isinstance(priors, str) and priors == "uniform"):
-        return priors  # type: ignore[return-value]
+        return None if priors is None else "uniform"
     by_label = hasattr(priors, "items")
     shares = (
         [share for _, share in priors.items()] if by_label else list(priors) if np.ndim(priors) == 1 else []

@@ -58,8 +58,8 @@ def read_examples(batch: Batch, y: Any, sample_weight: Any = None) -> Examples:
     for value in values:
         if isinstance(value, float | np.floating) and np.isfinite(value) and value % 1:
             raise DecibanError(
-                f"Unknown label type: {target or 'y'} is continuous ({value:g}), and a classifier needs classes; "
-                "put the values in bins, or give them as strings"
+                f"Unknown label type: {target or 'y'} is continuous ({value:g}); "
+                "put its values in bins, or give them as strings"
             )
     values = [value.item() if isinstance(value, np.generic) else value for value in values]
     dtype = (
@@ -79,7 +79,7 @@ def read_examples(batch: Batch, y: Any, sample_weight: Any = None) -> Examples:
 
 def _flat_labels(y: Any) -> Any:
     shape = getattr(y, "shape", None) or (np.shape(y[:1]) if isinstance(y, list) else ())
-    if len(shape) != 2 or shape[1] != 1:
+    if tuple(shape)[1:] != (1,):
         return y
     category = getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", DecibanWarning)
     warnings.warn("A column-vector y was passed when a 1d array was expected", category, stacklevel=2)
@@ -108,6 +108,6 @@ def _checked_counts(column: Column) -> Floats:
         row = int(np.argmax(bad))
         value = "blank" if np.isnan(counts[row]) else f"{counts[row]:g}"
         raise DecibanError(
-            f"{column.name} is {value} in row {row}; a row's weight is a count, and can't be negative or missing"
+            f"{column.name} is {value} in row {row}; weights are counts, so can't be negative or blank"
         )
     return counts

@@ -1,7 +1,7 @@
 """A model to and from its file. Loading runs no code from the file and imports nothing by a name in it."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any, get_args
@@ -26,7 +26,10 @@ _LABEL_READERS = {"date": dt.date.fromisoformat, "datetime": dt.datetime.fromiso
 
 
 def save_model(model: Model, path: PathLike, extra: State | None = None, mode: int = 0o666) -> None:
-    """`extra` is kept beside the model, for whoever uses it: the mail filter's record of messages, say."""
+    """`extra` is kept beside the model, for whoever uses it: the mail filter's record of messages, say.
+
+    Its "labels" may be of any type that a class's may.
+    """
     weights = model.weights
     state = {
         "options": model.options.state(),
@@ -38,7 +41,7 @@ def save_model(model: Model, path: PathLike, extra: State | None = None, mode: i
         },
         "target": model.target,
         "weight": model.weight,
-        "labels": [label_state(label) for label in model.classes.values],
+        "labels": [_label_state(label) for label in model.classes.values],
         "label_dtype": model.classes.dtype,
         "class_counts": model.class_counts,
         "terms": [
@@ -50,7 +53,7 @@ def save_model(model: Model, path: PathLike, extra: State | None = None, mode: i
             for key, term in model.terms.items()
         ],
         "weights": vars(weights) | {"by_term": list(weights.by_term.items())},
-        "extra": extra or {},
+        "extra": _with_labels(extra or {}, _label_state),
     }
     write_state(state, path, mode)
 
@@ -61,16 +64,20 @@ def load_model(
     """The model and its `extra`. `mapped` leaves large arrays on disk until they are touched."""
     state = read_state(path, mapped)
     try:
-        return _restored(state, families, mapped), dict(state["extra"])
+        return _restored(state, families, mapped), _with_labels(state["extra"], _restore_label)
     except DecibanError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, AssertionError) as error:
         raise damaged(path) from error
+
+
+def _with_labels(extra: State, convert: Callable[[Any], Any]) -> State:
+    return {**extra, "labels": tuple(map(convert, extra.get("labels", ())))}
 
 
 def _restored(state: State, families: Sequence[type[Family]], mapped: bool) -> Model:
     dtype = state["label_dtype"]
-    classes = Classes(tuple(map(restore_label, state["labels"])), dtype)
+    classes = Classes(tuple(map(_restore_label, state["labels"])), dtype)
     expect((dtype is None or np.dtype(dtype).kind in "iuf") and len(set(classes.names)) == len(classes))
     counts = stored(state, "class_counts", np.float64, len(classes))
     terms, tallies = {}, {}
@@ -126,7 +133,7 @@ def _restored_weights(saved: State, terms: dict[Any, Term], n_classes: int) -> W
     return weights
 
 
-def label_state(label: Any) -> Any:
+def _label_state(label: Any) -> Any:
     if isinstance(label, str | int | float):
         return label
     kind = "datetime" if isinstance(label, dt.datetime) else type(label).__name__
@@ -135,7 +142,7 @@ def label_state(label: Any) -> Any:
     return {kind: str(label)}
 
 
-def restore_label(state: Any) -> Any:
+def _restore_label(state: Any) -> Any:
     if isinstance(state, str | int | float):
         return state
     ((kind, spelling),) = state.items()

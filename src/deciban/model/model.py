@@ -111,9 +111,9 @@ class Model:
         ):
             if count and name not in known:
                 raise DecibanError(f"can't forget: the model has no rows labelled {label!r}")
-        if len(shard.schema.columns) > len(self.schema.columns):
+        if strange := shard.schema.columns.keys() - self.schema.columns.keys():
             raise DecibanError(
-                f"can't forget: the model never learned column {listed(shard.schema.columns.keys() - self.schema.columns.keys())}; leave it out"
+                f"can't forget: the model never learned column {listed(strange)}; leave it out"
             )
         return self.plus(replace(shard, schema=self.schema), sign=-1).pruned()
 

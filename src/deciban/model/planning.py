@@ -107,7 +107,7 @@ def _filled_numbers(batch: Batch) -> set[str]:
     """The columns of the user's own array that have a value in its first rows."""
     if batch.matrix is None:
         return set()
-    return set(compress(batch.names, np.isfinite(batch.matrix[:16]).any(axis=0).tolist()))
+    return set(compress(batch.names, np.ravel(np.isfinite(batch.matrix[:16]).any(axis=0)).tolist()))
 
 
 def _kind(column: Column, counts: Floats | None, documents: bool) -> Kind | None:
@@ -190,7 +190,7 @@ def _weighed(term: Term) -> Term:
 
 
 def group_columns(group: Names, columns: dict[str, ColumnInfo]) -> tuple[list[str], list[str]]:
-    """The columns that a user's group is counted on, and the numeric ones among them. A date gives its trend."""
+    """The columns that a user's group is counted on, and the numeric ones. A date gives its trend."""
     kinds = [columns[name].kind if name in columns else None for name in group]
     names = [
         part_name(name, "trend") if kind == "date" else name for name, kind in zip(group, kinds, strict=True)

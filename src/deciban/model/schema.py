@@ -116,7 +116,7 @@ class Schema:
             ):
                 raise DecibanError(
                     f"column {name!r} is {mine.kind} ({mine.family}) in one model and {theirs.kind} "
-                    f"({theirs.family}) in the other; give both the same families, or count shards with blank()"
+                    f"({theirs.family}) in the other; give both the same families, or use blank()"
                 )
         names = self.names if self.names == other.names else tuple(dict.fromkeys(self.names + other.names))
         return replace(self, names=names, columns=other.columns | self.columns)

@@ -38,7 +38,7 @@ class Scorecard:
         """(rows, classes). Except on the joint scale, a row that every class rules out gets the priors."""
         start = self.start if priors is None else self.starting_scores(priors)
         scores = np.empty((batch.n_rows, len(start)))
-        adders = [card.bind(batch) for card in self.cards]
+        adders = [card.bind(batch) for card in self.cards] if batch.n_rows else []
         if batch.n_rows <= self._run_rows:
             self._score_run(adders, slice(0, batch.n_rows), start, scale, scores)
         else:
@@ -59,7 +59,7 @@ class Scorecard:
                 normalise(scores, start, scale)
 
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
-        for card in self.cards:
+        for card in self.cards if batch.n_rows else ():
             yield from card.evidence(batch)
 
     def has_evidence(self, batch: Batch) -> Flags:
@@ -90,7 +90,7 @@ def _begin(scores: Floats, start: Floats) -> None:
 
 @kernel
 def _undo_bare_offsets(scores: Floats, start: Floats, offsets: Floats) -> None:
-    """Offsets correct the evidence, so a row to which no card has added anything gets the priors themselves."""
+    """Offsets correct the evidence, so a row to which no card has added anything gets the priors."""
     for row in range(len(scores)):
         label = 0
         while label < len(start) and scores[row, label] == start[label]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from deciban.columns.intake import as_batches, is_stream
@@ -32,7 +33,7 @@ class ExampleStream:
         import tempfile
 
         with tempfile.TemporaryFile() as spool:
-            n_batches = sum(pickle.dump(examples, spool) is None for examples in self._read())
+            n_batches = sum(1 for _ in map(partial(pickle.dump, file=spool), self._read()))
 
             def replay() -> Iterator[Examples]:
                 spool.seek(0)
@@ -81,7 +82,7 @@ class ExampleStream:
                     show(f"{doing}: {(done := done + len(piece.codes)):,} rows")
 
     def fold(self, start: T, step: Callable[[T, Examples], T], join: Callable[[T, T], T], doing: str) -> T:
-        """`step` through every batch. Where batches are taken side by side, `join` brings results together."""
+        """`step` through every batch. Where batches are taken side by side, `join` adds the results."""
         for examples in self._pieces(doing, cut=True):
             start = step(start, examples)
         return start

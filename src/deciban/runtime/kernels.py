@@ -62,9 +62,9 @@ class Kernel(Generic[P, R]):
     def _load(self) -> Callable[P, R]:
         from deciban.runtime.compiler import compile_kernel
 
-        self._compiled = compile_kernel(self.function, HELPERS)
-        Policy.mode = "compiled"
-        return self._compiled
+        compiled: Callable[P, R] = compile_kernel(self.function, HELPERS)
+        self._compiled, Policy.mode = compiled, "compiled"
+        return compiled
 
     def _interpret(self, *args: P.args, **kwargs: P.kwargs) -> R:
         start = time.perf_counter()

@@ -113,7 +113,7 @@ def _blas() -> Any:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Keep NumPy's matrix products to the calling thread, so that their rounding can't depend on the cores."""
+    """Keep NumPy's matrix products to the calling thread, so that rounding can't depend on the cores."""
     with _SerialBlas.lock:
         _SerialBlas.users += 1
         if _SerialBlas.users == 1:

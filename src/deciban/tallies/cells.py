@@ -78,7 +78,7 @@ class CellCounts(Tally):
 
     @classmethod
     def of_sorted(cls, axes: Sequence[Coded], cells: Ints, classes: Ints, counts: Floats) -> Self:
-        """From distinct entries in order. Empty and all-blank ones go, and so do levels that are then unused."""
+        """From distinct entries in order. Empty and all-blank ones go, and so do unused levels."""
         blanks = np.array([[len(axis.levels)] for axis in axes])
         if not (kept := (counts > 0) & (cells < blanks).any(axis=0)).all():
             cells, classes, counts = cells[:, kept], classes[kept], counts[kept]

@@ -23,7 +23,7 @@ class Coded(NamedTuple):
 
 
 def ordered(codes: Ints, values: "Sequence[str | None] | Floats", shift: int = 0) -> Coded:
-    """From codes into values that may repeat or be off the grid. None, NaN and one past the last are blank."""
+    """From codes into values that may repeat or be off the grid. None, NaN and the next code are blank."""
     levels: Levels
     if isinstance(values, np.ndarray):
         snapped = snap(values, shift)

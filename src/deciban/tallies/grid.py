@@ -39,7 +39,7 @@ def cuts_between(levels: Floats, shift: int, below: Ints) -> Floats:
     """A cut just above each of the cells `below`. A value belongs above a cut that it equals."""
     low, high = cell_ends(levels, shift)
     middle = high[below] / 2 + low[below + 1] / 2
-    return np.where(middle > high[below], middle, low[below + 1])
+    return np.asarray(np.where(middle > high[below], middle, low[below + 1]))
 
 
 def quantile_ends(counts: Floats, n_bins: int) -> Ints:

@@ -171,7 +171,7 @@ def _refuse_or_find_infinite(names: Sequence[str], values: Array, first_row: int
         value = values[row, column]
         cause = "Negative values in data can't be counts" if value < least else "the limit is 1e140"
         raise DecibanError(f"column {names[column]!r} has {value:g} in row {first_row + row}: {cause}")
-    return [names[column] for column in np.flatnonzero(np.isinf(values).any(axis=0))]
+    return [names[column] for column in np.flatnonzero(np.isinf(values).any(axis=0)).tolist()]
 
 
 @kernel

@@ -12,7 +12,8 @@ from deciban.families.marginals import Entries
 from deciban.runtime.arrays import Floats, Ints
 from deciban.tallies.base import State
 from deciban.tallies.cells import CellCounts
-from deciban.tuning.splits import EVERY_LEVEL, Binned, Grid, coarse_bins
+from deciban.tuning.leaves import EVERY_LEVEL
+from deciban.tuning.splits import Binned, Grid, coarse_bins
 from deciban.tuning.trial import Step, Trial
 from deciban.tuning.weights import Fit, Labels, contrasts, fit_weights, ridge
 
@@ -37,7 +38,7 @@ class Admission:
             _coarse_axis(fine.axes[column], marks, coarse)
             for (column, marks), coarse in zip(grid.items(), maps, strict=True)
         )
-        bins = np.empty((len(grid), fine.bins.shape[1]), np.int32)
+        bins = np.empty((len(grid), len(self._rows.labels)), np.int32)
         for column, coarse, into in zip(grid, maps, bins, strict=True):
             coarse.take(fine.bins[column], out=into, mode="wrap")
         entries = Entries(axes, bins, self._rows.labels, np.asarray(self._rows.counts), trial.n_classes)
@@ -63,7 +64,7 @@ class Admission:
         return Step(np.append(trial.fit.weights * (scale - 1), size), offsets - trial.fit.offsets, change)
 
     def _best_mix(self, counts: GroupCounts, bins: Ints) -> tuple[Floats, float, Floats]:
-        """Also gives a factor for the evidence so far, which a new group may partly repeat, and new offsets."""
+        """Also a factor for the evidence so far, which a new group may partly repeat, and new offsets."""
         trial, fit = self.trial, self.trial.fit
         labels, leave, places = trial.labels, trial.scored.leave, counts.entry_places
         if len(leave) > (most := max(_MIXING_VALUES // trial.n_classes, 1000)):

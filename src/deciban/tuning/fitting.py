@@ -12,17 +12,14 @@ from deciban.runtime.arrays import Floats
 from deciban.runtime.progress import progress
 from deciban.runtime.threads import serial_blas
 from deciban.tuning.copies import counts_to_leave
+from deciban.tuning.recipe import choose_recipe
 from deciban.tuning.sample import Sample
-from deciban.tuning.trial import Scored, Trial
+from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
 from deciban.tuning.weights import Penalty, fit_weights
-
-MOST_WEIGHTS = 1200
 
 
 def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
     """Choose a recipe on a sample, count everything with it, and settle the weights on those counts."""
-    from deciban.tuning.recipe import choose_recipe
-
     with stream.replayable(), progress() as show:
         sample = _sampled(stream)
         if not sample.pieces:
@@ -32,10 +29,11 @@ def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
         observations = np.asarray(examples.counts) / leave
         model, planned = empty.planned(examples._replace(counts=observations), strict)
         examples = examples._replace(batch=planned.batch)
-        unit = float(np.sum(examples.counts) / observations.sum())
+        unit = float(observations @ leave / observations.sum())
         weights = replace(model.weights, unit=unit, recipe_id=f"{int(keys.sum()):016x}")
         with serial_blas():
-            model = choose_recipe(replace(model, weights=weights).counted(examples), examples, leave, show)
+            model = replace(model, weights=weights).counted(examples)
+            model = choose_recipe(model, model.rows(examples), leave, show)
         if sample.limits:
             show("counting every row")
             sampled_counts, model = model.class_counts, stream.counted_by(model)
@@ -77,7 +75,7 @@ def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats
     n_weights = sum(term.n_weights for term in terms)
     trial = Trial(Scored.first_of(model.rows(examples), leave, model, n_weights, stand_for), n_weights)
     for term in terms:
-        trial.add(term, held_out(model, term, trial.scored))
+        trial.add(term, trial.scored.held_out(model, term))
     trial.doubt = old.doubt * trial.prior_doubt
     fresh = trial.penalty()
     known = np.concatenate([np.zeros(0), *old.by_term.values()])
@@ -126,7 +124,3 @@ def _terms_to_weigh(model: Model) -> list[WeighedTerm]:
             terms.append(term)
             room -= term.n_weights
     return terms
-
-
-def held_out(model: Model, term: WeighedTerm, scored: Scored) -> Floats:
-    return term.held_out(model.tallies[term.key], model.setting(term.key), scored.rows, scored.leave)

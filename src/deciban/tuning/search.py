@@ -28,7 +28,7 @@ _GROUPS_PER_REFIT = 8
 
 class Search:
     def __init__(self, admission: Admission, usefulness: Floats) -> None:
-        """`usefulness` is what each column gains alone. In a wide table, useful ones are searched more often."""
+        """`usefulness` is what each column gains alone. In a wide table, useful ones are searched more."""
         self._admission, self._trial, self._binned = admission, admission.trial, admission.binned
         self._rng = admission.rng
         self._odds = np.log(np.maximum(usefulness, 0) / max(usefulness.max(), 1e-9) + 0.05)
@@ -74,7 +74,7 @@ class Search:
         Many classes are cut down to two random contrasts, which loses little and varies the groups.
         """
         trial, fit = self._trial, self._trial.fit
-        chances, rows = trial.draw(_SEARCH_ROWS, _SEARCH_SHARE, self._rng)
+        chances, rows = trial.draw(max(_SEARCH_ROWS, len(fit.losses) // 12), _SEARCH_SHARE, self._rng)
         scale = trial.labels.counts[rows] / chances[rows] * _SEARCH_SHARE
         shares, residuals = fit.probabilities.take(rows, axis=1), fit.residuals.take(rows, axis=1)
         sums = np.zeros((len(rows), 4), np.float32)
@@ -99,7 +99,7 @@ class Search:
             return {}
         odds = self._odds + self._rng.gumbel(size=len(self._odds))
         odds[seed] = np.inf
-        columns = np.sort(np.argsort(-odds)[:_SEARCH_COLUMNS])
+        columns = sorted(np.argsort(-odds)[:_SEARCH_COLUMNS].tolist())
         depth = min(max(int(log2(self._n_rows + 1)) - 2, 2), _MOST_CUTS)
         grid = grow(self._binned, columns, rows, sums, depth, most_columns, seed)
         return filled_in(self._binned.axes, grid, min(self._n_rows, self._binned.most_cells), self._rng)

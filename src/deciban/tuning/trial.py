@@ -11,6 +11,7 @@ from deciban.model.model import Model
 from deciban.runtime.arrays import Floats, Ints
 from deciban.tuning.weights import Fit, Labels, Penalty, combine, contrasts, fit_at, fit_weights, ridge
 
+MOST_WEIGHTS = 1200
 _MOST_FEATURE_VALUES = 100_000_000
 
 # The penalties on a column's and on a group's weights, while most of the doubt in the priors remains.
@@ -30,7 +31,7 @@ class Scored(NamedTuple):
     def first_of(
         cls, rows: Rows, leave: Floats, model: Model, n_features: int, stand_for: Floats | None = None
     ) -> "Scored":
-        """As many rows as memory allows. `stand_for` scales each class's rows, where they were sampled unevenly."""
+        """As many rows as memory allows. `stand_for` scales classes that were sampled unevenly."""
         most = max(_MOST_FEATURE_VALUES // (max(n_features, 1) * rows.n_classes), 100)
         counts = np.asarray(rows.counts)
         if len(leave) > most:
@@ -43,6 +44,9 @@ class Scored(NamedTuple):
             scaled = counts * stand_for[rows.labels]
             counts = scaled * (counts.sum() / scaled.sum())
         return cls(rows, leave, Labels(rows.labels, counts, np.log(model.class_counts)))
+
+    def held_out(self, model: Model, term: WeighedTerm) -> Floats:
+        return term.held_out(model.tallies[term.key], model.setting(term.key), self.rows, self.leave)
 
 
 class Step(NamedTuple):
@@ -78,14 +82,14 @@ class Trial:
         return self._features[: self._used]
 
     def add(self, term: WeighedTerm, nats: Floats, stiffness: Floats | float = 1.0) -> Floats:
-        """Take in a term's held-out features, and return their contrasts. `stiffness` scales their penalty."""
+        """Take in held-out features, and return their contrasts. `stiffness` scales their penalty."""
         place = self.places[term.key] = slice(self._used, self._used + len(nats))
         self._is_group[place], self._used = term.family == "group", place.stop
         self._stiffness[place] = stiffness
         return contrasts(nats, out=self._features[place])
 
     def take(self, step: Step, share: float, optimism: float = 0.0) -> None:
-        """Go part of the way with the group last added. `optimism` is the slope that it owes to its search."""
+        """Go part of the way with the group last added. `optimism` is the slope it owes to its search."""
         self._optimism[self._used - 1] = optimism / step.weights[-1]
         weights = np.append(self.fit.weights, 0.0) + share * step.weights
         evidence = self.fit.evidence + np.float32(share) * step.evidence

@@ -41,17 +41,17 @@ class Fit(NamedTuple):
 
     @property
     def losses(self) -> Floats:
-        return self.by_row[0]
+        return np.asarray(self.by_row[0])
 
     @property
     def doubts(self) -> Floats:
         """The chance that two labels drawn for a row differ."""
-        return self.by_row[1]
+        return np.asarray(self.by_row[1])
 
     @property
     def surprises(self) -> Floats:
         """The size of a row's residuals, as seen and as expected together."""
-        return self.by_row[2]
+        return np.asarray(self.by_row[2])
 
 
 def contrasts(nats: Floats, out: Floats | None = None) -> Floats:
@@ -110,12 +110,12 @@ def _finish_rows(classes: Ints, residuals: Floats, doubts: Floats, surprises: Fl
 def fit_weights(
     features: Floats, labels: Labels, penalty: Penalty, start: Fit, steps: int = 12, tolerance: float = 3e-4
 ) -> Fit:
-    """`features` is float32 (weights, classes - 1, rows). Stops once a step gains under `tolerance` of the loss."""
+    """`features` is float32 (weights, classes - 1, rows). `tolerance` is a share of the loss."""
     n_weights, n_all = len(features), len(penalty.centre)
     flat = features.reshape(n_weights, -1)
 
     def deviation(fit: Fit) -> Floats:
-        return np.concatenate((fit.weights, fit.offsets))[:n_all] - penalty.centre
+        return np.asarray(np.concatenate((fit.weights, fit.offsets))[:n_all] - penalty.centre)
 
     def objective(fit: Fit) -> float:
         apart, alone = deviation(fit), fit.offsets[n_all - n_weights :]

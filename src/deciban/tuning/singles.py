@@ -1,0 +1,83 @@
+"""Each number and category on its own: its smoothing, its rows' bins, and whether a number is a code."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from deciban.columns.factorize import factorize
+from deciban.families.base import Rows, Setting
+from deciban.families.shrinkage import best_strength
+from deciban.families.smoothed import Smoothed, SmoothedCategory, Smoothing
+from deciban.model.model import Model
+from deciban.runtime.arrays import Ints
+from deciban.runtime.threads import in_threads
+from deciban.tallies.cells import CellCounts, count_places
+
+CODES = "whole numbers that act as codes"
+_LEAST_CODES, _MOST_CODE_COUNTS = 8, 20_000_000
+# Codes must gain twice what neighbouring values do, and then this many nats, and this share of the labels'
+# entropy. Without the share, a measurement whose values happen to recur gets a table of thousands of levels.
+_CODE_NATS, _CODE_SHARE = 5.0, 0.03
+_ROWS_FOR_THREADS = 5000
+
+
+class Single(NamedTuple):
+    term: Smoothed
+    tally: CellCounts
+    smoothing: Smoothing
+    bins: Ints
+
+    @classmethod
+    def of(cls, term: Smoothed, tally: CellCounts, rows: Rows, setting: Setting) -> "Single":
+        smoothing = term.smoothing(tally, setting)
+        return cls(term, tally, smoothing, smoothing.axis.bins(rows.batch))
+
+    @property
+    def gain(self) -> float:
+        return max(self.smoothing.gains)
+
+
+def with_singles(model: Model, rows: Rows) -> tuple[Model, list[Single]]:
+    """The model gains a category term for each number that is a code."""
+    setting, chosen = model.setting(()), model.options.family_of(model.schema.names, strict=False)
+
+    def study(term: Smoothed) -> list[Single]:
+        tally, (name,) = model.tallies[term.key], term.columns
+        assert isinstance(tally, CellCounts)
+        single = Single.of(term, tally, rows, setting)
+        if name in chosen or name not in model.schema.columns or not _is_code(single, rows, setting):
+            return [single]
+        category = SmoothedCategory([name])
+        return [single, Single.of(category, category.count(rows), rows, setting)]
+
+    terms = [term for term in model.terms.values() if isinstance(term, Smoothed)]
+    studied = in_threads(study, terms, len(rows.labels) > _ROWS_FOR_THREADS)
+    codes = [code for _, *more in studied for code in more]
+    notes = {
+        name: model.schema.columns[name]._replace(note=CODES) for code in codes for name in code.term.columns
+    }
+    model = replace(
+        model,
+        terms=model.terms | {code.term.key: code.term for code in codes},
+        tallies=model.tallies | {code.term.key: code.tally for code in codes},
+        schema=replace(model.schema, columns=model.schema.columns | notes),
+    )
+    return model, [singles[0] for singles in studied] + codes
+
+
+def _is_code(single: Single, rows: Rows, setting: Setting) -> bool:
+    """Whether these are whole numbers, each of which says far more than its neighbours do."""
+    axis = single.smoothing.axis
+    if axis.cuts is None or axis.size < _LEAST_CODES:
+        return False
+    values = rows.batch.column(axis.column).finite_numbers()
+    if any((np.floor(some) < some).any() for some in (values[:64], values)):
+        return False
+    codes, firsts = factorize(values.view(np.uint64))
+    if len(firsts) * rows.n_classes > _MOST_CODE_COUNTS:
+        return False
+    counts, totals = count_places(codes, len(firsts), *rows[1:]).T, setting.class_counts
+    entropy = -totals @ np.log(totals / totals.sum()) / setting.unit
+    surplus = best_strength(counts, counts, setting)[1] - _CODE_NATS - _CODE_SHARE * entropy
+    return bool(surplus > 0 and surplus > 2 * single.smoothing.gain_of_neighbours(setting))
