@@ -125,6 +125,7 @@ def test_fill_keeps_the_users_labels_and_marks_its_own():
     assert ran.column("y") == ["B", "A", "", "A"]
     assert ran.column("filled") == ["false", "true", "false", "true"]
     assert predict("size,colour\n3.5,blue\n", "--fill --min-probability 0.6").column("y") == ["B"]
+    assert predict('{"size": 1, "y": ["A"]}', "--fill").refused("holds lists")
 
 
 def test_answers_replace_earlier_answers_but_not_the_users_columns():

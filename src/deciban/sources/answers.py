@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.errors import DecibanError
 from deciban.sources.alignment import PREDICTION
 from deciban.sources.values.cells import Cells
 from deciban.sources.values.readings import Words
@@ -71,6 +72,8 @@ class Answers:
         self, given: pl.DataFrame, name: str, labels: pl.Series
     ) -> tuple[pl.DataFrame, pl.Series]:
         own = given[name] if name in given else labels.clear(len(labels))
+        if own.dtype.is_nested():
+            raise DecibanError(f"column {name!r} holds lists, so it can't be filled; give one label a row")
         own = (own.fill_nan(None) if own.dtype.is_float() else own).cast(pl.String)
         blank = Words(real=self._names).read(Cells(own)).is_null()
         return given.with_columns(labels.zip_with(blank & labels.is_not_null(), own).alias(name)), blank

@@ -94,8 +94,8 @@ class Context:
     expected: Expected
     notes: dict[str, None] = field(default_factory=dict)
     warnings: dict[object, str] = field(default_factory=dict)
-    # Columns that have held only plain numbers, and whether whole ones. A reader may parse them as it goes.
-    plain: dict[str, bool] = field(default_factory=dict)
+    # Columns of plain numbers so far, which a reader may parse as it goes: their decimal mark, if any.
+    plain: dict[str, str | None] = field(default_factory=dict)
 
     def note(self, message: str) -> None:
         self.notes[message] = None

@@ -175,11 +175,9 @@ class TableStream:
             used = readings
             if self._hinting and self._settled is None:
                 self.context.plain = {
-                    name: reading.whole
+                    name: None if reading.whole else reading.decimal or "."
                     for name, reading in readings.items()
-                    if isinstance(reading, Number)
-                    and reading.decimal != ","
-                    and survey.censuses[name].is_plain
+                    if isinstance(reading, Number) and survey.censuses[name].is_plain
                 }
             rows = Rows(self._frame(block, cells, readings, strays), block, readings)
             size += int(block.frame.estimated_size()) + 16 * block.frame.width * len(block.frame)

@@ -150,11 +150,17 @@ def _by_polars(data: bytes, dialect: Dialect, grid: Grid) -> tuple[pl.DataFrame,
     lead = data[0] in b"x(\x1f\xef"
     text = (dialect.separator * (grid.width - 1) + "x\n").encode() + data if lead else data
     strings: dict[str, type[pl.DataType]] = dict.fromkeys(grid.layout.names, pl.String)
-    plain = grid.plain_columns()
+    decimal = "." if dialect.separator == "," or b"." in data else ","
+    plain = grid.plain_columns(decimal)
     for schema in [strings | plain, strings] if plain else [strings]:
         try:
             frame = pl.read_csv(
-                text, has_header=False, skip_lines=int(lead), separator=dialect.separator, schema=schema
+                text,
+                has_header=False,
+                skip_lines=int(lead),
+                separator=dialect.separator,
+                schema=schema,
+                decimal_comma=decimal == ",",
             )
         except pl.exceptions.PolarsError:
             continue

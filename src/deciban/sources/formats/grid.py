@@ -47,13 +47,13 @@ class Grid:
             separator=self._separator,
         )
 
-    def plain_columns(self) -> dict[str, type[pl.DataType]]:
-        """Those that may be parsed as numbers outright."""
+    def plain_columns(self, decimal: str) -> dict[str, type[pl.DataType]]:
+        """Those that may be parsed as numbers outright, with this decimal mark."""
         if self.layout.header is None and self._context.expected.closed:  # These names will change.
             return {}
         plain = self._context.plain
-        names = [name for name in self.layout.names if name in plain and not looks_typed(name)]
-        return {name: pl.Int64 if plain[name] else pl.Float64 for name in names}
+        names = [name for name in self.layout.names if plain.get(name, "") in (None, decimal)]
+        return {name: pl.Float64 if plain[name] else pl.Int64 for name in names if not looks_typed(name)}
 
     def take(self, records: Iterable[Record], last: bool) -> Block:
         rows: list[Record] = []

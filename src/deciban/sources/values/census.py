@@ -106,15 +106,17 @@ class Census:
 
     def add_parsed(self, numbers: pl.Series) -> None:
         """Numbers that were read along with the file, once the column had shown itself to be plain."""
-        count, undecided = numbers.count(), self.numbers.style is None
+        count, style = numbers.count(), self.numbers.style
         self.filled += count
         self.present += count
-        self.numbers.read[0] += count
-        self.numbers.read[1] += count if undecided or numbers.dtype == pl.Int64 else 0
+        for each in (0, 1) if style is None or numbers.dtype == pl.Int64 else (style,):
+            self.numbers.read[each] += count
 
     @property
     def is_plain(self) -> bool:
         """Whether the spelling of any further plain numbers would have nothing more to tell."""
+        if self.numbers.style == 1:
+            return self.fractional and self.filled == self.numbers.read[1]
         if self.filled != self.numbers.read[0] or not self.filled or self.dressed:
             return False
         uncoded = not (self._zeroed or self.overlong) and (len(self._lengths) > 1 or self._lengths == {1})
