@@ -157,14 +157,21 @@ class BagCard(Card):
         )
 
 
-def _add_row(line: Floats, amount: float, table: Floats, start: int) -> None:
-    line += amount * table[start : start + len(line)]
+def _add_rows(
+    line: Floats, table: Floats, start: int, amount: float, other: int, other_amount: float
+) -> None:
+    line += amount * table[start : start + len(line)] + other_amount * table[other : other + len(line)]
 
 
-@loop_for(_add_row)
-def _add_row_loop(line: Floats, amount: float, table: Floats, start: int) -> None:
+@loop_for(_add_rows)
+def _add_rows_loop(
+    line: Floats, table: Floats, start: int, amount: float, other: int, other_amount: float
+) -> None:
+    first, second = np.uint64(start), np.uint64(other)
     for label in range(len(line)):
-        line[label] += amount * table[np.uint64(start) + np.uint64(label)]
+        line[label] += (
+            amount * table[first + np.uint64(label)] + other_amount * table[second + np.uint64(label)]
+        )
 
 
 def _warm(tokens: Ints, spans: Ints, table: Floats) -> float:
@@ -204,6 +211,7 @@ def _score(
         if n_classes > 2:
             warmth += _warm(tokens[firsts[document] : firsts[document + 1]], spans, by_entry)
         first, second = 0.0, 0.0  # Two classes are summed in registers.
+        waiting, waiting_amount = -1, 0.0  # Longer rows are added two at a time.
         for entry in range(firsts[document], firsts[document + 1]):
             token = tokens[np.uint64(entry)]
             span = spans[token]
@@ -220,8 +228,13 @@ def _score(
             elif n_classes == 2:
                 first += amount * by_entry[np.uint64(start)]
                 second += amount * by_entry[np.uint64(start + 1)]
+            elif waiting < 0:
+                waiting, waiting_amount = start, amount
             else:
-                _add_row(line, amount, by_entry, start)
+                _add_rows(line, by_entry, start, amount, waiting, waiting_amount)
+                waiting = -1
+        if waiting >= 0:
+            _add_rows(line, by_entry, waiting, waiting_amount, waiting, 0.0)
         if n_classes == 2:
             line[0], line[1] = line[0] + first, line[1] + second
         for label in range(n_classes):
