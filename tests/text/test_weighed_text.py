@@ -176,3 +176,13 @@ def test_a_sparse_matrix_is_weighed_as_words_are():
     assert by_counts.score(X[300:], labels[300:]) == pytest.approx(
         by_words.score(texts[300:], labels[300:]), abs=0.06
     )
+
+
+def test_importance_follows_the_weights():
+    term, tally, setting, _ = counted(*corpus(60, 3, topical=0.5))
+    none, slight, full = (
+        next(term.profiles(tally, setting._replace(weights=scale * setting.weights), 5)).importance
+        for scale in (0, 0.001, 1)
+    )
+    assert none == pytest.approx(0, abs=1e-9)
+    assert 0 < slight < full / 4 < np.log(3)

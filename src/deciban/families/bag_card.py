@@ -190,7 +190,7 @@ def _read_ahead(tokens: Ints, spans: Ints, table: Floats) -> float:
 
 
 @kernel
-def _score(
+def _score(  # noqa: C901
     firsts: Ints,
     tokens: Ints,
     amounts: Array,

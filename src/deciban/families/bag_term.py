@@ -102,14 +102,17 @@ class BagTerm(Term):
             counts.dense(tally.n_classes),
             likelihoods,
             nats,
-            importance=_importance(surprises, tally, setting.class_counts),
+            importance=self._importance(tally, setting, surprises),
         )
 
+    def _importance(self, tally: TokenTally, setting: Setting, surprises: Floats) -> float:
+        """What the tokens tell beyond chance. They overlap, so the sum is bent to stay below the entropy."""
+        shares = setting.class_counts / setting.class_counts.sum()
+        entropy = float(-(shares * np.log(shares)).sum())
+        chance = np.minimum(np.diff(tally.whole.firsts), tally.n_classes - 1) * max(entropy, 0.5)
+        told = self.credited(tally, setting, np.maximum(surprises - chance, 0)) / setting.class_counts.sum()
+        return float(entropy * told / (entropy + told)) if told else 0.0
 
-def _importance(surprises: Floats, tally: TokenTally, class_counts: Floats) -> float:
-    """What the tokens tell beyond chance. They overlap, so the sum is bent to stay below the entropy."""
-    shares = class_counts / class_counts.sum()
-    entropy = float(-(shares * np.log(shares)).sum())
-    chance = np.minimum(np.diff(tally.whole.firsts), tally.n_classes - 1) * max(entropy, 0.5)
-    told = float(np.maximum(surprises - chance, 0).sum() / class_counts.sum())
-    return entropy * told / (entropy + told) if told else 0.0
+    def credited(self, tally: TokenTally, setting: Setting, told: Floats) -> float:
+        """How much the model uses of what each token has to tell."""
+        return float(told.sum())

@@ -20,6 +20,8 @@ from deciban.tallies.base import State
 from deciban.tallies.token_counts import TokenCounts, groups_of
 from deciban.tallies.tokens import TokenTally
 
+_TOKENS_JUDGED = 1000
+
 
 class WeighedText(BagTerm, WeighedTerm):
     family = shown_as = "text"
@@ -83,3 +85,15 @@ class WeighedText(BagTerm, WeighedTerm):
         card = self.card(tally, setting)
         shares = counts.dense(tally.n_classes) / np.maximum(tally.totals[groups_of(counts.keys)], 1e-300)
         return shares, card.apart(alone, card.tables.look_up(counts.keys))
+
+    def credited(self, tally: TokenTally, setting: Setting, told: Floats) -> float:
+        """No more than the token's weighted evidence gains. The most telling tokens stand for the rest."""
+        rows = np.argsort(-told, kind="stable")[: min(np.count_nonzero(told), _TOKENS_JUDGED)]
+        if not len(rows):
+            return 0.0
+        counts, totals = tally.whole.take(rows, spelled=False), tally.totals.sum(axis=0)
+        nats = self.describe(tally, setting, counts)[1]
+        nats -= nats.max(axis=1, keepdims=True)
+        nats -= np.log(np.exp(nats) @ totals / totals.sum() + 1e-300)[:, None]
+        gains = np.clip((counts.dense(tally.n_classes) * nats).sum(axis=1), 0, told[rows])
+        return float(told.sum() * gains.sum() / told[rows].sum())
