@@ -30,7 +30,7 @@ class Result:
 
     @property
     def missed(self) -> bool:
-        return self.target is not None and self.ratio < self.target
+        return bool(self.target is not None and self.ratio < self.target)
 
 
 def seconds(call: Callable[[], object], budget: float = 1.0, warm: bool = True) -> float:

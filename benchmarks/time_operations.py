@@ -18,7 +18,7 @@ from sklearn.preprocessing import OrdinalEncoder
 
 from deciban import AutoBayes, NaiveBayes, load
 
-SIZES = {"tiny": 100, "usual": 100_000, "ten times": 1_000_000}
+SIZES = {"usual": 100_000, "tiny": 100, "ten times": 1_000_000}
 
 
 def mixed_table(n_rows: int, seed: int = 0) -> tuple[pl.DataFrame, np.ndarray]:
@@ -57,12 +57,17 @@ def input_types(size: str, table: pl.DataFrame, y: np.ndarray) -> Iterator[Resul
     forms = {"Polars": table, "pandas": frame, "Arrow": table.to_arrow()}
     for form, X in (forms | ({"dicts": table.to_dicts()} if len(y) <= SIZES["usual"] else {})).items():
         model, name = NaiveBayes(), "OrdinalEncoder + GaussianNB"
-        yield Result(f"{size}, {form}: fit", seconds(lambda m=model, X=X: m.fit(X, y), 0.3), name, fit)
+        framing = (
+            seconds(lambda X=X: pd.DataFrame(X), 0.3) if form == "dicts" else 0
+        )  # The peer can't take them.
+        yield Result(
+            f"{size}, {form}: fit", seconds(lambda m=model, X=X: m.fit(X, y), 0.3), name, fit + framing
+        )
         yield Result(
             f"{size}, {form}: predict_proba",
             seconds(lambda m=model, X=X: m.predict_proba(X), 0.3),
             name,
-            predict,
+            predict + framing,
         )
     joint = NaiveBayes(joint=[("c0", "x3"), ("x1", "x2")])
     yield Result(f"{size}, joint groups: fit", seconds(lambda: joint.fit(table, y), 0.3), name, fit)
@@ -136,10 +141,10 @@ def one_row_at_a_time() -> Iterator[Result]:
         lambda: theirs(some, river.GaussianNB(), predict=True),
     )
     yield race(
-        "200 rows, one a call: AutoBayes.partial_fit",
-        lambda: ours(rows[:200], AutoBayes),
+        "5,000 rows, one a call: AutoBayes.partial_fit",
+        lambda: ours(rows, AutoBayes),
         "river",
-        lambda: theirs(rows[:200], river.GaussianNB()),
+        lambda: theirs(rows, river.GaussianNB()),
         None,
     )
     model, peer = NaiveBayes().fit(rows, labels), river.GaussianNB()

@@ -69,13 +69,15 @@ def test_weights_are_repeats():
     )
 
 
-def test_interpreted_and_compiled_kernels_agree(kernel_mode):
-    models = []
+@pytest.mark.parametrize("two_classes", [False, True])
+def test_interpreted_and_compiled_kernels_agree_to_the_bit(kernel_mode, two_classes):
+    """Or the first fit in a process could choose other groups than the second."""
+    table, models = TRAIN[:200].select("u", "v", "colour", "flag", "note"), []
     for mode in ("interpreted", "compiled"):
         kernel_mode(mode)
-        models.append(AutoBayes().fit(TRAIN[:200].select("u", "v", "colour", "flag", "y"), "y"))
-    assert list(models[0].model_.terms) == list(models[1].model_.terms)
-    assert_same(*models, atol=1e-4)
+        models.append(AutoBayes().fit(table, TRAIN["y"][:200] == "a" if two_classes else TRAIN["y"][:200]))
+    assert any(term.family == "group" for term in models[0].model_.terms.values())
+    assert_same(*models, atol=0)
 
 
 def test_leaving_a_row_out_equals_never_counting_it(model):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -113,9 +114,10 @@ def _from_array(X: Array) -> Batch:
 def _from_rows(rows: Sequence[Any], rows_are_tokens: bool) -> Batch:
     types = set(map(type, rows))
     if types and all(issubclass(kind, Mapping) for kind in types):
-        keys = rows[0] if len(rows) == 1 else dict.fromkeys(key for row in rows for key in row)
+        get = dict.get if types == {dict} else Mapping.get
+        keys = dict.fromkeys(chain.from_iterable(rows))
         return _assemble(
-            [ListColumn(str(key), [row.get(key) for row in rows]) for key in keys], n_rows=len(rows)
+            [ListColumn(str(key), list(map(get, rows, repeat(key)))) for key in keys], n_rows=len(rows)
         )
     if types and all(issubclass(kind, list | tuple | np.ndarray) for kind in types):
         ragged = len(set(map(len, rows))) > 1

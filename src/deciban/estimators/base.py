@@ -1,5 +1,6 @@
 """What NaiveBayes and AutoBayes share: everything but how they learn."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from copy import copy
@@ -12,6 +13,7 @@ from deciban.columns.batch import Batch
 from deciban.columns.intake import as_batch, as_batches, is_stream, library_of
 from deciban.columns.kinds import Kind
 from deciban.estimators.protocol import Classifier, not_fitted
+from deciban.estimators.waiting import MOST_WAITING, WaitingRows
 from deciban.model.classes import Classes
 from deciban.model.decisions import UNSURE, decide, priors_for
 from deciban.model.examples import read_examples
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from deciban.insight.evaluation import Evaluation
     from deciban.insight.summary import Summary
 
+_counting = threading.Lock()
+
 
 class Bayes(Classifier, ABC):
     """`X` is a pandas, Polars or Arrow table, an array, a sparse matrix, or a list of dicts or of strings.
@@ -38,6 +42,7 @@ class Bayes(Classifier, ABC):
     """
 
     _counted: Model
+    _waiting: WaitingRows | None = None
     skipped_: int
     _declared = Classes()  # Labels that partial_fit was told of, learned or not.
     _extra: Mapping[str, Any] = {}  # What the model's file held besides.
@@ -54,6 +59,13 @@ class Bayes(Classifier, ABC):
     @property
     def model_(self) -> Model:
         """The engine's model. Like any fitted attribute, it raises an AttributeError before `fit`."""
+        if self._waiting is not None:
+            with _counting:  # Several threads may come to predict at once.
+                if (waiting := self._waiting) is not None and waiting.rows:
+                    self._counted = self._grown(
+                        self._counted, ExampleStream(waiting.table(), waiting.labels, None)
+                    )
+                self._waiting = None
         try:
             return self._counted
         except AttributeError:
@@ -61,7 +73,11 @@ class Bayes(Classifier, ABC):
 
     @model_.setter
     def model_(self, model: Model) -> None:
-        self._counted = model
+        self._counted, self._waiting = model, None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """So that a copy doesn't share the waiting rows."""
+        return {**vars(self), "_counted": self.model_, "_waiting": None} if self._waiting else vars(self)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_counted" in vars(self)
@@ -97,6 +113,12 @@ class Bayes(Classifier, ABC):
         self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: Any = None
     ) -> Self:
         """Learn these rows too. New labels are welcome at any time, so `classes` is never needed."""
+        if classes is None and sample_weight is None and hasattr(self, "_counted"):
+            if self._waiting is None or len(self._waiting.rows) >= MOST_WAITING:
+                self._waiting = WaitingRows(self.model_)
+            if self._waiting.admit(X, y):
+                self.skipped_ = 0
+                return self
         model = self.model_ if hasattr(self, "model_") else Model(self._options())
         examples = self._examples(X, y, sample_weight, model)
         declared = None if classes is None else self._declared.including(np.asarray(classes, object).tolist())

@@ -1,7 +1,7 @@
 """Single rows that wait to be counted together.
 
 Counting has a fixed cost that dwarfs one row's. Tallies don't depend on batching, so a row that can't fail
-and can't warn may wait until the model is next read.
+and can't warn may wait until the model is next read. AutoBayes then updates its weights once for them all.
 """
 
 from typing import Any
@@ -17,6 +17,8 @@ _SAFE_TYPES: dict[tuple[str, str], tuple[type, ...]] = {
     ("number", "kernel"): (float, int),
     ("number", "bernoulli"): (float, int),
     ("boolean", "bernoulli"): (bool,),
+    ("boolean", "categorical"): (bool,),
+    ("identifier", "ignore"): (str,),
     ("category", "categorical"): (str, int, float),
     **{("text", family): (str,) for family in ("text", "multinomial", "complement", "bernoulli")},
 }

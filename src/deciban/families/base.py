@@ -132,7 +132,9 @@ class Term(ABC):
     def profiles(self, tally: Any, setting: Setting, most: int | None) -> Iterator[Profile]:
         """One for each column or group. A bag keeps its `most` telling tokens; None is all."""
 
-    def sample(self, tally: Any, setting: Setting, labels: Ints, rng: np.random.Generator) -> dict[str, Any]:
+    def sample(
+        self, tally: Any, setting: Setting, labels: Ints, rng: "np.random.Generator"
+    ) -> dict[str, Any]:
         """For each column, an array or list with one drawn value for each of `labels`."""
         raise DecibanError(f"column {listed(self.columns)} can't be sampled: {self.family} isn't generative")
 

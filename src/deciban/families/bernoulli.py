@@ -27,7 +27,7 @@ class Bernoulli(ClosedForm):
             yield Profile(name, self.family, (name,), [["false", "true"]], counts, shares, log(shares))
 
     def sample(
-        self, tally: Moments, setting: Setting, labels: Ints, rng: np.random.Generator
+        self, tally: Moments, setting: Setting, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         yes = laplace(_no_and_yes(tally), setting.alpha)[1, labels]
         return dict(zip(tally.names, (rng.random(yes.shape) < yes).T, strict=True))

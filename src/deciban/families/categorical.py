@@ -62,7 +62,7 @@ class Categorical(Term):
             yield Profile(name, self.family, (name,), [list(cells.levels[0])], counts, shares, log(shares))
 
     def sample(
-        self, tally: CellsByColumn, setting: Setting, labels: Ints, rng: np.random.Generator
+        self, tally: CellsByColumn, setting: Setting, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         return {
             profile.term: np.array(profile.values[0], object)[draw(profile.likelihoods, labels, rng)].tolist()

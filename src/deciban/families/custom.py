@@ -31,7 +31,7 @@ class Family(ABC):
     def log_likelihood(self, values: Floats, count: float, sums: Floats) -> Floats:
         """The log density of each value, in a class of `count` values whose statistics add up to `sums`."""
 
-    def sample(self, n: int, count: float, sums: Floats, rng: np.random.Generator) -> Floats:
+    def sample(self, n: int, count: float, sums: Floats, rng: "np.random.Generator") -> Floats:
         raise DecibanError(f"{type(self).__name__} can't be sampled; give it a sample method")
 
     def __repr__(self) -> str:
@@ -106,7 +106,7 @@ class Custom(Term):
         return max(float(total), 0.0)
 
     def sample(
-        self, tally: Moments, setting: Setting, labels: Ints, rng: np.random.Generator
+        self, tally: Moments, setting: Setting, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         values = np.full(len(labels), np.nan)
         for label, (count, sums) in enumerate(zip(*_by_class(tally), strict=True)):

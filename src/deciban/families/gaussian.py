@@ -40,7 +40,7 @@ class Gaussian(ClosedForm):
             )
 
     def sample(
-        self, tally: Moments, setting: Setting, labels: Ints, rng: np.random.Generator
+        self, tally: Moments, setting: Setting, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         mean, variance = _fitted(tally)
         return dict(zip(tally.names, rng.normal(mean[labels], np.sqrt(variance[labels])).T, strict=True))

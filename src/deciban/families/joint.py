@@ -93,7 +93,7 @@ class Joint(Term):
         )
 
     def sample(
-        self, tally: CellCounts, setting: Setting, labels: Ints, rng: np.random.Generator
+        self, tally: CellCounts, setting: Setting, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         entries, tally = self._entries(tally, setting), tally.coarsened()
         sizes = [axis.size for axis in entries.axes if axis.size]
@@ -110,7 +110,7 @@ class Joint(Term):
         return columns
 
 
-def _values_in(bins: Ints, axis: Axis, tally: CellCounts, place: int, rng: np.random.Generator) -> Any:
+def _values_in(bins: Ints, axis: Axis, tally: CellCounts, place: int, rng: "np.random.Generator") -> Any:
     if axis.cuts is None:
         return np.array(axis.levels, object)[bins].tolist()
     levels = np.asarray(tally.levels[place])

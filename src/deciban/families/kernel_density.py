@@ -56,7 +56,7 @@ class KernelDensity(Term):
         yield density_profile(name, self.family, shown, xs, nats, counts, {"bandwidth": bandwidths})
 
     def sample(
-        self, tally: CellCounts, setting: Setting, labels: Ints, rng: np.random.Generator
+        self, tally: CellCounts, setting: Setting, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         values = np.full(len(labels), tally.levels[0][0] if len(tally.levels[0]) else np.nan)
         for label, density in enumerate(_densities(tally, setting)):

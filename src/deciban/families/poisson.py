@@ -34,7 +34,7 @@ class Poisson(ClosedForm):
             yield density_profile(name, self.family, shown, xs, nats, counts[:, place], {"rate": rate})
 
     def sample(
-        self, tally: Moments, setting: Setting, labels: Ints, rng: np.random.Generator
+        self, tally: Moments, setting: Setting, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         return dict(zip(tally.names, rng.poisson(_rates(tally, setting.alpha)[labels]).T, strict=True))
 

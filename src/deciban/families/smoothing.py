@@ -22,7 +22,7 @@ def log(values: Floats) -> Floats:
     return logs
 
 
-def draw(shares: Floats, labels: Ints, rng: np.random.Generator) -> Ints:
+def draw(shares: Floats, labels: Ints, rng: "np.random.Generator") -> Ints:
     """For each label, a cell drawn from its column of (cells, classes) `shares`."""
     cells = np.empty(len(labels), np.int64)
     for label in np.unique(labels):

@@ -9,7 +9,8 @@ from deciban.runtime.kernels import helper, kernel
 EVERY_LEVEL = -1
 
 _MOST_LISTED_LEVELS = 500  # A group that sets some levels apart has to list the rest.
-_DAMPING = 2.0
+_DAMPING = np.float32(2)
+_ZERO = np.float64(0)  # A plain 0.0 would add in float32 when interpreted, and in float64 when compiled.
 # A leaf's row of `cells`: its four sums, those of its rows that the scan has passed, its worth undivided,
 # its gain at the last cut, and whether the current bin has a row in it.
 _PASSED, _WORTH, _GAIN, _TOUCHED, _WIDTH = 4, 8, 9, 10, 12
@@ -61,7 +62,7 @@ def _sort_rows(bins: Ints, filled: Ints, counter: Ints, order: Ints) -> None:
 @helper
 def _worth(a: float, b: float, squares: float, curvature: float) -> float:
     """A cell's Newton gain, less what its rows would gain by chance."""
-    return (a * a + b * b - squares) / (abs(curvature) + _DAMPING)
+    return (a * a + b * b - squares) / (abs(curvature) + _DAMPING)  # type: ignore[return-value]
 
 
 @helper
@@ -89,7 +90,7 @@ def _scan(
         cells[cell, 0] = cells[cell, 1] = cells[cell, 2] = cells[cell, 3] = 0.0
     for row in range(len(leaf_of)):
         _add_sums(cells[np.uint32(leaf_of[row])], 0, sums[row])
-    undivided = 0.0
+    undivided = _ZERO
     for cell in range(len(cells)):
         cells[cell, _WORTH] = _worth(cells[cell, 0], cells[cell, 1], cells[cell, 2], cells[cell, 3])
         undivided += cells[cell, _WORTH]
@@ -124,7 +125,7 @@ def _scan_column(
     touched: Ints,
 ) -> tuple[float, int, float]:
     """Passes the rows a bin at a time. Only the leaves that a bin touches change their gain."""
-    best, mark, gain, apart, place = -np.inf, 0, 0.0, 0.0, 0
+    best, mark, gain, apart, place = _ZERO - np.inf, 0, _ZERO, _ZERO, 0
     while place < len(order):
         current, n_touched = bins[np.uint32(order[place])], 0
         if is_ordered and current >= n_filled - 1:
@@ -136,7 +137,7 @@ def _scan_column(
             cell[_TOUCHED] = 1.0
             _add_sums(cell, _PASSED, sums[row])
             place += 1
-        gain = gain if is_ordered else 0.0
+        gain = gain if is_ordered else _ZERO
         for leaf in touched[:n_touched]:
             cell = cells[np.uint32(leaf)]
             a, b, c, d = cell[_PASSED], cell[_PASSED + 1], cell[_PASSED + 2], cell[_PASSED + 3]

@@ -1,6 +1,7 @@
 """Choosing a recipe on a sample that the model has counted."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -43,7 +44,9 @@ def choose_recipe(model: Model, rows: Rows, leave: Floats, show: Callable[[str],
             if step := admission.step_for(_users_grid(model, names, admission), always=True):
                 trial.take(step, 1.0)
         if model.options.finds_groups:
-            Search(admission, np.array([single.gain for single in members])).run(show)
+            without_groups, gains = copy(trial), np.array([single.gain for single in members])
+            if not Search(admission, gains).run(show):
+                trial, admission.groups = without_groups, {}
         terms = {group.key: group for group in admission.groups}
         tallies = {group.key: tally for group, tally in admission.groups.items()}
         model = replace(model, terms=model.terms | terms, tallies=model.tallies | tallies)

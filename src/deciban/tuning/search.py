@@ -23,6 +23,7 @@ _MEMORY = 0.85  # One group's measure is noisy, so it is pooled with about six b
 _LEAST_TRIES = 4
 _LEAST_REAL_SHARE = 0.2
 _LEAST_GAIN, _LEAST_NATS = 0.001, 0.1  # For each try: a share of the loss, and an amount.
+_LEAST_SIGMAS = 2.5  # With fewer, small tables sometimes kept groups that cost a tenth in log loss.
 _GROUPS_PER_REFIT = 8
 
 
@@ -35,9 +36,11 @@ class Search:
         # A grid's cells need rows of more than one class, so imbalanced rows support fewer cells.
         self._n_rows = admission.n_observations * min(1.0, 2 * self._trial.prior_doubt)
 
-    def run(self, show: Callable[[str], None]) -> None:
+    def run(self, show: Callable[[str], None]) -> bool:
+        """Add groups to the trial. Returns whether, taken together, they gained more than chance would."""
         trial, tried = self._trial, set()
         promised = delivered = tries = 0.0
+        credit = np.zeros(len(trial.fit.losses))
         seed = self._seed()
         for attempt in range(MOST_GROUPS):
             if trial.doubt * trial.n_rows < 1.3:  # Hardly one row is still in doubt.
@@ -56,8 +59,10 @@ class Search:
                 slopes = step.slopes(before, trial.labels)
                 slope = max(float(slopes.sum()), 1e-9)
                 slopes[rows] = 0
-                promised, delivered = promised + slope, delivered + float(slopes @ (1 / (1 - chances)))
+                slopes /= 1 - chances
+                promised, delivered = promised + slope, delivered + float(slopes.sum())
                 real = min(max(delivered / promised, _LEAST_REAL_SHARE), 1.0)
+                credit += slopes
                 trial.take(step, real, optimism=(1 - real) * slope)
                 if len(self._admission.groups) % _GROUPS_PER_REFIT == 0:
                     trial.refit(steps=1)
@@ -67,6 +72,7 @@ class Search:
             seed = self._seed() if spent and not seed else []
             if spent and not seed:
                 break
+        return bool(credit.sum() > _LEAST_SIGMAS * np.sqrt(credit @ credit))
 
     def _search_rows(self) -> tuple[Floats, Ints, Floats]:
         """Each row's chance, the rows drawn, and their sums for `grow`.

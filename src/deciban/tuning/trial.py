@@ -83,7 +83,8 @@ class Trial:
 
     def add(self, term: WeighedTerm, nats: Floats, stiffness: Floats | float = 1.0) -> Floats:
         """Take in held-out features, and return their contrasts. `stiffness` scales their penalty."""
-        place = self.places[term.key] = slice(self._used, self._used + len(nats))
+        place = slice(self._used, self._used + len(nats))
+        self.places = self.places | {term.key: place}  # Not in place: a shallow copy is then a snapshot.
         self._is_group[place], self._used = term.family == "group", place.stop
         self._stiffness[place] = stiffness
         return contrasts(nats, out=self._features[place])

@@ -199,9 +199,8 @@ def _fill_sides(features: Floats, pairs: Ints, scales: Floats, sides: Floats) ->
             continue
         for pair in range(n_pairs):
             row, first, rival = np.uint64(pairs[0, pair]), pairs[1, pair], pairs[2, pair]
-            target[pair] = scales[pair] * (
-                source[rival - 1, row] * (rival > 0) - source[first - 1, row] * (first > 0)
-            )
+            ahead = source[rival - 1, row] if rival else np.float32(0)
+            target[pair] = scales[pair] * (ahead - source[first - 1, row] if first else ahead)
     for pair in range(n_pairs if len(sides) > n_weights else 0):
         if pairs[1, pair]:
             sides[n_weights + pairs[1, pair] - 1, pair] = -scales[pair]
@@ -219,12 +218,12 @@ def _sample_pairs(probabilities: Floats, counts: Floats, likeliest: Ints, pairs:
         for label in range(1, n_classes):
             best = label if probabilities[label, row] > probabilities[best, row] else best
         likeliest[row] = best if n_classes > 2 else 0
-        top = float(probabilities[best, row])
+        top = np.float64(probabilities[best, row])
         total += counts[row] * (1 - top) * (top if n_classes == 2 else 1.0)
     spacing, passed, found = max(total / (len(scales) - 1), 1e-6), 0.0, 0
     for label in range(n_classes):
         for row in range(n_rows):
-            share = float(probabilities[label, row])
+            share = np.float64(probabilities[label, row])
             curvature = counts[row] * share * (1 - share) if label != likeliest[row] else 0.0
             passed += min(curvature, spacing)
             if passed >= spacing and found < len(scales):
