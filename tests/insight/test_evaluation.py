@@ -65,6 +65,12 @@ def test_a_threshold_gives_what_it_promises(mixed):
     assert metrics.recall_score(truth == "c0", flagged) == pytest.approx(cutoff.coverage)
 
 
+@pytest.mark.parametrize("model", [NaiveBayes(), AutoBayes()], ids=repr)
+def test_rows_with_no_evidence_are_not_covered(model):
+    model.fit({"x": ["a", "b"] * 20}, [0, 1] * 20)
+    assert model.evaluate({"x": ["a", "b", "new", None]}, [0, 1, 0, 1]).cutoff(0) == (0, 0.5, 1)
+
+
 def test_a_few_right_answers_do_not_show_99_percent():
     rows = {"x": ["a", "b"] * 10}
     found = NaiveBayes().fit(rows, [0, 1] * 10).evaluate(rows, [0, 1] * 10)

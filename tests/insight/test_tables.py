@@ -5,6 +5,7 @@ from commands import EXAMPLES, TXT, run, train
 from sklearn.metrics import mutual_info_score
 
 from deciban import AutoBayes, NaiveBayes
+from deciban.insight import listing
 
 TEXTS = ["win cash now", "cash prize", "team lunch", "lunch at noon", "team notes"]
 LABELS = ["spam"] * 2 + ["ham"] * 3
@@ -120,9 +121,11 @@ class TestShow:
         assert ["T,", "F", "6", "0.2000", "0.6000", "50.0%", "50.0%"] in [line.split() for line in lines]
         assert run("show model.deciban Golfr").refused("no term 'Golfr'")
 
-    def test_one_word(self):
+    def test_one_word(self, monkeypatch):
+        monkeypatch.setattr(listing, "_WORDS_READ", 3)
         train(TXT, "--family message=multinomial")
         assert run("show model.deciban --word Cash").out.split()[-1] == f"{16 / 23:.1%}"
+        assert run("show model.deciban --word noon").out.split()[-1] == f"{8 / 29:.1%}"
         assert run("show model.deciban --word cahs").refused("did you mean 'cash'")
 
     def test_ranges_are_joined_with_no_row_lost(self, models):

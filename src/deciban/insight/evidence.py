@@ -30,11 +30,11 @@ def offsets_by_row(scorecard: Scorecard, evidence: Iterable[Evidence], n_rows: i
     """(rows, classes). The offsets correct the evidence, so a row with none doesn't get them."""
     moved = np.zeros(n_rows, bool)
     for each in evidence if scorecard.offsets.any() else ():
-        adds = each.nats.any(axis=1)
+        adds = np.array(each.nats.T != 0, order="C").any(axis=0)
         moved[adds if each.rows is None else each.rows[adds]] = True
         if moved.all():
             break
-    return np.outer(moved, scorecard.offsets)
+    return np.outer(scorecard.offsets, moved).T
 
 
 def log_priors(scorecard: Scorecard, priors: Floats | None) -> Floats:
@@ -49,6 +49,6 @@ def centred(nats: Floats, shares: Floats) -> Floats:
     by_class = np.array(nats.T, order="C")  # Sums over a short last axis are slow.
     best = by_class.max(axis=0, initial=-np.inf)
     by_class -= np.where(best > -np.inf, best, 0.0)
-    mixed = shares @ np.exp(by_class) / shares.sum()
+    mixed = np.einsum("c,cv->v", shares / shares.sum(), np.exp(by_class))  # BLAS' threads would spin.
     by_class -= np.log(np.where(by_class.min(axis=0, initial=0) < 0, np.maximum(mixed, 1e-300), 1.0))
     return by_class.T

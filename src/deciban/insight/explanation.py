@@ -39,7 +39,7 @@ def explain(model: Model, batch: Batch, priors: Floats | None = None) -> pl.Data
     start = (log_priors(scorecard, priors) + offsets_by_row(scorecard, found, batch.n_rows)) * DECIBANS
 
     def part(alike: list[Evidence]) -> _Part:
-        best = max(alike, key=lambda evidence: np.count_nonzero(evidence.known))
+        best = max(alike, key=lambda evidence: evidence.known.sum()) if alike[1:] else alike[0]
         decibans = centred(reduce(np.add, (evidence.nats for evidence in alike)), shares)
         decibans *= DECIBANS
         return _Part(term_name(best.term), best.rows, decibans, *best.values())
@@ -74,7 +74,7 @@ class _Layout:
     def frame(self, run: slice) -> pl.DataFrame:
         parts, n_rows, n = self._parts, run.stop - run.start, len(self._labels)
         if self._is_regular:
-            decibans = np.stack([part.decibans[run] for part in parts], axis=1).reshape(-1, n)
+            decibans = np.concatenate([part.decibans[run].T for part in parts]).T.copy().reshape(-1, n)
             codes = (np.array([part.codes[run] for part in parts], np.uint32).T + self._firsts).ravel()
             lengths, (terms, labels) = np.full(n_rows, len(parts)), self._regular_names(n_rows)
         else:

@@ -7,12 +7,12 @@ import numpy as np
 from deciban.columns.spelling import Lookup, loose
 from deciban.families.base import Profile
 from deciban.insight.evidence import DECIBANS, centred
+from deciban.insight.importance import Importance, ranked
 from deciban.insight.profiles import (
-    Importance,
+    all_words_that_fit,
     is_bag,
     posteriors,
     profiles,
-    ranked,
     telling_words,
     value_names,
 )
@@ -31,7 +31,7 @@ def listing(
     model: Model, terms: Sequence[str], values: Sequence[str], labels: Sequence[str], most: int | None
 ) -> list[str]:
     """The whole model, or the tables of `terms`, or their lines for `values`. `most` is lines a table."""
-    found = profiles(model, None if values or most is None else max(_WORDS_READ, most))
+    found = profiles(model, _WORDS_READ if most or values else all_words_that_fit(model), values)
 
     largest = np.sort(np.argsort(-model.class_counts, kind="stable")[: _MOST_CLASSES if most else None])
     classes = np.array([model.classes.place(label) for label in labels]) if labels else largest

@@ -1,29 +1,44 @@
-"""What each term of a model has learned, and how much it matters."""
+"""What each term of a model has learned."""
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from deciban.columns.batch import Names
-from deciban.families.base import Profile, WeighedTerm
-from deciban.insight.evidence import DECIBANS, centred, term_name
+from deciban.columns.batch import Batch
+from deciban.columns.column import ListColumn
+from deciban.families.base import Profile, Setting, WeighedTerm
+from deciban.insight.evidence import centred, term_name
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats
+from deciban.runtime.errors import warn
 
+MOST_WORD_CELLS = 10_000_000  # Words times classes, in one table.
 _LATER = {"category": 1, "group": 2}  # A column's other terms come after its plainest.
 BAGS = ("text", "multinomial", "complement", "bernoulli")
 
 
-def profiles(model: Model, most_words: int | None) -> list[Profile]:
-    """Under distinct names: single columns in the table's order, even those with no weight, then groups."""
+def all_words_that_fit(model: Model) -> int | None:
+    """The `most_words` for a reader who wants them all."""
+    most = MOST_WORD_CELLS // max(len(model.classes), 1)
+    if all(getattr(tally, "size", 0) <= most for tally in model.tallies.values()):
+        return None
+    warn(f"a table of words lists only the {most:,} most telling")
+    return most
+
+
+def profiles(model: Model, most_words: int | None, words: Sequence[str] = ()) -> list[Profile]:
+    """Under distinct names: single columns in the table's order, even those with no weight, then groups.
+
+    A text's profile has its most telling words, and any of `words` that it knows.
+    """
     place = {name: place for place, name in enumerate(model.schema.names)}
     place |= {part: place[name] for part, (name, _) in model.schema.derived.items()}
     found = sorted(
-        _unsorted(model, most_words),
+        _unsorted(model, most_words, words),
         key=lambda p: (
             (len(place), 0) if is_group(p) else (place.get(p.columns[0], 0), _LATER.get(p.family, 0))
         ),
@@ -37,11 +52,12 @@ def profiles(model: Model, most_words: int | None) -> list[Profile]:
     return named
 
 
-def _unsorted(model: Model, most_words: int | None) -> Iterator[Profile]:
+def _unsorted(model: Model, most_words: int | None, words: Sequence[str]) -> Iterator[Profile]:
     model.scorecard  # noqa: B018  It refuses a model with no rows.
     active = model.active_terms()
     for term, tally, setting in active:
-        yield from term.profiles(tally, setting, most_words)
+        for profile in term.profiles(tally, setting, most_words):
+            yield _with_words(profile, term, tally, setting, words) if words and is_bag(profile) else profile
     described = {term.columns for term, _, _ in active}
     for key, term in model.terms.items():
         idle = isinstance(term, WeighedTerm) and len(term.columns) == 1 and term.columns not in described
@@ -50,6 +66,29 @@ def _unsorted(model: Model, most_words: int | None) -> Iterator[Profile]:
             described.add(term.columns)
             setting = model.setting(key)._replace(weights=np.zeros(term.n_weights))
             yield from term.profiles(model.tallies[key], setting, most_words)
+
+
+def _with_words(profile: Profile, term: Any, tally: Any, setting: Setting, words: Sequence[str]) -> Profile:
+    tally, reader = tally.capped(), term.reader
+    if not term.options:  # Its tokens are columns.
+        keys, names = reader.every_token()
+        keys = keys[np.isin(names, words)]
+    else:  # Each as text to cut up, and as a token of the user's own.
+        asked = Batch.of([ListColumn(term.name, [*words, *([word] for word in words)])])
+        keys = np.concatenate([bags.keys for _, bags in reader.pieces(asked)])
+    counts = tally.whole.take(np.flatnonzero(np.isin(tally.whole.keys, keys)))
+    spelled = reader.spell(counts.keys, counts.lexicon)
+    new = [place for place, word in enumerate(spelled) if word not in profile.values[0]]
+    if not new:
+        return profile
+    likelihoods, nats = term.describe(tally, setting, counts)
+    return replace(
+        profile,
+        values=[profile.values[0] + [spelled[place] for place in new]],
+        counts=np.vstack((profile.counts, counts.dense(tally.n_classes)[new])),
+        likelihoods=np.vstack((profile.likelihoods, likelihoods[new])),
+        nats=np.vstack((profile.nats, nats[new])),
+    )
 
 
 def is_group(profile: Profile) -> bool:
@@ -90,63 +129,3 @@ def telling_words(profile: Profile, class_counts: Floats, most: int) -> list[lis
 
 def _is_punctuation(character: str) -> bool:
     return unicodedata.category(character)[0] == "P"
-
-
-class Importance(NamedTuple):
-    term: str
-    family: str
-    columns: Names
-    decibans: float  # For the true class of an average row. NaN if that can't be known.
-
-
-def ranked(model: Model, found: list[Profile]) -> list[Importance]:
-    """The most important first, and constant or blank columns last. Terms of the same columns are one."""
-    alike: dict[frozenset[str], list[Profile]] = {}
-    for profile in found:
-        alike.setdefault(frozenset(profile.columns), []).append(profile)
-    scored: list[tuple[float, bool, int, Importance]] = []
-    for first, *others in alike.values():
-        # A term with a weight below 0 corrects others, and is ranked by the size of the correction.
-        nats = abs(sum(_gain(profile, model) for profile in (first, *others)))
-        entry = Importance(first.term, first.family, first.columns, round(nats * DECIBANS, 12))
-        scored.append(
-            (-np.nan_to_num(entry.decibans), first.counts.any(axis=1).sum() < 2, len(scored), entry)
-        )
-    blank = [name for name in model.schema.names if name not in model.schema.columns]
-    return [entry for *_, entry in sorted(scored)] + [
-        Importance(term_name(n), "blank", (n,), 0.0) for n in blank
-    ]
-
-
-def by_column(scored: list[Importance]) -> dict[str, float]:
-    """The most important first, each group's importance being shared equally among its columns."""
-    totals: dict[str, float] = {}
-    for entry in scored:
-        for name in entry.columns:
-            totals[name] = totals.get(name, 0.0) + float(np.nan_to_num(entry.decibans)) / len(entry.columns)
-    return dict(sorted(totals.items(), key=lambda item: -item[1]))
-
-
-def _gain(profile: Profile, model: Model) -> float:
-    """For a textbook term, this is the mutual information of its value and the class."""
-    if profile.importance is not None:
-        return profile.importance if profile.nats.any() or not is_bag(profile) else 0.0
-    rows, class_counts = profile.counts, model.class_counts
-    if not profile.parameters and not model.options.weighed:
-        rows = profile.likelihoods * rows.sum(axis=0)
-    nats = centred(profile.nats, class_counts)
-    gain = float((rows * np.where((rows > 0) & np.isfinite(nats), nats, 0.0)).sum() / class_counts.sum())
-    if model.options.weighed and not profile.parameters:
-        return gain * _beyond_chance(rows / model.weights.unit, class_counts / class_counts.sum())
-    return gain
-
-
-def _beyond_chance(counts: Floats, shares: Floats) -> float:
-    """How much of the agreement among the rows of a cell is left once no row may agree with itself.
-
-    Without this, a column of one-off values would look the most telling of all.
-    """
-    rows = counts.sum(axis=1, keepdims=True)
-    with_itself = (counts * (counts / np.maximum(rows, 1e-300) - shares)).sum()
-    without = (counts * ((counts - 1) / np.maximum(rows - 1, 1) - shares) * (rows > 1)).sum()
-    return float(np.clip(without / with_itself, 0, 1)) if with_itself > 0 else 0.0

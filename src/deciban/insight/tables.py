@@ -6,19 +6,13 @@ import polars as pl
 from deciban.families.base import Profile
 from deciban.insight.evidence import DECIBANS, PRIOR, centred
 from deciban.insight.frames import label_series, strings
-from deciban.insight.profiles import posteriors, profiles, ranked, value_names
+from deciban.insight.importance import ranked
+from deciban.insight.profiles import all_words_that_fit, posteriors, profiles, value_names
 from deciban.model.model import Model
-from deciban.runtime.errors import warn
-
-MOST_WORD_CELLS = 10_000_000  # Words times classes, in one table.
 
 
 def tables(model: Model) -> dict[str, pl.DataFrame]:
-    labels, most = label_series(model.classes), MOST_WORD_CELLS // max(len(model.classes), 1)
-    too_many = any(getattr(tally, "size", 0) > most for tally in model.tallies.values())
-    found = profiles(model, most if too_many else None)
-    if too_many:
-        warn(f"a table of words lists only the {most:,} most telling")
+    labels, found = label_series(model.classes), profiles(model, all_words_that_fit(model))
     prior = pl.DataFrame(
         {"label": labels, "count": model.class_counts, "probability": model.scorecard.priors}
     )

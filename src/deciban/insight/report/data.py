@@ -10,8 +10,8 @@ import numpy as np
 from deciban.columns.dates import PARTS, part_name
 from deciban.families.base import Profile
 from deciban.insight.evaluation import Evaluation
+from deciban.insight.importance import Importance, by_column
 from deciban.insight.pieces import Grid, Piece, pieces
-from deciban.insight.profiles import Importance, by_column
 from deciban.insight.report.blob import Blob
 from deciban.insight.report.distributions import Distribution, distributions
 from deciban.insight.report.scorecard import columns_that_fit, page_scorecard

@@ -12,15 +12,8 @@ from markupsafe import Markup
 from deciban.families.base import Profile
 from deciban.insight import evaluation_text, wording
 from deciban.insight.evaluation import PRECISIONS, Evaluation
-from deciban.insight.profiles import (
-    Importance,
-    by_column,
-    is_bag,
-    posteriors,
-    profiles,
-    ranked,
-    telling_words,
-)
+from deciban.insight.importance import Importance, by_column, ranked
+from deciban.insight.profiles import is_bag, posteriors, profiles, telling_words
 from deciban.insight.summary import summarise
 from deciban.model.model import Model
 from deciban.runtime.files import PathLike, replacing
