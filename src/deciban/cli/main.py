@@ -5,6 +5,8 @@ None. It may set `ERROR_EXIT`. Only the chosen module is imported, and it import
 """
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -56,6 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if name == "help":
         name, arguments = (arguments[0], [*arguments[1:], "--help"]) if arguments else ("--help", [])
     command = None
+    if argv is None:  # The process is ours. Its libraries' objects needn't be searched for garbage.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
