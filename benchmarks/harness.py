@@ -52,23 +52,28 @@ def race(
     return Result(work, seconds(ours), peer, seconds(theirs, warm=False), target)
 
 
-def process(*command: object, stdin: Path | None = None, ok: Sequence[int] = (0,)) -> Callable[[], float]:
-    """A call that runs a whole process, output discarded, and returns its peak resident megabytes."""
+def process(*command: object, stdin: Path | None = None, ok: Sequence[int] = (0,)) -> Callable[[], None]:
+    """A call that runs a whole process, with its output discarded."""
 
-    def run() -> float:
+    def run() -> None:
         with (stdin or Path(os.devnull)).open("rb") as source:
-            child = subprocess.Popen(
+            ran = subprocess.run(
                 list(map(str, command)), stdin=source, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
             )
-        with child:
-            complaint = child.stderr.read()
-            _, status, usage = os.wait4(child.pid, 0)
-            child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode not in ok:
-            raise RuntimeError(f"{command} exited {child.returncode}: {complaint.decode(errors='replace')}")
-        return usage.ru_maxrss / 1024
+        if ran.returncode not in ok:
+            raise RuntimeError(f"{command} exited {ran.returncode}: {ran.stderr.decode(errors='replace')}")
 
     return run
+
+
+def peak_megabytes(*command: object) -> float:
+    """Resident memory. A child's peak starts at its parent's size, so a small process starts the command."""
+    launcher = (
+        "import resource, subprocess, sys\n"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)\n"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", launcher, *map(str, command)])) / 1024
 
 
 def numpy_import() -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import geometric_mean
 
 import numpy as np
-from harness import Result, process, race, seconds
+from harness import Result, peak_megabytes, race, seconds
 from lightgbm import LGBMClassifier
 from public_tables import folds, read_tables
 from time_operations import mixed_table
@@ -52,7 +52,7 @@ def run() -> Iterator[Result]:
     yield Result(
         "5M mixed rows: fit", seconds(lambda: AutoBayes().fit(table, y)), "10 fits of a tenth", 10 * tenth
     )
-    peaks = [process(sys.executable, __file__, job)() for job in ("fit", "none")]
+    peaks = [peak_megabytes(sys.executable, __file__, job) for job in ("fit", "none")]
     yield Result("5M mixed rows: memory beyond the input", peaks[0] - peaks[1], "the limit", 1000, unit="MB")
 
     rng = np.random.default_rng(0)

@@ -1,13 +1,11 @@
 """From Python strings to the result, beside scikit-learn's vectorisers."""
 
-import subprocess
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import DATA, Result, race, seconds
+from harness import DATA, Result, peak_megabytes, race, seconds
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -81,17 +79,11 @@ def against_peers(title: str, name: str) -> Iterator[Result]:
     )
 
 
-def peak(code: str, path: Path) -> float:
-    """In megabytes, by the child's own account: Linux starts its `ru_maxrss` at this process's size."""
-    report = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    return int(subprocess.check_output([sys.executable, "-c", code + report, path])) / 1024
-
-
 def memory() -> Iterator[Result]:
     path = DATA / "text" / "20newsgroups.parquet"
     for (estimator, peer), fit in FITS.items():
         ours = f"{FIT}import deciban\ndeciban.{estimator}().fit(texts, labels)"
-        peaks = [peak(code, path) for code in (ours, FIT + PEER + fit)]
+        peaks = [peak_megabytes(sys.executable, "-c", code, path) for code in (ours, FIT + PEER + fit)]
         yield Result(f"20 Newsgroups: {estimator} fit, peak memory", peaks[0], peer, peaks[1], unit="MB")
 
 

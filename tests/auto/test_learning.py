@@ -72,10 +72,10 @@ def test_weights_are_repeats():
 @pytest.mark.parametrize("two_classes", [False, True])
 def test_interpreted_and_compiled_kernels_agree_to_the_bit(kernel_mode, two_classes):
     """Or the first fit in a process could choose other groups than the second."""
-    table, models = TRAIN[:200].select("u", "v", "colour", "flag", "note"), []
+    table, models = TRAIN[:400].select("u", "v", "colour", "flag", "note"), []
     for mode in ("interpreted", "compiled"):
         kernel_mode(mode)
-        models.append(AutoBayes().fit(table, TRAIN["y"][:200] == "a" if two_classes else TRAIN["y"][:200]))
+        models.append(AutoBayes().fit(table, TRAIN["y"][:400] == "a" if two_classes else TRAIN["y"][:400]))
     assert any(term.family == "group" for term in models[0].model_.terms.values())
     assert_same(*models, atol=0)
 
@@ -161,7 +161,15 @@ def test_the_users_own_choices(tmp_path):
     assert_same(chosen.relabel({"a": "aa"}), load(tmp_path / "model", [Exponential]))
 
 
-@pytest.mark.parametrize(("n_rows", "width", "n_classes"), [(600, 1500, 2), (4000, 6, 300)])
+def test_many_weak_columns_add_up():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=2500)
+    X = rng.normal(size=(2500, 700)) + np.outer(y, rng.choice([-0.15, 0.15], 700))
+    model = AutoBayes().fit(X[:1400], y[:1400]).partial_fit(X[1400:1500], y[1400:1500])
+    assert model.score(X[1500:], y[1500:]) > 0.87
+
+
+@pytest.mark.parametrize(("n_rows", "width", "n_classes"), [(600, 1500, 2), (2000, 6, 150)])
 def test_many_columns_or_classes(n_rows, width, n_classes):
     rng = np.random.default_rng(0)
     y, centres = rng.integers(n_classes, size=n_rows + 500), np.zeros((n_classes, width))

@@ -323,4 +323,11 @@ def joined(pieces: Sequence[Column]) -> Column:
     if len(storages) == 1 and all(isinstance(piece, ArrayColumn) for piece in pieces):
         given_as = bool if storages == {"boolean"} else None
         return ArrayColumn(name, np.concatenate([piece.values for piece in pieces]), given_as)
+    if storages == {"string"}:
+        code_of: dict[Any, int] = {}
+        codes = [
+            np.array([code_of.setdefault(value, len(code_of)) for value in values], np.int32).take(own)
+            for own, values in (piece.distinct() for piece in pieces)
+        ]
+        return CodedColumn(name, np.concatenate(codes), list(code_of))
     return ListColumn(name, [value for piece in pieces for value in piece.to_list()])

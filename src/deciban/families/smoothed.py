@@ -94,9 +94,8 @@ class Smoothed(WeighedTerm):
     def profiles(self, tally: CellCounts, setting: Setting, most: int | None) -> Iterator[Profile]:
         smoothing = self.smoothing(tally, setting)
         axis, counts = smoothing.axis, smoothing.counts.T[:-1]
-        shares = laplace(
-            smoothing.features[0].counts.T[:-1] + smoothing.features[0].priors / max(axis.size, 1), 0.0
-        )
+        best = smoothing.features[int(np.argmax(smoothing.gains))]
+        shares = laplace(best.counts.T[:-1] + best.priors / max(axis.size, 1), 0.0)
         nats = smoothing.nats(setting)[:-1]
         yield Profile(
             axis.column, self.family, self.columns, [axis.labels()], counts, shares, nats, axis.positions()
@@ -121,7 +120,10 @@ class SmoothedCategory(Smoothed):
 
 
 class SmoothedNumber(Smoothed):
-    """Two kernel density estimates along the ranks: the best one, and one of a very different width."""
+    """Two kernel density estimates along the ranks: the best one, and one of a very different width.
+
+    The wider comes last.
+    """
 
     family = "number"
     n_weights = 2
@@ -140,7 +142,7 @@ class SmoothedNumber(Smoothed):
         candidates = _blurred(counts, n_filled)
         fits = held_out_fit(counts, candidates, np.array([2.0]), setting)
         best = int(np.argmax(fits + 0.01 * np.arange(len(fits))))
-        return [candidates[best], candidates[-1 if best < len(fits) - 2 else best - 3]]
+        return list(candidates[[best, -1] if best < len(fits) - 2 else [best - 3, best]])
 
 
 def _blurred(counts: Floats, n_filled: int) -> Floats:

@@ -127,7 +127,7 @@ def _restored_weights(saved: State, terms: dict[Any, Term], n_classes: int) -> W
         and np.isfinite(weights.offsets).all()
     )
     side = len(stored(saved, "precision", np.float64, None, len(weights.precision)))
-    expect(side - sum(map(len, weights.by_term.values())) in (0, n_classes - 1) or not side)
+    expect(side - len(weights.fitted()) in (0, n_classes - 1) or not side)
     expect(0 < weights.unit < np.inf and weights.count_at_fit >= 0 and (weights.log_loss or 0) >= 0)
     expect(all(np.isfinite(offset) for offset in weights.spare_offsets.values()))
     return weights

@@ -83,7 +83,10 @@ def plan(
         ):
             continue
         choice = chosen.get(name) or _default_family(kind, options.weighed, name in grouped)
-        columns[name] = info = _described(name, column, kind, choice)
+        info = _described(name, column, kind, choice)
+        if options.weighed and info.kind in ("text", "counts") and info.family != "ignore":
+            info = info._replace(family="text")  # AutoBayes has one way to weigh a bag.
+        columns[name] = info
         if name in grouped and info.family == "ignore":
             raise DecibanError(f"column {name!r} is both ignored and in a joint group; choose one")
         if name in grouped and not options.weighed:

@@ -12,8 +12,9 @@ from deciban.runtime.arrays import Floats, Ints
 @dataclass(frozen=True)
 class Weights:
     by_term: dict[Names, Floats] = field(default_factory=dict)  # A term that isn't here has no effect.
+    n_fitted: int = 0  # The first terms have weights of their own; the rest, in a very wide table, share one.
     offsets: Floats = field(default_factory=lambda: np.zeros(0))  # Added to each class's log prior.
-    # How sure the fit is: the log loss's curvature in all the weights, in order, then in any offsets
+    # How sure the fit is: the log loss's curvature in the fitted weights, in order, then in any offsets
     # but the first class's.
     precision: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     unit: float = 1.0  # See `Setting.unit`.
@@ -25,6 +26,9 @@ class Weights:
     spare_offsets: dict[str, float] = field(default_factory=dict)
     recipe_id: str = ""  # Equal in models that come from one fit, and so can merge.
 
+    def fitted(self) -> Floats:
+        return np.concatenate([np.zeros(0), *list(self.by_term.values())[: self.n_fitted]])
+
     def regrouped(self, new_class: Ints, old_names: list[str], names: list[str], counts: Floats) -> Self:
         """Joined classes take the mean of their offsets, and a new class has none."""
         spare = dict(self.spare_offsets)
@@ -35,7 +39,7 @@ class Weights:
             offsets[totals > 0] = 0
             np.add.at(offsets, new_class[kept], self.offsets[kept] * (shares[kept] / totals[new_class[kept]]))
             spare |= {old_names[old]: float(self.offsets[old]) for old in np.flatnonzero(~kept)}
-        n_weights = sum(map(len, self.by_term.values()))
+        n_weights = len(self.fitted())
         return replace(
             self, offsets=offsets, spare_offsets=spare, precision=self.precision[:n_weights, :n_weights]
         )

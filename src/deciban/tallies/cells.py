@@ -30,8 +30,9 @@ class CellCounts(Tally):
     counts: Floats
 
     def _axes(self) -> list[Coded]:
+        """Unsigned, BLANK is past the last level."""
         return [
-            Coded(cells % np.int32(len(levels) + 1), levels, shift)
+            Coded(np.minimum(cells.view(np.uint32), len(levels)).view(np.int32), levels, shift)
             for cells, levels, shift in zip(self.cells, self.levels, self.shifts, strict=True)
         ]
 
@@ -81,7 +82,7 @@ class CellCounts(Tally):
         """From distinct entries in order. Empty and all-blank ones go, and so do unused levels."""
         blanks = np.array([[len(axis.levels)] for axis in axes])
         if not (kept := (counts > 0) & (cells < blanks).any(axis=0)).all():
-            cells, classes, counts = cells[:, kept], classes[kept], counts[kept]
+            cells, classes, counts = cells.compress(kept, axis=1), classes[kept], counts[kept]
         levels, places = [], np.empty(cells.shape, np.int32)
         for axis, codes, into in zip(axes, cells, places, strict=True):
             used = np.zeros(len(axis.levels) + 1, np.int32)
@@ -177,25 +178,38 @@ def sum_equal(cells: Ints, classes: Ints, counts: Floats) -> tuple[Ints, Ints, F
     sizes = (cells.max(axis=1) + 1).tolist()
     if prod(sizes) < 2**46:
         keys = np.ravel_multi_index((*cells, classes), (*sizes, int(classes.max()) + 1))
-        order = np.argsort(keys, kind="stable" if len(keys) < 512 else None)
-        changes = np.diff(keys[order]) != 0
+        two_runs = np.count_nonzero(keys[1:] < keys[:-1]) < 8  # Then a merge sort takes one pass.
+        order = np.argsort(keys, kind="stable" if two_runs else None)
+        changes = np.diff(keys.take(order)) != 0
     else:
         order = np.lexsort((classes, *cells[::-1]))
         changes = np.diff(cells[:, order]).any(axis=0) | (np.diff(classes[order]) != 0)
     counts = counts[order]
     if not changes.all():
         starts = np.flatnonzero(np.concatenate(([True], changes)))
-        counts = settle(np.add.reduceat(counts, starts), np.add.reduceat(np.abs(counts), starts))
+        entries = np.concatenate(([0], np.cumsum(changes)))
+        totals = np.bincount(entries, counts)
+        counts = settle(totals, np.bincount(entries, np.abs(counts))) if counts.min() < 0 else totals
         order = order[starts]
-    return cells[:, order], classes[order], counts
+    return cells.take(order, axis=1), classes.take(order), counts
 
 
 def _chained(first: Coded, second: Coded) -> Coded:
+    if (
+        first.shift == second.shift
+        and type(first.levels) is type(second.levels)
+        and _same(first.levels, second.levels)
+    ):
+        return first._replace(codes=np.concatenate((first.codes, second.codes)))
     codes = np.concatenate((first.codes, second.codes + np.int32(len(first.levels) + 1)))
     if any(isinstance(axis.levels, np.ndarray) and len(axis.levels) for axis in (first, second)):
         numbers = np.concatenate((first.levels, [np.nan], second.levels))
         return ordered(codes, numbers, max(first.shift, second.shift))
     return ordered(codes, [*first.levels, None, *second.levels])
+
+
+def _same(first: Levels, second: Levels) -> bool:
+    return np.array_equal(first, second) if isinstance(first, np.ndarray) else bool(first == second)
 
 
 def _only(levels: Levels, places: Ints) -> Levels:

@@ -15,7 +15,7 @@ from deciban.tuning.copies import counts_to_leave
 from deciban.tuning.recipe import choose_recipe
 from deciban.tuning.sample import Sample
 from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
-from deciban.tuning.weights import Penalty, fit_weights
+from deciban.tuning.weights import Penalty, combine, contrasts, fit_weights
 
 
 def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
@@ -78,11 +78,11 @@ def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats
         trial.add(term, trial.scored.held_out(model, term))
     trial.doubt = old.doubt * trial.prior_doubt
     fresh = trial.penalty()
-    known = np.concatenate([np.zeros(0), *old.by_term.values()])
+    known = old.fitted()
     weights = np.concatenate((known, fresh.centre[len(known) : n_weights]))
     offsets = old.offsets[1:] - old.offsets[0] if len(old.offsets) else np.zeros(len(model.classes) - 1)
     with serial_blas():
-        trial.start_at(weights, offsets)
+        trial.start_at(weights, offsets, _fixed_evidence(model, trial.scored))
         penalty = _informed(
             fresh, np.concatenate((weights, offsets)), len(known), n_weights, old.precision, kept_share
         )
@@ -116,11 +116,18 @@ def _informed(
 
 
 def _terms_to_weigh(model: Model) -> list[WeighedTerm]:
-    """Those that have weights, in their order, and then others while there is room."""
-    terms, room = [], MOST_WEIGHTS
-    for key in dict.fromkeys((*model.weights.by_term, *model.terms)):
-        term = model.terms[key]
-        if isinstance(term, WeighedTerm) and (key in model.weights.by_term or room >= term.n_weights):
-            terms.append(term)
-            room -= term.n_weights
-    return terms
+    """Those that have weights of their own, in their order, and then new ones while there is room."""
+    fitted = list(model.weights.by_term)[: model.weights.n_fitted]
+    new = [key for key in model.terms if key not in model.weights.by_term]
+    terms = [term for key in fitted + new if isinstance(term := model.terms[key], WeighedTerm)]
+    with_room = np.searchsorted(np.cumsum([term.n_weights for term in terms]), MOST_WEIGHTS, side="right")
+    return terms[: max(int(with_room), len(fitted))]
+
+
+def _fixed_evidence(model: Model, scored: Scored) -> Floats:
+    """Of the terms that have no weight of their own."""
+    nats = np.zeros((scored.rows.n_classes, len(scored.leave)), np.float32)
+    for key, weights in list(model.weights.by_term.items())[model.weights.n_fitted :]:
+        if weights.any() and isinstance(term := model.terms[key], WeighedTerm):
+            nats += combine(weights, scored.held_out(model, term))
+    return contrasts(nats)

@@ -22,6 +22,7 @@ from deciban.tuning.splits import Binned, Grid, filled_in
 from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
 
 _MOST_TABLE_VALUES = 250_000  # Cells times classes, in one group.
+_MANY_COLUMNS = 20
 _CHANCE_NATS = 3.0  # About the most that a column of noise gains.
 
 
@@ -55,7 +56,7 @@ def choose_recipe(model: Model, rows: Rows, leave: Floats, show: Callable[[str],
 
 
 def _weighed_columns(model: Model, singles: list[Single], rows: Rows, leave: Floats, n_groups: int) -> Trial:
-    """A first fit, with room for groups. Of very many columns, only those that gain most get weights."""
+    """A first fit, with room for groups. Of very many columns, only the best get weights of their own."""
     n_weak = np.exp(-np.maximum([single.gain for single in singles], 0) / _CHANCE_NATS).sum()
     best = sorted(singles, key=lambda single: -single.gain)[: MOST_WEIGHTS // 2 - MOST_GROUPS]
     others = [
@@ -63,15 +64,23 @@ def _weighed_columns(model: Model, singles: list[Single], rows: Rows, leave: Flo
         for term in model.terms.values()
         if isinstance(term, WeighedTerm) and not isinstance(term, Smoothed)
     ]
-    room = sum(single.term.n_weights for single in best) + sum(term.n_weights for term in others) + n_groups
+    room = (
+        sum(single.term.n_weights for single in best) + sum(term.n_weights for term in others) + n_groups + 1
+    )
     scored = Scored.first_of(rows, leave, model, room)
     trial = Trial(scored, room)
-    for term, _, smoothing, bins in best:
+    together = np.zeros((1, rows.n_classes, len(scored.leave)), np.float32)
+    own_weights = {single.term for single in best}
+    for term, _, smoothing, bins in singles:
         nats = smoothing.held_out(
             bins[: len(scored.leave)], scored.rows.labels, scored.leave, model.setting(())
         )
-        # The more columns show no more than chance would, the likelier it is that such a column is noise.
-        trial.add(term, nats, 1 + n_weak / 2 * np.exp(-np.maximum(smoothing.gains, 0) / _CHANCE_NATS))
+        together += nats[-1]
+        if term in own_weights:
+            # The more columns show no more than chance would, the likelier it is that such a column is noise.
+            trial.add(term, nats, 1 + n_weak / 2 * np.exp(-np.maximum(smoothing.gains, 0) / _CHANCE_NATS))
+    if len(singles) >= _MANY_COLUMNS:
+        trial.add_shared([single.term for single in singles], together)
     for other in others:
         trial.add(other, scored.held_out(model, other))
     trial.start_at(trial.penalty().centre[: len(trial.features)], np.zeros(trial.n_classes - 1))

@@ -1,5 +1,6 @@
 """The state of a fit: leave-one-out features for some rows, and the weights fitted to them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from deciban.runtime.arrays import Floats, Ints
 from deciban.tuning.weights import Fit, Labels, Penalty, combine, contrasts, fit_at, fit_weights, ridge
 
 MOST_WEIGHTS = 1200
-_MOST_FEATURE_VALUES = 100_000_000
+_MOST_FEATURE_VALUES = 60_000_000
 
 # The penalties on a column's and on a group's weights, while most of the doubt in the priors remains.
 # Both fall as the doubt does: noisy data needs them, and nearly separable data is held back by them.
@@ -70,6 +71,8 @@ class Trial:
         self._features = np.empty((room, self.n_classes - 1, len(scored.leave)), np.float32)
         self._optimism, self._is_group = np.zeros(room), np.zeros(room, bool)
         self._stiffness, self._used = np.ones(room), 0
+        self._sharing: Sequence[WeighedTerm] = ()
+        self._shared: int | None = None
         self.places: dict[Names, slice] = {}
         priors = np.exp(self.labels.base - np.logaddexp.reduce(self.labels.base))
         # Doubt is the chance that two labels drawn for the same row would differ.
@@ -88,6 +91,15 @@ class Trial:
         self._is_group[place], self._used = term.family == "group", place.stop
         self._stiffness[place] = stiffness
         return contrasts(nats, out=self._features[place])
+
+    def add_shared(self, terms: Sequence[WeighedTerm], nats: Floats) -> None:
+        """One more weight for the sum of these terms' last features: plain naive Bayes, tempered.
+
+        Many weak columns can't each earn a weight, but together they can.
+        """
+        self._sharing, self._shared = terms, self._used
+        contrasts(nats, out=self._features[self._used : self._used + 1])
+        self._used += 1
 
     def take(self, step: Step, share: float, optimism: float = 0.0) -> None:
         """Go part of the way with the group last added. `optimism` is the slope it owes to its search."""
@@ -116,8 +128,8 @@ class Trial:
         centre = is_column / max(is_column.sum(), 1) - self._optimism[: self._used] / strengths
         return ridge(centre, strengths, np.zeros(self._used), self.n_classes)
 
-    def start_at(self, weights: Floats, offsets: Floats) -> None:
-        self.fit = fit_at(weights, offsets, combine(weights, self.features), self.labels)
+    def start_at(self, weights: Floats, offsets: Floats, fixed_evidence: Floats | float = 0.0) -> None:
+        self.fit = fit_at(weights, offsets, combine(weights, self.features) + fixed_evidence, self.labels)
 
     def refit(self, steps: int = 12, tolerance: float = 3e-4) -> None:
         self.fit = fit_weights(self.features, self.labels, self.penalty(), self.fit, steps, tolerance)
@@ -139,11 +151,18 @@ class Trial:
     def applied_to(self, model: Model) -> Model:
         fit = self.fit
         values, offsets = np.where(np.abs(fit.weights) < 1e-9, 0.0, fit.weights), np.append(0.0, fit.offsets)
+        by_term = {key: values[place] for key, place in self.places.items()}
+        precision = np.zeros((0, 0)) if fit.precision is None else fit.precision
+        if self._shared is not None:
+            precision = np.delete(np.delete(precision, self._shared, axis=0), self._shared, axis=1)
+            for term in self._sharing:
+                by_term.setdefault(term.key, np.zeros(term.n_weights))[-1] += values[self._shared]
         weights = replace(
             model.weights,
-            by_term={key: values[place] for key, place in self.places.items()},
+            by_term=by_term | {key: own for key, own in model.weights.by_term.items() if key not in by_term},
+            n_fitted=len(self.places),
             offsets=offsets - np.log(np.exp(offsets) @ model.class_counts / model.class_counts.sum()),
-            precision=np.zeros((0, 0)) if fit.precision is None else fit.precision,
+            precision=precision,
             log_loss=self.loss() / self.n_rows if self.n_rows else None,
             doubt=self.doubt / self.prior_doubt,
             adapts=True,

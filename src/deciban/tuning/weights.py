@@ -154,7 +154,7 @@ def _blocks(flat: Floats) -> list[slice]:
 
 
 def combine(weights: Floats, features: Floats) -> Floats:
-    """(classes - 1, rows)"""
+    """The weighted sum of features."""
     flat, scales = features.reshape(len(features), -1), weights.astype(np.float32)
     if flat.size <= _BLOCK_VALUES:
         return np.asarray(scales @ flat).reshape(features.shape[1:])
