@@ -14,7 +14,8 @@ MESSAGES = [(number, b"%d" % number) for number in range(20)]
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(threads, "_chosen", 2)
-    for size in ("_FIRST_BATCH", "_BATCH"):
+    monkeypatch.setattr(batches.Policy, "mode", "interpreted")
+    for size in ("_FIRST_BATCH", "_BATCH", "_LARGEST_BATCH"):
         monkeypatch.setattr(batches, size, 3000)
 
 

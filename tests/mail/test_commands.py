@@ -39,6 +39,7 @@ def test_one_message_exits_as_bogofilter_does(mail, words, code, verdict):
 
 
 def test_mailboxes_exit_0_with_a_line_a_message_in_order(mail, monkeypatch):
+    monkeypatch.setattr("deciban.runtime.kernels.Policy.mode", "interpreted")
     for size in ("_FIRST_BATCH", "_BATCH"):
         monkeypatch.setattr(f"deciban.mail.batches.{size}", 4000)
     code, output, _ = mail("classify meeting.eml --model model ham.mbox spam.mbox")

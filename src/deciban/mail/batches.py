@@ -10,13 +10,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Generic, TypeVar
 
+from deciban.runtime.kernels import Policy
 from deciban.runtime.threads import thread_count
 
 T = TypeVar("T")
 K = TypeVar("K")
 
 # In bytes of mail. The first is small and parsed here, so that the kernels load while workers parse the rest.
-_FIRST_BATCH, _BATCH = 2**19, 2**23
+# Later ones grow, because after each fork this process faults on every page that it writes to.
+_FIRST_BATCH, _BATCH, _LARGEST_BATCH = 2**19, 2**23, 2**25
 _OVERHEAD = 1000  # What a message costs beyond its bytes.
 _MOST_WORKERS = 8  # More than this outrun the counting or scoring.
 
@@ -31,6 +33,8 @@ def parsed_batches(
     try:
         for number, batch in enumerate(_batches(messages)):
             waiting.append(_Job(batch, parse, forked=number > 0 and ahead > 0))
+            if number == 1 and Policy.mode == "auto":  # The kernels can't see that more is coming.
+                Policy.mode = "compiled"
             if len(waiting) > ahead:
                 yield waiting.popleft().result()
         while waiting:
@@ -41,12 +45,12 @@ def parsed_batches(
 
 
 def _batches(messages: Iterable[tuple[K, bytes]]) -> Iterator[list[tuple[K, bytes]]]:
-    batch, room = [], _FIRST_BATCH
+    batch, done, end = [], 0, _FIRST_BATCH
     for message in messages:
         batch.append(message)
-        if (room := room - len(message[1]) - _OVERHEAD) <= 0:
+        if (done := done + len(message[1]) + _OVERHEAD) >= end:
             yield batch
-            batch, room = [], _BATCH
+            batch, end = [], done + min(max(_BATCH, done // 2), _LARGEST_BATCH)
     if batch:
         yield batch
 

@@ -27,7 +27,9 @@ from deciban.tallies.tokens import TokenTally
 _WEIGHTS = {"headers": (0.2, 0.3, 0.0), "route": (0.1, 0.45, 0.1), "text": (0.3, 0.6, 0.2)}
 _VOTES_FADE, _RATIOS_FADE = 0.25, 0.5  # From each band to the next: common tokens come in flocks.
 _WORDS = 0.1  # As against pairs, which say the same and more.
-_DOUBT = 20  # With this many messages of the rarer label, evidence counts for half.
+# With n messages of the rarer label, evidence is scaled by the root of n / (n + this). That is near the
+# best-calibrated scale at n = 30 and 150, and errs on the side of unsure at 15 and at 1,000.
+_DOUBT = 100
 # The columns' evidence overlaps. So in an archive that has kept no routes, the rest is worth this much more.
 _WITHOUT_ROUTE = 0.3
 _MOST_TOKENS = {"headers": 250_000, "route": 250_000, "text": 1_000_000}  # Each learn writes them all.
@@ -64,4 +66,4 @@ def _confidence(model: Model) -> float:
         return 1.0
     routed = cast("TokenTally", model.tallies["text", "route"]).documents.sum() / model.class_counts.sum()
     fewest = model.class_counts.min()
-    return float(fewest / (fewest + _DOUBT) * (1 + _WITHOUT_ROUTE * (1 - routed)))
+    return float(np.sqrt(fewest / (fewest + _DOUBT)) * (1 + _WITHOUT_ROUTE * (1 - routed)))

@@ -10,13 +10,13 @@ from deciban.sources.mail.mime import Content, read_content
 # that mail programs note in a message. Early text counts for more, so the most telling come first.
 _OWN = (
     "subject", "from", "reply-to", "to", "cc", "date", "message-id", "x-mailer", "user-agent",
-    "content-type", "content-transfer-encoding", "content-disposition", "part", "link", "return-path",
+    "content-type", "content-transfer-encoding", "content-disposition", "part", "return-path",
     "sender", "organization", "list-id", "list-unsubscribe", "precedence", "auto-submitted", "in-reply-to",
     "references", "x-priority", "x-msmail-priority", "importance", "x-mimeole", "mime-version",
     "content-language",
 )  # fmt: skip
 _ROUTE = ("authentication-results", "received-spf", "dkim-signature", "x-originating-ip", "received")
-_WANTED = frozenset(name.encode() for name in _OWN + _ROUTE if name not in ("part", "link"))
+_WANTED = frozenset(name.encode() for name in _OWN + _ROUTE if name != "part")
 
 # In characters. One message is tokenised without compiling, so its time follows these.
 # Text of 3,000 ranked worse than this, and text of 20,000 no better.
@@ -30,11 +30,11 @@ _VERDICT_IN_SUBJECT = re.compile(
 )
 _TIME_ZONE = re.compile(r":\d\d +(\S+)")
 _SIGNER = re.compile(r"\bd=([^;]*)")
-# When it came, and under what queue number, says nothing about the next message.
-_PASSING = re.compile(r" id [^\s;]+|;.*")
+_HANDLING = re.compile(r" (?:id|for) \S+")
+# When a message came and how it was queued say nothing about the next one.
 _TRIMS: dict[str, Callable[[str], str]] = {
     "subject": lambda value: " ".join(_VERDICT_IN_SUBJECT.sub("", value).split()),
-    "received": lambda value: _PASSING.sub("", value),
+    "received": lambda value: _HANDLING.sub("", value.partition(";")[0]),
     "date": lambda value: " ".join(_TIME_ZONE.findall(value)),
     "dkim-signature": lambda value: " ".join(_SIGNER.findall(value)),
 }
@@ -61,29 +61,37 @@ def read_identified(raw: bytes) -> tuple[int, Row]:
 
     content = read_content(raw, _WANTED)
     row = _row_of(content)
-    stamps = [" ".join(value.split()) for name, value in content.headers if name in ("date", "message-id")]
+    stamps = [
+        " ".join(value.split()) for name in ("date", "message-id") for value in content.headers.get(name, ())
+    ]
     digest = sha256("\0".join([*row, *stamps, ""]).encode(errors="replace"))
     digest.update(content.body)
     return int.from_bytes(digest.digest()[:8]), row
 
 
 def _row_of(content: Content) -> Row:
-    lines: dict[str, list[str]] = {}
-    for name, value in content.headers:
-        value = _squeezed(value, 8 * MOST_LINE)
-        if name in _TRIMS:
-            value = _TRIMS[name](value)
-        lines.setdefault(name, []).append(value[:MOST_LINE])
-    kinds = " ".join(dict.fromkeys(f"{kind} {name}" for kind, name in content.parts))
-    links = " ".join(dict.fromkeys(link[:MOST_LINK].partition("?")[0] for link in content.links))
-    lines |= {"part": [_squeezed(kinds, MOST_LINE)], "link": [_squeezed(links, MOST_LINKS)]}
-    headers, route = (
-        "\n".join([f"{name}:{value}" for name in names if name in lines for value in lines[name] if value])
-        for names in (_OWN, _ROUTE)
-    )
+    kinds = " ".join(dict.fromkeys([f"{kind} {name}" for kind, name in content.parts]))
+    fields = content.headers | {"part": [kinds]}
+    headers, route = _lines(fields, _OWN), _lines(fields, _ROUTE)
+    subject = "".join([line.removeprefix("subject:") for line in headers[:1] if line.startswith("subject:")])
+    links = " ".join(dict.fromkeys([link[:MOST_LINK].partition("?")[0] for link in content.links]))
     # Each part gets its share, so that a long plain one can't hide the HTML that the reader will see.
-    texts = [_squeezed(text, MOST_TEXT // len(content.texts)) for text in content.texts]
-    return Row(headers[:MOST_HEADERS], route[:MOST_ROUTE], "\n".join(lines.get("subject", [])[:1] + texts))
+    share = MOST_TEXT // max(len(content.texts), 1)
+    texts = [text if len(text) <= share else _squeezed(text, share) for text in content.texts]
+    if links:
+        headers.append(f"link:{_squeezed(links, MOST_LINKS)}")
+    return Row("\n".join(headers)[:MOST_HEADERS], "\n".join(route)[:MOST_ROUTE], "\n".join([subject, *texts]))
+
+
+def _lines(fields: dict[str, list[str]], names: tuple[str, ...]) -> list[str]:
+    lines = []
+    for name in filter(fields.__contains__, names):
+        trim = _TRIMS.get(name)
+        for value in fields[name]:
+            value = " ".join(value.split())
+            if value := trim(value[: 8 * MOST_LINE]) if trim else value:
+                lines.append(f"{name}:{value[:MOST_LINE]}")
+    return lines
 
 
 def _squeezed(text: str, most: int) -> str:

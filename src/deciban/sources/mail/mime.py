@@ -4,6 +4,7 @@ import binascii
 import codecs
 import re
 from collections.abc import Container
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -35,7 +36,7 @@ _CODEC_FOR = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "euc
 
 
 class Content(NamedTuple):
-    headers: list[tuple[str, str]]  # Names in lower case, values decoded.
+    headers: dict[str, list[str]]  # Names in lower case, values decoded.
     texts: list[str]  # Of each part that a reader would see.
     links: list[str]
     parts: list[tuple[str, str]]  # The type and any file name of each.
@@ -44,32 +45,34 @@ class Content(NamedTuple):
 
 def read_content(raw: bytes, wanted: Container[bytes]) -> Content:
     """`wanted` has the names, in lower case, of the headers to read. No other has any effect."""
-    fields, strays, body = _taken_apart(raw, wanted)
-    head = b"\n" + b"\n".join(fields) if fields else b""
-    try:
-        parts = list(islice(walk(_parsed(head + b"\n\n" + body)), limits.MOST_PARTS))
-    except ParseError:
-        parts = [_parsed(_PART.sub(b"\nx:", head) + b"\n\n")]
-    headers = [(_true_name(name), value) for name, values in parts[0].headers.items() for value in values]
-    leaves = [part for part in parts if not part.children]
-    readable = [part for part in leaves if _is_text(part.content_type) and part.encoded_size]
-    share = limits.MOST_TEXT_BYTES // max(len(readable), 1)
+    head, strays, body = _taken_apart(raw, wanted)
+    top = _parsed(head + b"\n\n")
+    parts, bodies = [top], [(top, body)] if _is_text(top.content_type) else []
+    if top.content_type.startswith(("multipart/", "message/")):
+        with suppress(ParseError):
+            parts = list(islice(walk(_parsed(b"%s\n\n%s" % (head, body))), limits.MOST_PARTS))
+        leaves = [part for part in parts if not part.children and part.encoded_size]
+        bodies = [(part, part.content or b"") for part in leaves if _is_text(part.content_type)]
+        if not leaves:  # The declared structure isn't there.
+            bodies = [(top, body)]
+    share = limits.MOST_TEXT_BYTES // max(len(bodies), 1)
     texts, links = [_decoded(strays[:share], "")] if strays else [], []
-    for part in readable:
-        text = _text_of(part, part.content or b"", share)
+    for part, content in bodies:
+        text = _text_of(part, content, share)
         if part.content_type.startswith("text/html"):
             from deciban.sources.mail.html import read_html
 
             text, found = read_html(text)
             links += found
         texts.append(text)
-    if not any(part.encoded_size for part in leaves):  # The declared structure isn't there.
-        texts.append(_text_of(parts[0], body, share))
+    headers = dict(top.headers)
+    if _HIDDEN_ENCODING in headers:
+        headers["content-transfer-encoding"] = headers.pop(_HIDDEN_ENCODING)
     return Content(headers, texts, links, [(part.content_type, part.filename) for part in parts], body)
 
 
-def _taken_apart(raw: bytes, wanted: Container[bytes]) -> tuple[list[bytes], bytes, bytes]:
-    """The wanted fields, any lines among the headers that are no field, and the body."""
+def _taken_apart(raw: bytes, wanted: Container[bytes]) -> tuple[bytes, bytes, bytes]:
+    """The wanted fields, each after a line end; any lines among the headers that are no field; the body."""
     raw = raw.removeprefix(BOM)
     if b"\r" in raw:
         raw = raw.replace(b"\r\n", b"\n") if b"\n" in raw else raw.replace(b"\r", b"\n")
@@ -79,12 +82,13 @@ def _taken_apart(raw: bytes, wanted: Container[bytes]) -> tuple[list[bytes], byt
         name, colon, value = field.partition(b":")
         name = name.rstrip().lower()
         if colon and (name in wanted or name in _MIME_HEADERS):
-            fields.append(name + colon + value)
+            fields.append(b"\n" + name + colon + value)
         elif not _NOT_TEXT.match(field):
             strays.append(field)
     if b">From " in body:  # Kinds of mbox escape it differently, and readers don't agree on undoing that.
         body = _ESCAPED_FROM.sub(b"\nFrom ", b"\n" + body)[1:]
-    return fields[: limits.MOST_HEADERS], b"\n".join(strays).strip(), body[: limits.MOST_BODY_BYTES].rstrip()
+    head = b"".join(fields[: limits.MOST_HEADERS])
+    return head, b"\n".join(strays).strip(), body[: limits.MOST_BODY_BYTES].rstrip()
 
 
 def _parsed(message: bytes) -> PyLazyMimePart:
@@ -100,20 +104,16 @@ def _is_text(content_type: str) -> bool:
     return content_type.startswith("text/") or "/" not in content_type  # RFC 2045's default for a bad type.
 
 
-def _true_name(name: str) -> str:
-    return "content-transfer-encoding" if name == _HIDDEN_ENCODING else name
-
-
 def _text_of(part: PyLazyMimePart, content: bytes, most: int) -> str:
     encoding = "".join(part.headers.get(_HIDDEN_ENCODING, ())[:1]).lower()
     if "base64" in encoding:
         content = _from_base64(content)
     elif "quoted-printable" in encoding:
         content = binascii.a2b_qp(content)
-    declared = next(
-        (values[0] for name, values in part.headers.items() if name.lower() == "content-type"), ""
-    )
-    return _decoded(content[:most], declared)
+    name = "content-type"
+    if name not in part.headers:  # Only the top's names are in lower case.
+        name = next((spelled for spelled in part.headers if spelled.lower() == name), name)
+    return _decoded(content[:most], part.headers.get(name, [""])[0])
 
 
 def _from_base64(content: bytes) -> bytes:
