@@ -124,6 +124,7 @@ def test_filter_exits_75_only_when_it_cannot_write_the_message(piped):
     os.close(reader)
     with Path("/dev/full").open("wb") as full, os.fdopen(writer, "wb") as closed:
         assert [piped("filter", b"To: x\n", stdout=sink).returncode for sink in (full, closed)] == [75, 75]
+        assert piped("filter", b"To: x\n", preexec_fn=lambda: os.close(1)).returncode == 75
         done = piped("filter --model missing", b"To: x\n", stderr=full)
     assert (done.returncode, done.stdout) == (0, b"To: x\n")
 

@@ -140,3 +140,11 @@ sys.exit(main(["mail", "learn", "--spam", "offer.eml"]))
     assert subprocess.run([sys.executable, "-c", script]).returncode == (-signal.SIGXFSZ if killed else 3)
     assert model.read_bytes() == before
     assert "13 spam" in mail("learn --spam offer.eml")[1]
+
+
+def test_a_message_with_nothing_in_it_is_learned_and_forgotten(mail):
+    Path("blank").write_bytes(b"X-Spam: yes\n\n")
+    assert "1 spam and 0 ham" in mail("learn --model new --spam blank")[1]
+    assert "1 spam and 1 ham" in mail("learn --model new --ham meeting.eml")[1]
+    assert mail("classify --model new blank")[0] == 2
+    assert "holds 0 spam and 0 ham" in mail("forget --model new blank meeting.eml")[1]

@@ -138,6 +138,7 @@ def nested(depth):
         lambda: b"Content-Type: multipart/mixed; boundary=b\n\n" + b"--b\n\nx\n" * 100_000,
         lambda: b"To: " + b" =?a?q?" * 300_000,
         lambda: b"Received: by x\n" * 100_000,
+        lambda: ("\n" + "免费" * 100_000).encode(),
         lambda: b"Content-Type: text/html\n\n" + b"<div>" * 200_000,
         lambda: (
             b"Content-Type: text/html\n\n<p>"
@@ -149,7 +150,7 @@ def nested(depth):
 def test_a_monstrous_message_gives_a_small_row(rest):
     row = read_row(b"Subject: cash\n" + rest())
     assert "subject:cash" in row.headers.splitlines()
-    assert sum(map(len, row)) < 20_000
+    assert len("".join(row).encode()) < 12_000
 
 
 def test_any_damage_still_gives_a_row():

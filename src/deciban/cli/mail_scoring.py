@@ -93,7 +93,9 @@ def run_filter(args: argparse.Namespace) -> int:
     with suppress(OSError, AttributeError):
         for complaint in complaints:
             say(complaint)
-    return code
+    if code:
+        raise SystemExit(code)  # Nothing more may touch the output.
+    return 0
 
 
 def run_explain(args: argparse.Namespace) -> None:

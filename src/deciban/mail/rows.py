@@ -18,10 +18,10 @@ _OWN = (
 _ROUTE = ("authentication-results", "received-spf", "dkim-signature", "x-originating-ip", "received")
 _WANTED = frozenset(name.encode() for name in _OWN + _ROUTE if name != "part")
 
-# In characters. One message is tokenised without compiling, so its time follows these.
+# In bytes of UTF-8. One message is tokenised without compiling, so its time follows these.
 # Text of 3,000 ranked worse than this, and text of 20,000 no better.
 MOST_TEXT, MOST_HEADERS, MOST_ROUTE = 6000, 3000, 2000
-MOST_LINE, MOST_LINKS, MOST_LINK = 300, 1000, 60
+MOST_LINE, MOST_LINKS, MOST_LINK = 300, 1000, 60  # In characters.
 
 _VERDICT_IN_SUBJECT = re.compile(
     r"[*\[{(<]{1,9} ?(?:\w{1,9} )?(?:spam|junk|bulk|phish(?:ing)?|unsure)\b[^*\]})>]{0,20}[*\]})>]+:?"
@@ -77,10 +77,14 @@ def _row_of(content: Content) -> Row:
     links = " ".join(dict.fromkeys([link[:MOST_LINK].partition("?")[0] for link in content.links]))
     # Each part gets its share, so that a long plain one can't hide the HTML that the reader will see.
     share = MOST_TEXT // max(len(content.texts), 1)
-    texts = [text if len(text) <= share else _squeezed(text, share) for text in content.texts]
+    texts = [_cut(text if len(text) <= share else _squeezed(text, share), share) for text in content.texts]
     if links:
         headers.append(f"link:{_squeezed(links, MOST_LINKS)}")
-    return Row("\n".join(headers)[:MOST_HEADERS], "\n".join(route)[:MOST_ROUTE], "\n".join([subject, *texts]))
+    return Row(
+        _cut("\n".join(headers), MOST_HEADERS),
+        _cut("\n".join(route), MOST_ROUTE),
+        "\n".join([subject, *texts]),
+    )
 
 
 def _lines(fields: dict[str, list[str]], names: tuple[str, ...]) -> list[str]:
@@ -97,3 +101,9 @@ def _lines(fields: dict[str, list[str]], names: tuple[str, ...]) -> list[str]:
 def _squeezed(text: str, most: int) -> str:
     """The start of it, with one space for each gap."""
     return " ".join(text.split(None, most // 2))[:most]
+
+
+def _cut(text: str, most_bytes: int) -> str:
+    if text.isascii():
+        return text[:most_bytes]
+    return text.encode(errors="replace")[:most_bytes].decode(errors="ignore")
