@@ -7,8 +7,6 @@ Errors exit 3.
 """
 
 import argparse
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -90,7 +88,7 @@ class _ActionParser(argparse.ArgumentParser):
 
 def run(args: argparse.Namespace) -> int | None:
     if "numpy" not in sys.modules:  # So the process is ours alone, not a program's that calls `main`.
-        _trim_start_and_exit()
+        _trim_start()
     try:
         module = import_module(f"deciban.cli.{_ACTIONS[args.action][0]}")
         code: int | None = getattr(module, f"run_{args.action}")(args)
@@ -101,9 +99,7 @@ def run(args: argparse.Namespace) -> int | None:
     return code
 
 
-def _trim_start_and_exit() -> None:
-    """Together these take 40% off the processor time for one message, and 0.4 s off that for a mailbox."""
+def _trim_start() -> None:
+    """These take 30% off the processor time for one message, and 0.2 s off that for a mailbox."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and mail needs no algebra.
     sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would import it, only to look for BLAS.
-    gc.set_threshold(100_000)  # Imports make many objects and little garbage.
-    atexit.register(gc.freeze)

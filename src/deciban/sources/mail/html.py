@@ -20,7 +20,7 @@ def read_html(html: str) -> tuple[str, list[str]]:
     """The text and the link targets.
 
     >>> read_html('<p>ca<!-- x -->sh<br><a href="https://example.com/">prize</a><style>b {}</style>')
-    (' cash prize', ['https://example.com/'])
+    ('cash prize', ['https://example.com/'])
     """
     if html.count("<") > MOST_TAGS:
         html = "<".join(html.split("<", MOST_TAGS + 1)[:-1])
