@@ -3,11 +3,13 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, overload
 
 from deciban.runtime.primitives import product_error
@@ -23,10 +25,21 @@ def compile_kernel(
     with _lock:
         while helpers:
             _register(*helpers.pop())
-    try:
-        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
-    except RuntimeError:  # Neither the package's folder nor the user's cache folder can be written.
-        return numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache folder can be written.
+        dispatcher.enable_caching()
+        dispatcher._cache = _QuickCache(function)
+    return dispatcher
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Before loading any code, Numba imports its whole compiler and SciPy's linear algebra.
+
+    That is over half of its start-up, and kernels that allocate nothing need none of it.
+    """
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        return self._load_overload(signature, target_context)
 
 
 def _register(call: Callable[..., Any], body: Callable[..., Any], reorder: bool) -> None:
