@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.sparse import csr_array
 from support import TXT, TXT_LABELS, chance, log_loss, mixed, spies
 
 from deciban import AutoBayes, NaiveBayes
@@ -123,3 +124,69 @@ def test_tiny_tables():
     assert AutoBayes().fit({"x": [1, 5]}, ["A", "B"]).predict({"x": [1, 5]}).tolist() == ["A", "B"]
     assert AutoBayes().fit(TXT, TXT_LABELS).predict(["cash", "lunch"]).tolist() == ["spam", "ham"]
     assert AutoBayes().fit({"x": [1, 2]}, ["A", "A"]).predict_proba({"x": [1]}).tolist() == [[1]]
+
+
+def logistic(rng, n, shift=0.0):
+    X = rng.normal(size=(n, 8))
+    return X, rng.logistic(size=n) < X[:, :3].sum(axis=1) * 0.7 + shift
+
+
+@pytest.mark.parametrize(
+    "weigh",
+    [
+        lambda rng, y: rng.integers(500, 3000, len(y)),
+        lambda rng, y: np.where(y, 20, 19),
+        lambda rng, y: rng.poisson(20, len(y)),
+        lambda rng, y: rng.lognormal(0, 1, len(y)) / 1000,
+    ],
+)
+def test_weights_on_unique_rows_are_not_observations(rng, weigh):
+    X, y = logistic(rng, 1500)
+    test = logistic(rng, 3000)
+    assert log_loss(AutoBayes().fit(X, y, weigh(rng, y)), *test) < 1.07 * log_loss(
+        AutoBayes().fit(X, y), *test
+    )
+
+
+def test_balancing_weights_act_as_even_priors(rng):
+    (X, y), (asked, truth) = logistic(rng, 2000, -3.3), logistic(rng, 20_000, -3.3)
+    even = np.append(np.flatnonzero(truth), np.flatnonzero(~truth)[: truth.sum()])
+    expected = log_loss(AutoBayes(priors="uniform").fit(X, y), asked[even], truth[even])
+    assert (
+        log_loss(AutoBayes().fit(X, y, np.where(y, 1 / y.mean(), 1)), asked[even], truth[even])
+        < 1.1 * expected
+    )
+
+
+def test_copies_under_new_ids(rng):
+    def with_ids(X):
+        return pl.DataFrame(X).with_columns(id=pl.format("k{}", pl.int_range(len(X))))
+
+    (X, y), (asked, truth) = logistic(rng, 800), logistic(rng, 3000)
+    copied = AutoBayes().fit(with_ids(np.tile(X, (5, 1))), np.tile(y, 5))
+    assert log_loss(copied, with_ids(asked), truth) < 1.05 * log_loss(AutoBayes().fit(X, y), asked, truth)
+
+
+def test_learning_one_class_after_another(rng):
+    (X, y), test = logistic(rng, 2000), logistic(rng, 3000)
+    model = AutoBayes().fit(X[:300], y[:300])
+    before = log_loss(model, *test)
+    for label in (False, True):
+        model.partial_fit(X[300:][y[300:] == label], y[300:][y[300:] == label])
+    assert log_loss(model, *test) < 1.02 * before
+    from_nothing = AutoBayes().partial_fit(X[y], y[y]).partial_fit(X[~y], y[~y])
+    assert log_loss(from_nothing, *test) < 0.68
+
+
+@pytest.mark.parametrize("weight", [None, 0.5])
+def test_few_different_rows_still_show_an_interaction(rng, weight):
+    X = rng.integers(2, size=(4000, 2))
+    y = (X[:, 0] != X[:, 1]) == (rng.random(4000) < 0.9)
+    chances = AutoBayes().fit(X, y, weight).predict_proba([[0, 1], [1, 1]])[:, 1]
+    assert chances == pytest.approx([0.9, 0.1], abs=0.03)
+
+
+def test_sparse_measurements_are_not_words(rng):
+    X, y = logistic(rng, 600)
+    expected = AutoBayes().fit(X + 10, y).predict_proba(X + 10)
+    assert AutoBayes().fit(csr_array(X + 10), y).predict_proba(X + 10) == pytest.approx(expected, abs=0.1)

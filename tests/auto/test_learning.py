@@ -50,6 +50,7 @@ def test_groups_are_found(model):
 def test_order_and_batching(model):
     shuffled = TRAIN.sample(fraction=1, shuffle=True, seed=1)
     assert_same(AutoBayes().fit(shuffled, "y"), model, atol=0)
+    assert_same(AutoBayes().fit(TRAIN.select(reversed(TRAIN.columns)), "y"), model)
     assert_same(AutoBayes().fit(shuffled.sort("y").iter_slices(700), "y"), model)
 
 
@@ -58,7 +59,7 @@ def test_a_sample_stands_in_for_many_rows(monkeypatch):
     whole, streamed = AutoBayes().fit(TRAIN, "y"), AutoBayes().fit(TRAIN.sort("y", "x").iter_slices(250), "y")
     assert whole.class_count_.sum() == len(TRAIN)
     assert_same(whole, streamed)
-    assert log_loss(whole, TEST, TEST["y"]) < log_loss(AutoBayes().fit(TRAIN[:1200], "y"), TEST, TEST["y"])
+    assert log_loss(whole, TEST, TEST["y"]) < log_loss(AutoBayes(joint=()).fit(TRAIN, "y"), TEST, TEST["y"])
 
 
 def test_weights_are_repeats():

@@ -188,3 +188,56 @@ def test_no_rows_to_predict(estimator):
     for nothing in ([], mixed(60)[:0]):
         assert model.predict_proba(nothing).shape == (0, 3)
         assert len(model.decide(nothing)) == 0
+
+
+def test_durations_and_times_are_numbers():
+    table = pl.DataFrame(
+        {"wait": [dt.timedelta(hours=h) for h in TAB["size"]], "at": [dt.time(h, 30) for h in TAB["size"]]}
+    )
+    expected = NaiveBayes().fit(table, TAB_LABELS).predict_proba(table)
+    for form in (table.to_dicts(), table.to_pandas(), table.to_pandas(use_pyarrow_extension_array=True)):
+        assert_allclose(NaiveBayes().fit(form, TAB_LABELS).predict_proba(form), expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*counted as missing")
+@pytest.mark.parametrize("weight", [None, 0.001])
+def test_kinds_of_strings(weight):
+    table = {
+        "price": [f"{n / 7:.2f}" for n in range(300)],
+        "version": [f"1.{n % 12}" for n in range(300)],
+        "day": ["unknown", *(f"2024-01-{n % 15 + 10}" for n in range(299))],
+        "city": [f"c{n % 150}" for n in range(300)],
+    }
+    kinds = NaiveBayes().fit(table, np.arange(300) % 2, weight).kinds_
+    assert list(kinds.values()) == ["number", "category", "date", "category"]
+
+
+def test_numbered_pandas_columns_keep_their_meaning():
+    frame = pd.DataFrame([[1, 9], [2, 8], [3, 9], [7, 1], [9, 2]])
+    model = NaiveBayes().fit(frame, TAB_LABELS)
+    assert (model.predict_proba(frame[[1, 0]]) == model.predict_proba(frame)).all()
+
+
+def test_the_target_never_becomes_a_column():
+    table = mixed(50).with_columns(w=1)
+    model = NaiveBayes().fit(table, "y", "w").partial_fit(table, table["y"])
+    assert not model.kinds_.keys() & {"y", "w"}
+
+
+def test_rows_are_never_taken_for_documents():
+    table = mixed(50)
+    model = NaiveBayes().fit(table, "y")
+    assert model.decide(table.iter_slices(20), 0.6).tolist() == model.decide(table, 0.6).tolist()
+    assert_allclose(model.predict_proba(table.to_pandas().iloc[3]), model.predict_proba(table[3]))
+    with pytest.raises(DecibanError, match="list of DataFrames"):
+        model.predict([table, table])
+    with pytest.raises(DecibanError, match="lists of numbers"):
+        NaiveBayes().fit({"vector": [[0.1, 0.2], [0.3, 0.4]]}, [0, 1])
+
+
+def test_priors_stay_with_their_labels():
+    model = NaiveBayes(priors=[1, 2, 5]).partial_fit(TAB, TAB_LABELS, classes=["A", "B", "C"])
+    nothing = [{"size": None, "colour": None}]
+    assert_allclose(model.predict_proba(nothing), [[1 / 3, 2 / 3, 0]])
+    assert model.relabel({"A": "Z"}).priors == pytest.approx({"B": 2 / 3, "Z": 1 / 3})
+    assert_allclose(model.set_params(priors="uniform").predict_proba(nothing), [[0.5, 0.5]])

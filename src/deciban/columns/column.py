@@ -138,6 +138,11 @@ def warn_of_infinity(names: Sequence[str]) -> None:
 
 
 def _to_number(value: Any) -> float:
+    """A duration is its seconds, and a time of day its hours."""
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        return float(np.timedelta64(value) / np.timedelta64(1, "s"))
+    if isinstance(value, dt.time):
+        return value.hour + value.minute / 60 + (value.second + value.microsecond / 1e6) / 3600
     truth = TRUTHS.get(loose(value)) if isinstance(value, str) else None
     return float(value) if truth is None else truth
 
@@ -256,7 +261,7 @@ def _storage_of(kind: type) -> Storage:
         return "boolean"
     if issubclass(kind, complex | np.complexfloating):
         raise DecibanError("Complex data not supported; give the real and imaginary parts as two columns")
-    if issubclass(kind, Number):
+    if issubclass(kind, Number | dt.timedelta | dt.time):
         return "number"
     if kind is type(None) or kind.__name__ in ("NAType", "NaTType"):
         return "blank"

@@ -1,15 +1,20 @@
 """Inferring a column's kind from its values, in a way that their order can't change."""
 
 import re
+from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 
 from deciban.columns.column import ISO_DATE, Column
 from deciban.columns.kinds import Kind
+from deciban.runtime.errors import DecibanError
 
 # With fewer rows than this, values that all differ may still be categories that haven't come round again.
 _LEAST_ROWS_FOR_IDENTIFIER = 100
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_DECIMAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_FEW_LEVELS = 20  # Up to this many numbers, given as strings, are taken to be meant as categories.
 _LEVELS_READ = 200
 
 
@@ -22,6 +27,9 @@ def infer_kind(column: Column, counts: np.ndarray | None = None) -> Kind | None:
         case "date":
             return None if np.isnan(column.seconds()).all() else "date"
         case "tokens":
+            lists = (row for row in column.take(slice(0, 20)).to_list() if isinstance(row, Iterable))
+            if any(isinstance(token, float | np.floating) and token % 1 for row in lists for token in row):
+                raise DecibanError(f"column {column.name!r} holds lists of numbers; give a column for each")
             return "text"
         case "counts":
             return "counts"
@@ -35,13 +43,15 @@ def _kind_of_strings(column: Column, counts: np.ndarray | None) -> Kind | None:
     levels = [name for name in names if name is not None]
     if not levels:
         return None
-    blanks = [code for code, name in enumerate(names) if name is None] if len(levels) < len(names) else []
-    n_filled = len(codes) if counts is None else counts.sum()
-    if blanks:
-        n_filled -= np.bincount(codes, counts)[blanks].sum()
+    rows = None if counts is None else np.maximum(counts, 1)
+    n_filled = len(codes) if rows is None else rows.sum()
+    if len(levels) < len(names):
+        n_filled -= np.bincount(codes, rows)[[name is None for name in names]].sum()
     some = _some(levels)
-    if sum("-" in level and bool(ISO_DATE.fullmatch(level.strip())) for level in some) >= 0.95 * len(some):
+    if _nearly_all(ISO_DATE, some):
         return "date"
+    if len(levels) > _FEW_LEVELS and any("." in level for level in some) and _nearly_all(_DECIMAL, some):
+        return "number"
     words = sum(map(_word_count, some)) / len(some)
     distinct_share = len(levels) / n_filled
     # Long phrases are prose even when they repeat; short ones only when they hardly do.
@@ -52,6 +62,13 @@ def _kind_of_strings(column: Column, counts: np.ndarray | None) -> Kind | None:
     if n_filled >= _LEAST_ROWS_FOR_IDENTIFIER and distinct_share >= 0.995:
         return "identifier"
     return "category"
+
+
+def _nearly_all(pattern: re.Pattern[str], levels: list[str]) -> bool:
+    """A stray word or two doesn't change a column's kind."""
+    allowed = max(len(levels) // 20, min(2, len(levels) // 6))
+    strays = (level for level in levels if not pattern.fullmatch(level.strip()))
+    return next(islice(strays, allowed, None), None) is None
 
 
 def _some(levels: list[str]) -> list[str]:

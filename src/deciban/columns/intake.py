@@ -128,6 +128,8 @@ def _from_rows(rows: Sequence[Any], rows_are_tokens: bool) -> Batch:
             names = positional_names(len(rows[0]))
             columns = map(list, zip(*rows, strict=True))
             return _assemble(list(map(ListColumn, names, columns)), named=False, n_rows=len(rows))
+    if tables := [kind.__name__ for kind in types if hasattr(kind, "columns")]:
+        raise DecibanError(f"X is a list of {tables[0]}s; concatenate them, or give an iterator of them")
     return _documents(ListColumn(TEXT, rows if isinstance(rows, list) else list(rows)), str in types)
 
 
@@ -168,7 +170,9 @@ def _from_frame(X: Any, library: str) -> Batch:
 
 def _from_pandas(X: Any) -> Batch:
     labels = X.columns.tolist()
-    named = labels != list(range(len(labels)))
+    named = set(labels) != set(range(len(labels)))
+    if not named and labels != sorted(labels):  # Such labels are positions, wherever their columns now are.
+        X = X[sorted(labels)]
     names = tuple(map(str, labels)) if named else positional_names(len(labels))
     dtypes = set(X.dtypes.tolist())
     plain = len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "fiub"

@@ -3,7 +3,9 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -43,6 +45,7 @@ class Bayes(Classifier, ABC):
 
     _counted: Model
     _waiting: WaitingRows | None = None
+    priors: Any
     skipped_: int
     _declared = Classes()  # Labels that partial_fit was told of, learned or not.
     _extra: Mapping[str, Any] = {}  # What the model's file held besides.
@@ -91,10 +94,24 @@ class Bayes(Classifier, ABC):
             X, y, sample_weight, model.schema.takes_documents or model.options.expects_tokens
         )
 
-    def _keep(self, model: Model, examples: ExampleStream) -> Self:
+    def _keep(self, model: Model, examples: ExampleStream, declared: Classes) -> Self:
         if model.class_counts.any():
-            model.classes.shares(model.options.priors, model.class_counts)  # Faulty priors fail now.
-        self.model_, self.skipped_ = model, examples.finish()
+            classes = model.classes.including(declared.values)
+            if (priors := classes.by_label(model.options.priors)) is not model.options.priors:
+                model = replace(model, options=replace(model.options, priors=priors))
+            model.classes.shares(priors, model.class_counts)  # Faulty priors fail now.
+        self.model_, self.skipped_, self._declared = model, examples.finish(), declared
+        return self
+
+    def set_params(self, **params: Any) -> Self:
+        """On a fitted model, new `priors` or `alpha` take effect at once; the others at the next `fit`."""
+        super().set_params(**params)
+        if hasattr(self, "_counted") and params.keys() & {"priors", "alpha"}:
+            with suppress(DecibanError):  # By scikit-learn's rules, it is for `fit` to refuse a setting.
+                given, model = self._options(), self.model_
+                priors = self._classes.by_label(given.priors)
+                model.classes.shares(priors, model.class_counts)
+                self.model_ = replace(model, options=replace(model.options, alpha=given.alpha, priors=priors))
         return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -104,8 +121,7 @@ class Bayes(Classifier, ABC):
         model = self._fitted(empty, examples)
         if not model.class_counts.any():
             raise examples.nothing_to_learn()
-        self._keep(model, examples)
-        vars(self).pop("_declared", None)
+        self._keep(model, examples, Classes())
         vars(self).pop("_extra", None)
         return self
 
@@ -121,20 +137,17 @@ class Bayes(Classifier, ABC):
                 return self
         model = self.model_ if hasattr(self, "model_") else Model(self._options())
         examples = self._examples(X, y, sample_weight, model)
-        declared = None if classes is None else self._declared.including(np.asarray(classes, object).tolist())
+        declared = self._declared.including(() if classes is None else np.asarray(classes, object).tolist())
         model = self._grown(model, examples)
         if not hasattr(self, "model_") and not model.class_counts.any():
             raise examples.nothing_to_learn()
-        self._keep(model, examples)
-        if declared is not None:
-            self._declared = declared
-        return self
+        return self._keep(model, examples, declared)
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take rows back out. Refused where a count would go below zero."""
         model = self.model_
         examples = self._examples(X, y, sample_weight, model)
-        return self._keep(examples.forgotten_by(model), examples)
+        return self._keep(examples.forgotten_by(model), examples, self._declared)
 
     def merge(self, other: "Bayes") -> Self:
         """A new model that holds both models' tallies."""
@@ -142,7 +155,9 @@ class Bayes(Classifier, ABC):
             raise DecibanError(f"can't merge a model with a {type(other).__name__}")
         if not hasattr(other, "model_") or not hasattr(self, "model_"):
             return self._holding(getattr(other, "model_", None) or self.model_)
-        return self._holding(self.model_.merged(other.model_))
+        both = self._holding(self.model_.merged(other.model_))
+        both._declared = self._declared.including(other._declared.values)
+        return both
 
     def blank(self) -> Self:
         """An empty model with this one's recipe. Count a shard with its `partial_fit`, then merge."""
@@ -151,7 +166,9 @@ class Bayes(Classifier, ABC):
     def relabel(self, changes: Mapping[Any, Any]) -> Self:
         """Rename classes, join them by giving them one name, or drop them with None."""
         self.model_ = self.model_.relabelled(changes)
-        vars(self).pop("_declared", None)
+        self._declared = Classes()
+        if isinstance(self.model_.options.priors, tuple):
+            self.priors = self.model_.classes.as_given(self.model_.options.priors)
         return self
 
     def _holding(self, model: Model) -> Self:
@@ -211,6 +228,13 @@ class Bayes(Classifier, ABC):
         model = self.model_
         if isinstance(X, list) and not X:
             return Batch((), {}, 0, True)
+        if (
+            library_of(X) == "pandas"
+            and X.ndim == 1
+            and model.schema.named
+            and X.index.isin(model.schema.names).any()
+        ):
+            X = [X.to_dict()]  # One row, not a column of documents.
         return model.prepared(as_batch(X, model.schema.takes_documents))
 
     def _widened(self, scores: Floats, absent: float) -> Floats:
@@ -275,7 +299,11 @@ class Bayes(Classifier, ABC):
         priors: Any = None,
     ) -> tuple[Ints, Floats]:
         """As `decide`, but each row's place in `classes_` (-1 for unsure), and the probabilities."""
-        choices, probabilities = decide(self.model_, self._batch(X), min_probability, costs, allowed, priors)
+        parts = list(as_batches(X)) or [[]] if is_stream(X) else [X]
+        answers = [
+            decide(self.model_, self._batch(part), min_probability, costs, allowed, priors) for part in parts
+        ]
+        choices, probabilities = map(np.concatenate, zip(*answers, strict=True))
         places = np.append(self._classes.places(self.model_.classes.values), UNSURE)
         return places[choices], self._widened(probabilities, 0.0)
 

@@ -1,7 +1,6 @@
 """Opening a saved model."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from deciban.estimators.auto_bayes import AutoBayes
 from deciban.estimators.naive_bayes import NaiveBayes
@@ -17,10 +16,7 @@ def load(path: PathLike, families: Iterable[type[Family] | Family] = ()) -> Naiv
         path, [family if isinstance(family, type) else type(family) for family in families]
     )
     options = model.options
-    priors: Any = options.priors
-    if isinstance(priors, tuple) and isinstance(priors[0], tuple):
-        label_of = dict(zip(model.classes.names, model.classes.values, strict=True))
-        priors = {label_of.get(name, name): share for name, share in priors}
+    priors = model.classes.as_given(options.priors)
     chosen, joint = dict(options.families) or options.default_family, list(options.joint) or ()
     estimator = (
         AutoBayes(chosen, "auto" if options.finds_groups else joint, priors)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, cast
 
 import numpy as np
 
@@ -37,8 +37,11 @@ class Classes:
     @cached_property
     def array(self) -> Array:
         types = set(map(type, self.values))
-        if len(types) == 1 and types <= {bool, int, float}:
-            natural = np.array(self.values)
+        if (
+            len(types) == 1
+            and types <= {bool, int, float}
+            and (natural := np.array(self.values)).tolist() == list(self.values)
+        ):
             narrow = natural.astype(self.dtype or natural.dtype)
             return narrow if (narrow == natural).all() else natural
         return np.fromiter(self.values, object, len(self))
@@ -87,28 +90,42 @@ class Classes:
             tuple(value for value, keep in zip(self.values, kept, strict=True) if keep), self.dtype
         )
 
+    def by_label(self, priors: Priors) -> Priors:
+        """Shares that are given in order, tied to these classes' names."""
+        if not isinstance(priors, tuple) or isinstance(priors[0], tuple):
+            return priors
+        if len(priors) != len(self):
+            raise DecibanError(
+                f"priors has {len(priors)} shares for {len(self)} classes; give {{label: share}}"
+            )
+        return tuple(zip(self.names, priors, strict=True))
+
+    def as_given(self, priors: Priors) -> Any:
+        """As a user would write them."""
+        if not isinstance(priors, tuple):
+            return priors
+        label_of = dict(zip(self.names, self.values, strict=True))
+        return {label_of.get(name, name): share for name, share in _pairs(self.by_label(priors))}
+
     def shares(self, priors: Priors, counts: Floats) -> Floats:
         """The prior of each class. A share for a label that hasn't been learned yet is passed over."""
-        if priors is None or priors == "uniform":
+        if not isinstance(priors, tuple):
             shares = counts if priors is None else np.ones(len(self))
-        elif isinstance(priors[0], tuple):
-            given: dict[str, float] = dict(priors)
-            lookup = Lookup(given)
-            places = [lookup.find(name) for name in self.names]
+        else:
+            given = dict(_pairs(self.by_label(priors)))
+            places = list(map(Lookup(given).find, self.names))
             if lacking := [value for value, place in zip(self.values, places, strict=True) if place < 0]:
                 raise DecibanError(
                     f"priors has no share for label {listed(lacking)}; give one for every label"
                 )
             shares = np.array(list(given.values()))[places]
-        elif len(priors) == len(self):
-            shares = np.array(priors)
-        else:
-            raise DecibanError(
-                f"priors has {len(priors)} shares for {len(self)} classes; give {{label: share}}"
-            )
         if not shares.sum() > 0:
             raise DecibanError("priors gives every class a share of 0")
         return np.asarray(shares / shares.sum())
+
+
+def _pairs(priors: Priors) -> tuple[tuple[str, float], ...]:
+    return cast("tuple[tuple[str, float], ...]", priors)
 
 
 def checked_priors(priors: Any) -> Priors:

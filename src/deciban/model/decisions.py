@@ -21,8 +21,6 @@ def priors_for(model: Model, priors: Any = None, allowed: Any = None) -> Floats 
         return None
     shares = model.scorecard.priors
     if priors is not None:
-        for label in priors.keys() if hasattr(priors, "keys") else ():
-            model.classes.place(label)
         shares = model.classes.shares(checked_priors(priors), model.class_counts)
     if allowed is not None:
         labels = allowed if isinstance(allowed, Iterable) and not isinstance(allowed, str) else [allowed]

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ def read_examples(batch: Batch, y: Any, sample_weight: Any = None) -> Examples:
     batch, labels, target = _take_column(batch, _flat_labels(y), "y")
     counts, weight = None, None
     if sample_weight is not None:
-        if isinstance(sample_weight, int | float):
+        if isinstance(sample_weight, Real):
             sample_weight = np.full(batch.n_rows, float(sample_weight))
         batch, column, weight = _take_column(batch, sample_weight, "sample_weight")
         counts = _checked_counts(column)

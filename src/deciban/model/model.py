@@ -78,6 +78,12 @@ class Model:
         """This model with terms for any new columns, and the examples under the model's column names."""
         if self.schema.names:
             schema, batch = self.schema, self.schema.aligned(examples.batch, self.name, quiet)
+            roles = {
+                role
+                for role in (self.target, self.weight)
+                if role and role in batch and role not in schema.names
+            }
+            batch = batch.select([name for name in batch.names if name not in roles]) if roles else batch
         else:
             schema, batch = first_schema(examples.batch, self.options)
         schema, terms = plan(schema, self.terms, self.options, batch, examples.counts, strict)
@@ -148,6 +154,10 @@ class Model:
             raise DecibanError(
                 f"can't merge models with different alpha: {self.options.alpha:g} and {other.options.alpha:g}"
             )
+        if self.options.priors != other.options.priors:
+            raise DecibanError(
+                "can't merge models with different priors; give priors when predicting instead"
+            )
         groups = [
             {key for key, term in model.terms.items() if term.family == "joint"} for model in (self, other)
         ]
@@ -174,10 +184,12 @@ class Model:
 
     def blank(self) -> Self:
         """The recipe alone, with no count in any class."""
-        weights = replace(self.weights, adapts=False) if self.options.weighed else self.weights
+        weights = replace(self.weights, adapts=False) if self.weights.by_term else self.weights
         return replace(self, class_counts=np.zeros(len(self.classes)), tallies={}, weights=weights)
 
     def relabelled(self, changes: Mapping[Any, Any]) -> Self:
+        if not isinstance(changes, Mapping):
+            raise DecibanError(f"relabel takes {{old label: new label or None}}, not {changes!r}")
         labels = list(self.classes.values)
         for old, new in changes.items():
             labels[self.classes.place(old)] = None if is_blank(new) else new

@@ -33,13 +33,16 @@ _TEXTBOOK: dict[Kind, str] = {
     "identifier": "ignore",
 }
 _AUTO = _TEXTBOOK | {"number": "kernel", "boolean": "categorical", "text": "text", "counts": "text"}
+_MOST_MEASUREMENTS = 2000
 _NUMERIC_FAMILIES = ("gaussian", "kernel", "poisson")
 _PART_FAMILIES = dict(zip(PARTS, ("kernel", "categorical", "categorical", "categorical"), strict=True))
 
 
 def first_schema(batch: Batch, options: Options) -> tuple[Schema, Batch]:
     if is_sparse(batch) and (
-        options.families or options.joint or not _is_bag(options.default_family or "text")
+        options.families
+        or options.joint
+        or not _is_bag(options.default_family or _sparse_family(batch, options))
     ):
         batch = densified(batch)
     width = batch.column(SPARSE).values.shape[1] if is_sparse(batch) else None
@@ -49,6 +52,15 @@ def first_schema(batch: Batch, options: Options) -> tuple[Schema, Batch]:
             "there is no column to learn from"
         )
     return Schema(batch.names, batch.named, {}, width), batch
+
+
+def _sparse_family(batch: Batch, options: Options) -> str:
+    """Words are never negative or in nearly every row. Measurements beside one-hot columns are."""
+    matrix = batch.column(SPARSE).values
+    if not options.weighed or not matrix.nnz or matrix.shape[1] > _MOST_MEASUREMENTS:
+        return "text"
+    everywhere = batch.n_rows >= 20 and np.bincount(matrix.indices).max() > 0.9 * batch.n_rows
+    return "kernel" if everywhere or matrix.data.min() < 0 else "text"
 
 
 def plan(

@@ -54,7 +54,7 @@ class Schema:
         if is_sparse(batch) or self.sparse_width:
             return self._sparse_aligned(batch, owner)
         matches = match_names(batch.names, self.names) if batch.named else {}
-        if matches:
+        if matches or (batch.n_rows and not batch.names and batch.named):
             batch = batch.renamed(tuple(matches.get(name, name) for name in batch.names))
         elif batch.named and (self.named or len(batch.names) != len(self.names)):
             raise DecibanError(

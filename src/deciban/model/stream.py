@@ -19,6 +19,9 @@ _PIECE_VALUES = 5_000_000
 
 class ExampleStream:
     def __init__(self, X: Any, y: Any, sample_weight: Any, rows_are_tokens: bool = False) -> None:
+        y, sample_weight = (
+            list(given) if isinstance(given, Iterator) else given for given in (y, sample_weight)
+        )
         self._X, self._y, self._weight, self._rows_are_tokens = X, y, sample_weight, rows_are_tokens
         self._source: Callable[[], Iterator[Examples]] = self._read
         self.n_rows = self.skipped = 0
@@ -56,19 +59,17 @@ class ExampleStream:
             if not batch.n_rows:
                 continue
             y, weight = (
-                given[rows]
-                if streamed and hasattr(given, "__len__") and not isinstance(given, str)
-                else given
-                for given in (self._y, self._weight)
+                given[rows] if streamed and _is_by_row(given) else given for given in (self._y, self._weight)
             )
             examples = read_examples(batch, y, weight)
             if not streamed:
                 self._source = [examples].__iter__
             yield examples
-        if streamed and not isinstance(self._y, str) and self._y is not None and len(self._y) != self.n_rows:
-            raise DecibanError(
-                f"X has {self.n_rows:,} rows but y has {len(self._y):,}; they must be the same"
-            )
+        for role, given in (("y", self._y), ("sample_weight", self._weight)) if streamed else ():
+            if _is_by_row(given) and len(given) != self.n_rows:
+                raise DecibanError(
+                    f"X has {self.n_rows:,} rows but {role} has {len(given):,}; they must be the same"
+                )
 
     def _pieces(self, doing: str, cut: bool) -> Iterator[Examples]:
         """With `cut`, a large table comes in pieces too, so that work on it needs little memory."""
@@ -118,3 +119,7 @@ class ExampleStream:
         if self.n_rows:
             return DecibanError("every row's weight is zero, so there is nothing to learn")
         return DecibanError("the table is empty: it has 0 rows, so there is nothing to learn")
+
+
+def _is_by_row(given: Any) -> bool:
+    return hasattr(given, "__len__") and not isinstance(given, str)

@@ -17,7 +17,7 @@ from deciban.tuning.splits import Binned, Grid, coarse_bins
 from deciban.tuning.trial import Step, Trial
 from deciban.tuning.weights import Fit, Labels, contrasts, fit_weights, ridge
 
-_MIXING_VALUES = 6000  # Rows times classes: plenty for a handful of numbers.
+_MIXING_VALUES = 3000  # Rows times classes: plenty for a handful of numbers.
 
 
 class Admission:

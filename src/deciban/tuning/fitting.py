@@ -11,11 +11,11 @@ from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Floats
 from deciban.runtime.progress import progress
 from deciban.runtime.threads import serial_blas
-from deciban.tuning.copies import counts_to_leave
+from deciban.tuning.copies import counts_to_leave, unfolded, usual_leave
 from deciban.tuning.recipe import choose_recipe
-from deciban.tuning.sample import Sample
+from deciban.tuning.sample import Hashed, Sample
 from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
-from deciban.tuning.weights import Penalty, combine, contrasts, fit_weights
+from deciban.tuning.weights import Labels, Penalty, combine, contrasts, fit_weights
 
 
 def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
@@ -24,21 +24,30 @@ def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
         sample = _sampled(stream)
         if not sample.pieces:
             return empty
-        ((examples, keys),) = sample.pieces
-        leave = counts_to_leave(examples)
-        observations = np.asarray(examples.counts) / leave
-        model, planned = empty.planned(examples._replace(counts=observations), strict)
-        examples = examples._replace(batch=planned.batch)
-        unit = float(observations @ leave / observations.sum())
-        weights = replace(model.weights, unit=unit, recipe_id=f"{int(keys.sum()):016x}")
+        model, piece, leave = _planned(empty, *sample.pieces, strict)
+        examples, recipe_id = piece.examples, f"{int(piece.keys.sum()):016x}"
+        weights = replace(model.weights, unit=usual_leave(examples, leave), recipe_id=recipe_id)
         with serial_blas():
             model = replace(model, weights=weights).counted(examples)
-            model = choose_recipe(model, model.rows(examples), leave, show)
+            observations, their_leave = unfolded(examples, leave)
+            model = choose_recipe(model, model.rows(observations), their_leave, show)
         if sample.limits:
             show("counting every row")
             sampled_counts, model = model.class_counts, stream.counted_by(model)
             model = _refitted(model, examples, leave, model.class_counts / sampled_counts, kept_share=0.0)
     return replace(model, weights=replace(model.weights, count_at_fit=float(model.class_counts.sum())))
+
+
+def _planned(empty: Model, piece: Hashed, strict: bool) -> tuple[Model, Hashed, Floats]:
+    """The model's terms, the sample under its column names, and how much of each row to leave out."""
+    leave = counts_to_leave(piece.examples, piece.times)
+    model, examples = empty.planned(piece.examples._replace(counts=piece.examples.counts / leave), strict)
+    examples = examples._replace(counts=piece.examples.counts)
+    if 0 < len(model.schema.used) < len(model.schema.columns):  # Copies may differ in an id.
+        used = examples._replace(batch=examples.batch.select(model.schema.used))
+        piece, _ = Hashed.of(used, piece.times).folded({})
+        return model, piece, counts_to_leave(piece.examples, piece.times)
+    return model, piece._replace(examples=examples), leave
 
 
 def grow(model: Model, stream: ExampleStream) -> Model:
@@ -49,14 +58,14 @@ def grow(model: Model, stream: ExampleStream) -> Model:
         grown = model.plus(shard := stream.counted_by(model)).pruned()
         if not model.weights.adapts or not shard.class_counts.any():
             return grown
-        ((examples, _),) = _sampled(stream).pieces
+        ((examples, _, times),) = _sampled(stream).pieces
     examples = examples._replace(batch=grown.schema.aligned(examples.batch, grown.name, quiet=True))
     sampled_counts = np.bincount(grown.rows(examples).labels, examples.counts, len(grown.classes))
     new_counts = np.zeros(len(grown.classes) + 1)
     new_counts[grown.classes.places(shard.classes.values)] = shard.class_counts
     stand_for = new_counts[:-1] / np.maximum(sampled_counts, 1e-300)
     kept_share = float(model.class_counts.sum() / grown.class_counts.sum())
-    return _refitted(grown, examples, counts_to_leave(examples), stand_for, kept_share)
+    return _refitted(grown, examples, counts_to_leave(examples, times), stand_for, kept_share)
 
 
 def _sampled(stream: ExampleStream) -> Sample:
@@ -73,7 +82,11 @@ def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats
     if not terms or len(model.classes) < 2:
         return model
     n_weights = sum(term.n_weights for term in terms)
-    trial = Trial(Scored.first_of(model.rows(examples), leave, model, n_weights, stand_for), n_weights)
+    scored = Scored.first_of(model.rows(examples), leave, model, n_weights, stand_for)
+    trial = Trial(scored, n_weights)
+    if kept_share and (mix := _chosen_mix(scored.labels)) is not None:
+        trial.labels = scored.labels._replace(base=np.log(mix + 1e-6))
+        kept_share = 1.0 if np.count_nonzero(mix) == 1 else kept_share
     for term in terms:
         trial.add(term, trial.scored.held_out(model, term))
     trial.doubt = old.doubt * trial.prior_doubt
@@ -87,7 +100,7 @@ def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats
             fresh, np.concatenate((weights, offsets)), len(known), n_weights, old.precision, kept_share
         )
         trial.fit = fit_weights(trial.features, trial.labels, penalty, trial.fit)
-    if trial.n_rows:
+    if trial.n_rows and kept_share < 1:
         trial.doubt = (
             kept_share * trial.doubt
             + (1 - kept_share) * float(trial.fit.doubts @ trial.labels.counts) / trial.n_rows
@@ -99,6 +112,18 @@ def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats
         model,
         weights=replace(model.weights, log_loss=log_loss),
     )
+
+
+def _chosen_mix(labels: Labels) -> Floats | None:
+    """The rows' count of each class, if that is too far from the priors to be chance.
+
+    Such rows were picked by their labels, as when one folder is learned after another. They show how to tell
+    their own classes apart, but nothing of how common those are.
+    """
+    counts = np.bincount(labels.classes, labels.counts, len(labels.base))
+    seen, log_priors = counts > 0, labels.base - np.logaddexp.reduce(labels.base)
+    deviance = 2 * counts[seen] @ (np.log(counts[seen] / counts.sum()) - log_priors[seen])
+    return counts if deviance > len(counts) + 4 * np.sqrt(2 * len(counts)) + 4 else None
 
 
 def _informed(

@@ -51,7 +51,7 @@ def choose_recipe(model: Model, rows: Rows, leave: Floats, show: Callable[[str],
         terms = {group.key: group for group in admission.groups}
         tallies = {group.key: tally for group, tally in admission.groups.items()}
         model = replace(model, terms=model.terms | terms, tallies=model.tallies | tallies)
-    trial.refit()
+    trial.refit(tolerance=0.002)
     return trial.applied_to(model)
 
 
@@ -61,7 +61,7 @@ def _weighed_columns(model: Model, singles: list[Single], rows: Rows, leave: Flo
     best = sorted(singles, key=lambda single: -single.gain)[: MOST_WEIGHTS // 2 - MOST_GROUPS]
     others = [
         term
-        for term in model.terms.values()
+        for _, term in sorted(model.terms.items())
         if isinstance(term, WeighedTerm) and not isinstance(term, Smoothed)
     ]
     room = (

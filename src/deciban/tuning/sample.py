@@ -4,114 +4,130 @@ Equal rows are folded into one with a count, and the rows with the lowest hashes
 number from each class, so that a rare class keeps all of its own.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.column import joined
 from deciban.columns.fingerprints import hash_strings, row_fingerprints
-from deciban.columns.spelling import level_name
+from deciban.columns.spelling import level_names
 from deciban.model.classes import Classes
 from deciban.model.examples import Examples
-from deciban.runtime.arrays import Ints
+from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.runtime.primitives import scramble
 
 _MOST_ROWS, _MOST_VALUES = 100_000, 10_000_000
-_NO_LIMIT = np.iinfo(np.uint64).max
+
+# For each class that has lost rows, the highest hash that it keeps.
+Limits: TypeAlias = dict[str | None, int]
+
+
+class Hashed(NamedTuple):
+    examples: Examples  # With counts.
+    keys: Ints
+    times: Floats  # How many rows of the input each stands for, whatever their weights.
+
+    @classmethod
+    def of(cls, examples: Examples, times: Floats | None = None) -> "Hashed":
+        salts = hash_strings(list(map(str, level_names(examples.labels))))
+        keys, ones = (
+            scramble(row_fingerprints(examples.batch) + salts.take(examples.codes)),
+            np.ones(len(examples.codes)),
+        )
+        counts = ones if examples.counts is None else examples.counts
+        return cls(examples._replace(counts=counts), keys, ones if times is None else times)
+
+    def take(self, rows: Ints) -> "Hashed":
+        return Hashed(self.examples.take(rows), self.keys[rows], self.times[rows])
+
+    def within(self, limits: Limits) -> Flags:
+        highest = np.array(
+            [limits.get(name, 2**64 - 1) for name in level_names(self.examples.labels)], np.uint64
+        )
+        return self.keys <= highest.take(self.examples.codes)
+
+    def folded(self, limits: Limits) -> tuple["Hashed", Limits]:
+        """Distinct rows, within bounds, in an order that depends only on their content."""
+        order = np.argsort(self.keys)
+        starts = np.flatnonzero(np.concatenate(([True], np.diff(self.keys[order]) != 0)))
+        counts, times = (
+            np.add.reduceat(np.asarray(each)[order], starts) for each in (self.examples.counts, self.times)
+        )
+        rows = order[starts]
+        kept = np.flatnonzero(self.within(limits)[rows])
+        if len(kept) > _most_rows(self.examples):
+            kept, limits = self._quotas(rows, kept, limits)
+        kept = kept[np.argsort(scramble(self.keys[rows[kept]]))]  # So that the first rows hold all classes.
+        examples = self.examples.take(rows[kept])._replace(counts=counts[kept])
+        return Hashed(examples, self.keys[rows[kept]], times[kept]), limits
+
+    def _quotas(self, rows: Ints, kept: Ints, limits: Limits) -> tuple[Ints, Limits]:
+        """The first of `kept` in each class, as many as fit. `rows` are in the order of their keys."""
+        codes, names = self.examples.codes[rows[kept]], level_names(self.examples.labels)
+        by_class, sizes = kept[np.argsort(codes, kind="stable")], np.bincount(codes, minlength=len(names))
+        firsts = np.cumsum(sizes) - sizes
+        ranks = np.arange(len(kept)) - np.repeat(firsts, sizes)
+        quota = max(
+            int(np.searchsorted(np.cumsum(np.bincount(ranks)), _most_rows(self.examples), side="right")), 1
+        )
+        lowered = {
+            names[code]: int(self.keys[rows[by_class[firsts[code] + quota - 1]]])
+            for code in np.flatnonzero(sizes > quota).tolist()
+        }
+        return by_class[ranks < quota], limits | lowered
 
 
 @dataclass(frozen=True)
 class Sample:
-    pieces: tuple[tuple[Examples, Ints], ...] = ()  # With each row's hash.
-    limits: tuple[
-        tuple[str | None, int], ...
-    ] = ()  # For each class that has lost rows, its highest hash kept.
+    pieces: tuple[Hashed, ...] = ()
+    limits: Limits = field(default_factory=dict)
 
     def including(self, examples: Examples) -> Self:
         if not len(examples.codes):
             return self
-        names = [level_name(label) for label in examples.labels]
-        keys = scramble(
-            row_fingerprints(examples.batch) + hash_strings(list(map(str, names))).take(examples.codes)
-        )
-        if self.limits:
-            limit_of = dict(self.limits)
-            kept = np.flatnonzero(
-                keys
-                <= np.array([limit_of.get(name, _NO_LIMIT) for name in names], np.uint64).take(examples.codes)
-            )
-            examples, keys = _concatenated([examples.take(kept)]), keys[kept]
-        return self.plus(type(self)(((examples, keys),)))
+        piece, limits = Hashed.of(examples), self.limits
+        if limits:
+            piece = piece.take(np.flatnonzero(piece.within(limits)))
+        if len(piece.keys) > _most_rows(examples):
+            piece, limits = piece.folded(limits)
+        # A few rows of a batch may keep all of its memory in use, unless they are copied.
+        return self.plus(type(self)((_concatenated([piece]) if limits else piece,), limits))
 
     def plus(self, other: Self) -> Self:
-        limits = dict(sorted(self.limits + other.limits, key=lambda limit: -limit[1]))
-        both = type(self)(self.pieces + other.pieces, tuple(limits.items()))
-        n_rows = sum(len(keys) for _, keys in both.pieces)
-        return both.settled() if both.pieces and n_rows > 1.5 * _most_rows(both.pieces[0][0]) else both
+        limits = self.limits | {
+            name: min(limit, self.limits.get(name, limit)) for name, limit in other.limits.items()
+        }
+        both = type(self)(self.pieces + other.pieces, limits)
+        n_rows = sum(len(piece.keys) for piece in both.pieces)
+        return both.settled() if n_rows and n_rows > 1.5 * _most_rows(both.pieces[0].examples) else both
 
     def settled(self) -> Self:
-        """As one piece, within bounds, in an order that depends only on its content."""
-        if len(self.pieces) > 1:
-            pieces = [
-                type(self)((piece,)).settled() if len(piece[1]) > _MOST_ROWS else type(self)((piece,))
-                for piece in self.pieces
-            ]
-            examples = _concatenated([piece.pieces[0][0] for piece in pieces])
-            keys = np.concatenate([piece.pieces[0][1] for piece in pieces])
-            lost = [limit for piece in pieces for limit in piece.limits]
-        else:
-            (examples, keys), lost = self.pieces[0], []
-        order = np.argsort(keys)
-        starts = np.flatnonzero(np.concatenate(([True], np.diff(keys[order]) != 0)))
-        counts = (
-            np.diff(starts, append=len(keys)) * 1.0
-            if examples.counts is None
-            else np.add.reduceat(examples.counts[order], starts)
-        )
-        rows = order[starts]
-        names = [level_name(label) for label in examples.labels]
-        limits = dict(sorted([*self.limits, *lost], key=lambda limit: -limit[1]))
-        if limits or len(rows) > _most_rows(examples):
-            kept = _within_limits(keys[rows], examples.codes[rows], names, limits, _most_rows(examples))
-            rows, counts = rows[kept], counts[kept]
-            shuffled = np.argsort(
-                scramble(keys[rows])
-            )  # So that the first rows are a fair share of each class.
-            rows, counts = rows[shuffled], counts[shuffled]
-        examples = examples.take(rows)._replace(counts=counts)
-        return type(self)(((examples, keys[rows]),), tuple(limits.items()))
+        """As one folded piece."""
+        whole = _concatenated(self.pieces) if len(self.pieces) > 1 else self.pieces[0]
+        piece, limits = whole.folded(self.limits)
+        return type(self)((piece,), limits)
 
 
 def _most_rows(examples: Examples) -> int:
     return min(_MOST_ROWS, max(_MOST_VALUES // max(len(examples.batch.names), 1), 500))
 
 
-def _within_limits(
-    keys: Ints, codes: Ints, names: list[str | None], limits: dict[str | None, int], most: int
-) -> Ints:
-    """The places of the sorted `keys` to keep. Lowers `limits` to match."""
-    allowed = np.flatnonzero(
-        keys <= np.array([limits.get(name, _NO_LIMIT) for name in names], np.uint64)[codes]
+def _concatenated(pieces: "list[Hashed] | tuple[Hashed, ...]") -> Hashed:
+    parts = [piece.examples for piece in pieces]
+    names = dict.fromkeys(name for part in parts for name in part.batch.names)
+    columns = {name: joined([part.batch.column(name) for part in parts]) for name in names}
+    classes = Classes().including(label for part in parts for label in part.labels)
+    codes = np.concatenate([classes.places(part.labels)[part.codes] for part in parts])
+    examples = parts[0]._replace(
+        batch=Batch(tuple(names), columns, len(codes), parts[0].batch.named),
+        codes=codes,
+        labels=list(classes.values),
+        counts=np.concatenate([np.asarray(part.counts) for part in parts]),
     )
-    by_class = allowed[np.argsort(codes[allowed], kind="stable")]
-    sizes = np.bincount(codes[allowed], minlength=len(names))
-    firsts = np.cumsum(sizes) - sizes
-    ranks = np.arange(len(by_class)) - np.repeat(firsts, sizes)
-    quota = max(int(np.searchsorted(np.cumsum(np.bincount(ranks)), most, side="right")), 1)
-    for code in np.flatnonzero(sizes > quota):
-        limits[names[code]] = int(keys[by_class[firsts[code] + quota - 1]])
-    return np.asarray(by_class[ranks < quota])
-
-
-def _concatenated(pieces: list[Examples]) -> Examples:
-    names = dict.fromkeys(name for piece in pieces for name in piece.batch.names)
-    columns = {name: joined([piece.batch.column(name) for piece in pieces]) for name in names}
-    classes = Classes().including(label for piece in pieces for label in piece.labels)
-    codes = np.concatenate([classes.places(piece.labels)[piece.codes] for piece in pieces])
-    counts = np.concatenate(
-        [np.ones(len(piece.codes)) if piece.counts is None else piece.counts for piece in pieces]
+    return Hashed(
+        examples,
+        np.concatenate([piece.keys for piece in pieces]),
+        np.concatenate([piece.times for piece in pieces]),
     )
-    batch = Batch(tuple(names), columns, len(codes), pieces[0].batch.named)
-    return pieces[0]._replace(batch=batch, codes=codes, labels=list(classes.values), counts=counts)

@@ -16,15 +16,15 @@ from deciban.tuning.pairs import hidden_pair
 from deciban.tuning.splits import Grid, filled_in, grow
 
 MOST_GROUPS = 60
-_SEARCH_ROWS, _SEARCH_SHARE, _SEARCH_COLUMNS = 2000, 0.5, 32
+_SEARCH_ROWS, _SEARCH_SHARE, _SEARCH_COLUMNS = 1500, 0.5, 24
 _GROUP_SIZES = (4, 3, 5, 6)  # In turn. Few columns allow fine bins; many allow deep interactions.
 _MOST_CUTS = 12
 _MEMORY = 0.85  # One group's measure is noisy, so it is pooled with about six before it.
 _LEAST_TRIES = 4
 _LEAST_REAL_SHARE = 0.2
-_LEAST_GAIN, _LEAST_NATS = 0.001, 0.1  # For each try: a share of the loss, and an amount.
-_LEAST_SIGMAS = 2.5  # With fewer, small tables sometimes kept groups that cost a tenth in log loss.
-_GROUPS_PER_REFIT = 8
+_LEAST_GAIN, _LEAST_NATS = 0.0015, 0.1  # For each try: a share of the loss, and an amount.
+_LEAST_SIGMAS = 2.0  # With fewer, small tables sometimes kept groups that cost a tenth in log loss.
+_GROUPS_PER_REFIT = 12
 
 
 class Search:
@@ -80,7 +80,7 @@ class Search:
         Many classes are cut down to two random contrasts, which loses little and varies the groups.
         """
         trial, fit = self._trial, self._trial.fit
-        chances, rows = trial.draw(max(_SEARCH_ROWS, len(fit.losses) // 12), _SEARCH_SHARE, self._rng)
+        chances, rows = trial.draw(max(_SEARCH_ROWS, len(fit.losses) // 16), _SEARCH_SHARE, self._rng)
         scale = trial.labels.counts[rows] / chances[rows] * _SEARCH_SHARE
         shares, residuals = fit.probabilities.take(rows, axis=1), fit.residuals.take(rows, axis=1)
         sums = np.zeros((len(rows), 4), np.float32)

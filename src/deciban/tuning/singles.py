@@ -51,7 +51,8 @@ def with_singles(model: Model, rows: Rows) -> tuple[Model, list[Single]]:
         category = SmoothedCategory([name])
         return [single, Single.of(category, category.count(rows), rows, setting)]
 
-    terms = [term for term in model.terms.values() if isinstance(term, Smoothed)]
+    # By name, so that the order of the columns makes no difference.
+    terms = [term for _, term in sorted(model.terms.items()) if isinstance(term, Smoothed)]
     studied = in_threads(study, terms, len(rows.labels) > _ROWS_FOR_THREADS)
     codes = [code for _, *more in studied for code in more]
     notes = {

@@ -17,7 +17,7 @@ _MOST_FEATURE_VALUES = 60_000_000
 
 # The penalties on a column's and on a group's weights, while most of the doubt in the priors remains.
 # Both fall as the doubt does: noisy data needs them, and nearly separable data is held back by them.
-_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_SHARE_OF_DOUBT = 5.0, 20.0, 0.8
+_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_SHARE_OF_DOUBT = 4.0, 12.0, 0.8
 _LEAST_SHARE_OF_DOUBT = 0.004
 
 
