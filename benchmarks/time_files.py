@@ -1,7 +1,6 @@
 """Reading files, and streaming one that is larger than the memory used. DECIBAN_ROWS shortens the run."""
 
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
-from harness import DECIBAN, Result, process, race, seconds
+from harness import DECIBAN, Result, peak_megabytes, process, race, seconds
 
 from deciban import read_table
 
@@ -108,13 +107,6 @@ def streaming(folder: Path, large: Path) -> Iterator[Result]:
             0.8,
             "MB",
         )
-
-
-def peak_megabytes(*command: object) -> float:
-    """Started from a small process, because a child's peak begins at its parent's size."""
-    measure = "import sys; from harness import process; print(process(*sys.argv[1:])())"
-    arguments = [sys.executable, "-c", measure, *map(str, command)]
-    return float(subprocess.check_output(arguments, cwd=Path(__file__).parent))
 
 
 def run() -> Iterator[Result]:

@@ -27,6 +27,7 @@ def column(saved):
         ["None", "Mild", "Severe"],
         ["01234", "90210", "10001"],
         ["01", "02", "11"],
+        ["02134", "1234", *map(str, range(90000, 90050))],
         ["0", "1", "2", "3+"] + ["0", "1", "2"] * 6 + ["3+"],
         ["123456789012345678901234", "123456789012345678901235"],
         ["1.2.10", "1.3.11", "2.1.12"],
@@ -46,6 +47,15 @@ def test_these_stay_as_they_are(column, cells):
     ("cells", "values"),
     [
         (["red", "NA", "?", "#N/A", "blue"], ["red", None, None, None, "blue"]),
+        (["LOW", "NA", "HIGH"], ["LOW", None, "HIGH"]),
+        (['="01234"', "'00501", "90210"], ["01234", "00501", "90210"]),
+        (["12,50 EUR", "-1.001,00 EUR", "3 zł", "- €"], [12.5, -1001, 3, 0]),
+        (["USD 2.50", " $-   "], [2.5, 0]),
+        (["0000-00-00", "2024-01-31", "0000-00-00"], [None, dt.date(2024, 1, 31), None]),
+        (
+            ["31-JAN-24 03.04.00.000000 PM", "Jan 31, 2024 at 3:04 PM", "2024-01-31 15:04:00 CEST"],
+            [dt.datetime(2024, 1, 31, 15, 4)] * 3,
+        ),
         (["YES", "NA", "NO"], ["YES", None, "NO"]),
         (["Yes", "no", "Y", "FALSE"], [True, False, True, False]),
         (["05", *range(10, 30)], [5, *range(10, 30)]),
@@ -73,6 +83,19 @@ def test_a_stray_word_is_missing_and_its_line_is_named(saved):
     with pytest.warns(DecibanWarning) as caught:
         assert read_table(saved(content))["size"].to_list() == [1, 2, 3, None, 5]
     assert "line 7: 'tall' in column 'size' isn't a number" in str(caught[-1].message)
+
+
+@pytest.mark.parametrize("place", range(5))
+def test_a_stray_word_may_stand_anywhere(column, place):
+    cells = [1, 2, 3, 4]
+    with pytest.warns(DecibanWarning, match=f"line {place + 2}: 'tall'"):
+        assert column([*cells[:place], "tall", *cells[place:]]) == [*cells[:place], None, *cells[place:]]
+
+
+def test_measurements_are_not_taken_for_words_in_silence(column):
+    cells = [f"{n}{'.,'[n % 2]}5" for n in range(60)]
+    with pytest.warns(DecibanWarning, match="'x' mixes numbers with values such as"):
+        assert column(cells) == cells
 
 
 def test_a_word_that_often_stands_among_measurements_is_missing(column):

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     import polars as pl
 
     from deciban.columns.kinds import Kind
+    from deciban.model.model import Model
     from deciban.sources.stream import TableStream
 
+STYLES = "styles"  # Under this name a model's file keeps how its training data spelled dates and numbers.
 DATA_HELP = "files, globs or folders, or - for standard input"
 
 
@@ -76,12 +78,26 @@ def open_data(
         target = target or model.target_ or (None if "label" in columns else "label")
         classes = model.classes_.tolist()
         expected = Expected(
-            columns, target, weight or model.weight_, True, wants_labels, classes, model.levels
+            columns,
+            target,
+            weight or model.weight_,
+            closed=True,
+            wants_labels=wants_labels,
+            classes=classes,
+            levels=model.levels,
+            idle=_idle_columns(model.model_),
+            styles=model._extra.get(STYLES, {}),
         )
     stream = TableStream(arguments or ["-"], options, expected, lambda note: say(f"note: {note}"))
     if weight and stream.weight is None:
         raise stream.alignment.missing(weight, "weight")
     return stream
+
+
+def _idle_columns(model: "Model") -> set[str]:
+    derived = model.schema.derived
+    weighed = {column for term, _, _ in model.active_terms() for column in term.columns}
+    return set(model.schema.names) - {derived[name][0] if name in derived else name for name in weighed}
 
 
 @contextmanager

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from deciban.sources.stream import TableStream
 
 MOST_FOLDED_ROWS = 500_000
+_FOLDS = 5
 _RECIPE = ("textbook", "alpha", "family", "ignore", "joint", "priors")
 
 
@@ -37,7 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--json", action="store_true", help="for scripts, and with each class's thresholds")
     folds = parser.add_argument_group("cross-validation").add_argument
-    folds("--folds", "--cv", type=int, metavar="K", help="default: 5")
+    folds(
+        "--folds",
+        "--cv",
+        type=int,
+        metavar="K",
+        help=f"default: {_FOLDS}, or one for each group if they are fewer",
+    )
     folds("--group", metavar="COL", help="keep rows with the same value in one fold")
     folds("--time", metavar="COL", help="test each stretch of time on a model of all before it")
     train.add_recipe_options(parser)
@@ -94,6 +101,7 @@ def scored(model: Any, stream: "TableStream") -> "Evaluation":
 
 
 def _cross_validated(estimator: Any, stream: "TableStream", args: argparse.Namespace) -> "Evaluation":
+    from deciban.columns.spelling import match_names
     from deciban.sources.sample import Sample
 
     target, weight, sample = stream.target, stream.weight, Sample(MOST_FOLDED_ROWS, stream)
@@ -102,6 +110,9 @@ def _cross_validated(estimator: Any, stream: "TableStream", args: argparse.Names
     rows = sample.frame()
     if len(rows) < stream.n_rows:
         say(f"note: cross-validating on a random {len(rows):,} of the {stream.n_rows:,} rows")
-    folds = 5 if args.folds is None else args.folds
+    folds = args.folds
+    if folds is None:
+        group = match_names(rows.columns, [args.group] if args.group else [])
+        folds = min([_FOLDS, *(max(rows[name].drop_nulls().n_unique(), 2) for name in group)])
     evaluation: Evaluation = estimator.cross_validate(rows, target, weight, folds, args.group, args.time)
     return evaluation

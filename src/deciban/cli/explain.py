@@ -14,7 +14,13 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from deciban.cli.data import DATA_HELP, add_reading_options, check_output, open_data, showing_progress
+from deciban.cli.data import (
+    add_model_and_data,
+    add_reading_options,
+    check_output,
+    open_data,
+    showing_progress,
+)
 from deciban.cli.labels import PRIORS_HELP, read_priors
 from deciban.cli.main import UsageError, say
 from deciban.runtime.errors import DecibanError
@@ -30,13 +36,7 @@ _VALUES_AT_ONCE = 50_000  # Rows times classes. Each has a line for every term o
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL")
-    add(
-        "data",
-        nargs="*",
-        metavar="DATA",
-        help=f"{DATA_HELP}; COL=VALUE...; for a text model, texts or documents",
-    )
+    add_model_and_data(parser)
     add(
         "--row",
         action="append",
@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
                 lambda rows: write_table(_tables(model, rows, args), args.output), again=args.output != "-"
             )
     else:
-        _print(model, *stream.run(lambda rows: _chosen(rows, args.row)), args)
+        _print(model, *stream.run(lambda rows: _chosen(rows, args.row), again=False), args)
 
 
 def _tables(model: Any, stream: "TableStream", args: argparse.Namespace) -> Iterator["pl.DataFrame"]:

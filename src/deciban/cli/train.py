@@ -7,7 +7,15 @@ deciban train reviews/ -o reviews.deciban       a subfolder of documents for eac
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from deciban.cli.data import DATA_HELP, add_reading_options, check_output, open_data, pair, showing_progress
+from deciban.cli.data import (
+    DATA_HELP,
+    STYLES,
+    add_reading_options,
+    check_output,
+    open_data,
+    pair,
+    showing_progress,
+)
 from deciban.cli.labels import PRIORS_HELP, read_priors
 from deciban.cli.main import UsageError
 from deciban.cli.updating import check_free, new_model_at
@@ -61,11 +69,11 @@ def prepare(args: argparse.Namespace) -> "tuple[Any, TableStream]":
     """The estimator that the options ask for, not yet fitted, and its data."""
     if args.alpha is not None and not args.textbook:
         raise UsageError("--alpha is for --textbook models; the default model chooses its own smoothing")
-    families = _families(args)
-    named = families if isinstance(families, dict) else {}
+    named = dict(pair(text, "COL=NAME") for text in args.family if "=" in text)
+    named |= dict.fromkeys(args.ignore, "ignore")
     kinds = {column: _KINDS[family] for column, family in named.items() if family in _KINDS}
     stream = open_data(args.data, args, target=args.target, weight=args.weight, kinds=kinds)
-    return _estimator(args, families, stream), stream
+    return _estimator(args, _families(args, named, stream), stream), stream
 
 
 def run(args: argparse.Namespace) -> None:
@@ -82,6 +90,7 @@ def run(args: argparse.Namespace) -> None:
             _fit_on_cluster(model, stream, args.scheduler)
         else:
             stream.run(lambda rows: model.fit(rows, target, weight))
+            model._extra = {**model._extra, STYLES: stream.styles}
     with new_model_at(args.output, args.force):
         model.save(args.output)
     counts = model.class_count_
@@ -96,10 +105,15 @@ def run(args: argparse.Namespace) -> None:
             print(printable(line, keep="\n"))
 
 
-def _families(args: argparse.Namespace) -> str | dict[str, str]:
-    if len(args.family) == 1 and "=" not in args.family[0] and not args.ignore:
-        return str(args.family[0])
-    return dict(pair(text, "COL=NAME") for text in args.family) | dict.fromkeys(args.ignore, "ignore")
+def _families(args: argparse.Namespace, named: dict[str, str], stream: "TableStream") -> str | dict[str, str]:
+    """A family given without a column is that of all the columns which aren't `named`."""
+    general: list[str] = [text for text in args.family if "=" not in text]
+    if len(general) > 1:
+        raise UsageError("only one --family can be for every column; give the others as COL=NAME")
+    if not general or not named:
+        return general[0] if general else named
+    spoken_for = {stream.target, *stream.alignment.roles, stream.context.row_numbers}
+    return {name: general[0] for name in stream.alignment.columns if name not in spoken_for} | named
 
 
 def _estimator(args: argparse.Namespace, families: str | dict[str, str], stream: "TableStream") -> Any:

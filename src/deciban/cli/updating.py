@@ -64,10 +64,12 @@ def change_rows(args: argparse.Namespace, method: str, done: str) -> None:
         target, weight = stream.target, stream.weight
         with showing_progress(stream, "reading"):
             stream.run(lambda rows: getattr(model, method)(rows, target, sample_weight=weight))
+        if not stream.n_rows:
+            raise DecibanError("the data has no rows; the model is as it was")
         if model.skipped_ == stream.n_rows:
             raise DecibanError(f"{target!r} is blank in every row; give another --target, or --label")
     classes = set(map(str, model.classes_))
-    known = {*stream.alignment.roles, model.target_}
+    known = {*stream.alignment.roles, model.target_, stream.context.row_numbers}
     if new := [
         name for name in stream.alignment.columns if name not in known and not is_answer(name, classes)
     ]:

@@ -1,7 +1,7 @@
 """What a reader is told: the user's options, and what a model or a command expects of the columns."""
 
 import codecs
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -74,6 +74,8 @@ class Expected:
     wants_labels: bool = True
     classes: Sequence[Any] = ()
     levels: Callable[[str], Sequence[str]] = lambda _: ()
+    idle: Collection[str] = ()  # Those that the model gives no weight.
+    styles: Mapping[str, str] = field(default_factory=dict)  # The training file's `TableStream.styles`.
 
     @property
     def names(self) -> list[str]:
@@ -83,6 +85,7 @@ class Expected:
     def text_column(self) -> str | None:
         """The column that a bare document stands for, if the model reads nothing else."""
         used = [name for name, kind in self.kinds.items() if kind not in ("identifier", None)]
+        used = [name for name in used if name not in self.idle] or used
         return used[0] if self.closed and len(used) == 1 and self.kinds[used[0]] == "text" else None
 
 
@@ -96,6 +99,7 @@ class Context:
     warnings: dict[object, str] = field(default_factory=dict)
     # Columns of plain numbers so far, which a reader may parse as it goes: their decimal mark, if any.
     plain: dict[str, str | None] = field(default_factory=dict)
+    row_numbers: str | None = None  # The unnamed column in which pandas and R write them.
 
     def note(self, message: str) -> None:
         self.notes[message] = None

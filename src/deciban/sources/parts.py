@@ -132,9 +132,9 @@ def _format_of(source: Input, context: Context) -> str:
         return "json_lines"
     if declared in ("json", "json_lines") or re.match(r'(?:\[\s*)?\{\s*"|\[\s*\[', "".join(lines[:3])):
         return "json_lines" if declared == "json_lines" and lines[0][:1] == '"' else "json"
-    if (column := context.expected.text_column) and not declared:
+    if context.expected.text_column and not declared:
         names = {loose(cell.strip('"')) for cell in re.split("[,;\t|]", lines[0][:10_000])}
-        if loose(column) not in names and context.options.header is None:
+        if names.isdisjoint(map(loose, context.expected.kinds)) and context.options.header is None:
             return "lines" if source.piped else "document"
     if lines[0][:5].lower() in ("<html", "<!doc", "<?xml", "<tabl", "%pdf-"):
         raise DecibanError(f"{source.name} is a web page or XML, not a table; save it as CSV or xlsx")

@@ -20,7 +20,7 @@ from deciban.sources.parts import find_parts
 from deciban.sources.strays import Strays
 from deciban.sources.survey import Survey
 from deciban.sources.values.cells import Cells
-from deciban.sources.values.readings import Number, Reading, Unsettled, Words
+from deciban.sources.values.readings import Date, Number, Reading, Unsettled, Words
 
 T = TypeVar("T")
 
@@ -56,9 +56,10 @@ class TableStream:
         self.watchers: list[Callable[[pl.DataFrame], None]] = []
         self._tell = tell
         self._keyed = any(part.format.startswith("json") for part in self.alignment.parts)
-        self._hinting = (
-            expected.wants_labels
-        )  # Rows that are to be written out again must keep their spelling.
+        # Rows that are to be written out again must keep their spelling.
+        self._hinting = expected.wants_labels
+        self._final = False  # Rows that have been handed out can't be taken back.
+        self._separator: str | None = None
         self._told: set[str] = set()
         self._settled: dict[str, Reading] | None = None
         self._kept: list[Rows] | None = None
@@ -67,14 +68,17 @@ class TableStream:
         return (rows.typed for rows in self.rows())
 
     def run(self, job: Callable[["TableStream"], T], again: bool = True) -> T:
-        """`job(self)`, and once more if the types changed under it. A failed job must leave no trace."""
+        """`job(self)`, and once more if the types changed under it. A failed job must leave no trace.
+
+        For a job that can't be begun `again`, no row is handed out in a style that is only a guess.
+        """
+        before, self._final = self._final, not again
         try:
             return job(self)
         except Retyped:
-            if not again:
-                raise
             return job(self)
         finally:
+            self._final = before
             self._report()
 
     def read(self) -> pl.DataFrame:
@@ -119,6 +123,18 @@ class TableStream:
         return role if role and self.context.expected.closed else column
 
     @property
+    def styles(self) -> dict[str, str]:
+        """The options that spell out how the data was read, where its columns agree."""
+        readings = self.settle().values()
+        found = {
+            "separator": {self._separator},
+            "decimal": {reading.decimal for reading in readings if isinstance(reading, Number)},
+            "dates": {reading.order for reading in readings if isinstance(reading, Date)},
+        }
+        known = {option: list(filter(None, styles)) for option, styles in found.items()}
+        return {option: styles[0] for option, styles in known.items() if len(styles) == 1}
+
+    @property
     def share_read(self) -> float:
         return sum(source.position for source in self.inputs) / max(
             sum(source.size for source in self.inputs), 1
@@ -145,10 +161,11 @@ class TableStream:
     def settle(self) -> dict[str, Reading]:
         """Read everything once now, so that the columns and their types can't change later."""
         if self._settled is None:
-            readings = self.surveyed().readings()
+            readings = (survey := self.surveyed()).readings()
             for reading in readings.values():
                 if isinstance(reading, Unsettled):
                     raise DecibanError(reading.question)
+            survey.report()
             self._settled = readings
         return self._settled
 
@@ -163,16 +180,19 @@ class TableStream:
         for block in ahead(iter(self.alignment)):
             cells = survey.add(block) if self._settled is None else survey.cells(block)
             readings = survey.readings() if self._settled is None else self._settled
-            if _overturned(used, readings) or any(
-                isinstance(reading, Unsettled) for reading in readings.values()
-            ):
+            unsettled = any(isinstance(reading, Unsettled) for reading in readings.values())
+            if unsettled or _overturned(used, readings) or (self._final and survey.guessed):
                 readings = self.settle()
                 if name := _overturned(used, readings):
-                    raise Retyped(
-                        f"{block.place(0)} on: column {name!r} is written otherwise than in the rows before;"
-                        " write it one way throughout"
+                    change = (
+                        f"{block.place(0)} on: column {name!r} is written otherwise than in the rows before"
                     )
-            used = readings
+                    if not self._final:
+                        raise Retyped(f"{change}; write it one way throughout")
+                    self.context.warn(
+                        "retyped", f"{change}; to read all of them alike, write to a file with -o"
+                    )
+            used, self._separator = readings, block.separator
             if self._hinting and self._settled is None:
                 self.context.plain = {
                     name: None if reading.whole else reading.decimal or "."
@@ -183,6 +203,8 @@ class TableStream:
             size += int(block.frame.estimated_size()) + 16 * block.frame.width * len(block.frame)
             kept = None if kept is None or (kept and size > _KEPT_BYTES) else [*kept, rows]
             yield rows
+        if self._settled is None:
+            survey.report()
         self._settled, self._kept = used, kept
         strays.report(self.context)
         self._report_labels(used)
@@ -193,6 +215,9 @@ class TableStream:
         expected, roles = self.context.expected, self.alignment.roles
         given, columns = block.frame.to_dict(), []
         names = list(roles) if expected.closed else self.alignment.columns
+        if (numbers := self.context.row_numbers) in names and numbers not in roles:
+            self.context.note("the unnamed first column only numbers the rows, so it was left out")
+            names = [name for name in names if name != numbers]
         # To a model a blank can be evidence, and an absent column never is. In JSON an absent key is a blank.
         if not self._keyed and any(name in given and roles.get(name) != expected.target for name in names):
             names = [

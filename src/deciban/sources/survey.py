@@ -22,7 +22,9 @@ class Survey:
         self._alignment = alignment
         self._context = context
         self._everything = everything
-        self._comma_separated = False
+        self.separator: str | None = None
+        self.guessed = False  # As of the latest `readings`.
+        self._notes: list[str] = []
 
     def kind(self, column: str) -> Kind | None:
         role, expected = self._alignment.roles.get(column), self._context.expected
@@ -53,7 +55,7 @@ class Survey:
         return found
 
     def add(self, block: Block) -> dict[str, Cells]:
-        self._comma_separated = block.separator == ","
+        self.separator = block.separator
         found = self.cells(block)
         label = self._label
         for name, cells in found.items():
@@ -67,12 +69,22 @@ class Survey:
         return found
 
     def readings(self) -> dict[str, Reading]:
-        chooser = Chooser(self.censuses, self._context, self._comma_separated, self._alignment.roles)
+        chooser = Chooser(self.censuses, self._context, self.separator, self._alignment.roles)
         label = self._label
-        return {
+        readings = {
             name: chooser.labels(name) if name == label else chooser.reading(name, self.kind(name))
             for name in self.censuses
         }
+        self.guessed, self._notes = chooser.guessed, chooser.notes
+        return readings
+
+    def report(self) -> None:
+        """Say what the latest readings leave in doubt, now that they rest on all of the rows."""
+        for note in self._notes:
+            self._context.note(note)
+        for name, census in self.censuses.items():
+            if self.kind(name) is None and (mixture := census.mixture):
+                self._context.warn(("mixture", name), f"column {name!r} {mixture}, so it was read as words")
 
 
 def _as_strings(labels: pl.Series) -> pl.Series:

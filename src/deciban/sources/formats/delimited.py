@@ -125,6 +125,22 @@ def _count(data: bytes, character: str) -> int:
     return sum(int(np.count_nonzero(codes[piece] == ord(character))) for piece in split_by(len(codes), 2**20))
 
 
+def _has_leading_zero(data: bytes, separator: str) -> bool:
+    """Whether a cell may start with 0 and another digit."""
+    codes = np.frombuffer(data, np.uint8)
+    for piece in split_by(len(codes), 2**17):
+        run = codes[piece.start : piece.stop + 2]
+        # Line ends, quotes and most separators lie below the minus sign; digits and the point, above.
+        starts = (
+            run[:-2] < ord("-") if separator < "-" else (run[:-2] < ord("-")) | (run[:-2] == ord(separator))
+        )
+        starts &= run[1:-1] == ord("0")
+        starts &= run[2:] - np.uint8(ord("0")) < 10
+        if starts.any():
+            return True
+    return data[:1] == b"0" and data[1:2].isdigit()
+
+
 def _last_row_end(data: bytes) -> int:
     """The last line end outside quotes, if quotes come in pairs; 0 if there is none near the end."""
     end, odd = len(data), b'"' in data and _count(data, '"') % 2
@@ -152,6 +168,8 @@ def _by_polars(data: bytes, dialect: Dialect, grid: Grid) -> tuple[pl.DataFrame,
     strings: dict[str, type[pl.DataType]] = dict.fromkeys(grid.layout.names, pl.String)
     decimal = "." if dialect.separator == "," or b"." in data else ","
     plain = grid.plain_columns(decimal)
+    if pl.Int64 in plain.values() and _has_leading_zero(data, dialect.separator):  # Parsing would lose it.
+        plain = {name: dtype for name, dtype in plain.items() if dtype is not pl.Int64}
     for schema in [strings | plain, strings] if plain else [strings]:
         try:
             frame = pl.read_csv(

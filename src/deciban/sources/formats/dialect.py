@@ -16,6 +16,7 @@ from deciban.sources.options import Context
 from deciban.sources.values.cells import looks_typed
 
 _SEPARATORS = "\t;|,"  # The rarer in ordinary text, the better its claim.
+_QUOTED_NAMES = re.compile(r'(?:"[^"]+" )+"[^"]+"\s*')  # As R's write.table has them.
 NO_SEPARATOR = "\x1f"
 SAMPLE_BYTES = 2**18
 
@@ -106,7 +107,7 @@ def find_dialect(lines: list[str], context: Context) -> Dialect:
             if len(widths) == 1 and widths != {1}:
                 return Dialect(mark, wrapped=True)
         agreeing, typed = _claim(Dialect(" "), lines)
-        if agreeing >= 0.7 and typed >= 0.3:
+        if agreeing >= 0.7 and (typed >= 0.3 or _QUOTED_NAMES.fullmatch(lines[0])):
             return Dialect(" ")
     return Dialect(NO_SEPARATOR)
 

@@ -120,6 +120,16 @@ class Grid:
     def _leave_out_held(self, rows: list[Record], what: str) -> None:
         """A full row with one value is data, unless a header follows it or an empty row sets it apart."""
         apart = what == "a title"
+        # No note is a number or a date in a row of the table's width.
+        data = [
+            n
+            for n, (_, cells) in enumerate(self.held, 1)
+            if len(cells) == self.width and looks_typed(cells[0])
+        ]
+        if data and not apart:
+            self.held, rest = self.held[: data[-1]], self.held[data[-1] :]
+            self._keep_held(rows)
+            self.held = rest
         # One row of bare separators is a row with nothing known; a spreadsheet leaves more of them.
         empty = [record for record in self.held if record[1] and not filled(record[1])]
         if not apart and empty and (self.width == 1 or empty == self.held[-1:]) and self._separator:

@@ -18,6 +18,7 @@ from deciban.sources.formats.grid import sheet_block
 from deciban.sources.formats.layout import check_width, column_names
 from deciban.sources.inputs import Input
 from deciban.sources.options import Context
+from deciban.sources.values.cells import looks_typed
 
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 _SPACE = re.compile(r"[\s,]*")
@@ -115,13 +116,20 @@ def _rows_of(document: Any) -> list[Any]:
     if members and all(isinstance(member, list) and len(member) == len(members[0]) for member in members):
         return [dict(zip(document, row, strict=True)) for row in zip(*members, strict=True)]
     if members and all(isinstance(member, dict) for member in members):
-        by_column = all(key.isdecimal() for key in members[0]) and not all(
-            key.isdecimal() for key in document
-        )
-        if by_column:
+        if _is_by_column(document):
             return [{name: column.get(key) for name, column in document.items()} for key in members[0]]
         return members
     return [document]
+
+
+def _is_by_column(document: dict[str, dict[str, Any]]) -> bool:
+    """Rows have numbers for keys; failing that, a column holds numbers or words, where a row holds both."""
+    members = list(document.values())
+    outer, inner = (all(map(str.isdecimal, keys)) for keys in (document, members[0]))
+    if outer or inner:
+        return not outer
+    typed = [{looks_typed(cell) for cell in member.values() if isinstance(cell, str)} for member in members]
+    return {True} in typed and {False} in typed and {True, False} not in typed
 
 
 def _block(rows: list[Any], name: str, place: Callable[[int], str]) -> Block:

@@ -72,6 +72,8 @@ def find_layout(records: Sequence[Record], name: str, context: Context) -> Layou
     data = [cells for _, cells in body]
     if len(body) > 2 and _has_row_names(header, data):
         header = ["", *header]
+    if not header[0].strip() and len(header) > 2 and _numbers_rows([cells[0].strip() for cells in data]):
+        context.row_numbers = column_names(header)[0]
     after = next((start for start, _ in records if start > line), line + 1 + "".join(last).count("\n"))
     return Layout(column_names(header), key(grid[top]), after, _spare(header, data), grid[top])
 
@@ -183,7 +185,9 @@ def _is_header(cells: list[str], below: list[list[str]], typed: list[int], conte
     again = [
         any(row[place : place + 1] == [cell] for row in others) for place, cell in enumerate(spelled[:50])
     ]
-    return sum(again) * 2 <= len(again) or len(spelled) == 1
+    # Nor does it stand beside a sentence, as a label does beside its message.
+    beside_prose = len(again) == 2 and any(again) and any(len(cell.split()) > 3 for cell in spelled)
+    return (sum(again) * 2 <= len(again) and not beside_prose) or len(spelled) == 1
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -212,6 +216,13 @@ def _has_row_names(header: list[str], body: list[list[str]]) -> bool:
     """R writes one name fewer than it has columns."""
     one_more = all(len(cells) == len(header) + 1 for cells in body) and any(cells[-1] for cells in body)
     return one_more and len({cells[0] for cells in body}) == len(body)
+
+
+def _numbers_rows(cells: list[str]) -> bool:
+    """Of rows that were filtered or shuffled, too."""
+    return len(set(cells)) == len(cells) > 2 and all(
+        cell == "0" or ("1" <= cell[:1] <= "9" and cell.isdecimal()) for cell in cells
+    )
 
 
 def _spare(header: list[str], body: list[list[str]]) -> frozenset[int]:

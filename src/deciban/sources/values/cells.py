@@ -73,7 +73,7 @@ class Cells:
             padded = any(cell[:1].isspace() or cell[-1:].isspace() for cell in self.raw.drop_nulls().head(3))
             cells = self.present if padded else self.raw
             values = numbers.read_numbers(cells, decimal).fill_nan(None)
-            if all(cell.lstrip("-").isdecimal() for cell in self.probes[:3]):
+            if all(cell.lstrip("+-").isdecimal() for cell in self.probes if looks_typed(cell)):
                 whole = self.present.cast(pl.Int64, strict=False)
                 values = whole if whole.null_count() == values.null_count() else values
             self._numbers[decimal] = values

@@ -1,8 +1,10 @@
 """What a column's cells look like. It adds up over blocks, so a type rests on the whole column."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import cast
 
 import polars as pl
 
@@ -18,6 +20,7 @@ from deciban.sources.values.words import NO_VALUE, TRUTHS
 _MANY = 20
 _FEW_WORDS = 3
 _KEPT_WORDS = 300
+_CODE_DIGITS = 3  # The least that a spreadsheet leaves of a postcode, 00501.
 _DAY = 86_400_000_000  # In microseconds.
 
 
@@ -77,7 +80,7 @@ class Census:
         self.dressed = False  # A number has padding, a symbol or a separator, or a stray stands among them.
         self.overlong = False  # A whole number has too many digits to be a quantity.
         self._zeroed = 0
-        self._lengths: set[object] = set()
+        self._shortest = math.inf  # Of the whole numbers, in characters.
         self.timed = False
         self.truths = 0
         self.labels: Counter[str] = Counter()
@@ -111,6 +114,8 @@ class Census:
         self.present += count
         for each in (0, 1) if style is None or numbers.dtype == pl.Int64 else (style,):
             self.numbers.read[each] += count
+        if count and self._shortest >= _CODE_DIGITS and numbers.dtype == pl.Int64:
+            self._shortest = min(self._shortest, len(str(numbers.min())), len(str(numbers.max())))
 
     @property
     def is_plain(self) -> bool:
@@ -119,8 +124,7 @@ class Census:
             return self.fractional and self.filled == self.numbers.read[1]
         if self.filled != self.numbers.read[0] or not self.filled or self.dressed:
             return False
-        uncoded = not (self._zeroed or self.overlong) and (len(self._lengths) > 1 or self._lengths == {1})
-        return self.fractional or uncoded
+        return self.fractional or not (self._zeroed or self.overlong)
 
     def add_labels(self, cells: Cells) -> None:
         self.filled += cells.raw.count()
@@ -154,19 +158,27 @@ class Census:
         if values.null_count() > written.null_count():
             written = written.filter(values.is_not_null())
         if values.dtype != pl.Int64:
-            self.overlong = written.str.contains("^[0-9]+$").all()
+            self.overlong = written.str.contains("^[0-9]+$").all() and (values >= 2.0**63).any()
             self.fractional = not self.overlong
         lengths = written.str.len_bytes()
-        self._lengths |= {lengths.min(), lengths.max()}
+        self._shortest = min(self._shortest, cast(int, lengths.min()))
         if (zeros := written.str.starts_with("0")).any():
             self._zeroed += int((zeros & (lengths > 1)).sum())
 
     @property
     def coded(self) -> bool:
         """Whether the digits are codes, such as postcodes, and not quantities of which a few were padded."""
-        alike = len(self._lengths) == 1 and not self._lengths & {1, 2}
-        zeroed = self._zeroed > 0 and (alike or self._zeroed >= 0.1 * self.present)
+        zeroed = self._zeroed > 0 and (self._shortest >= _CODE_DIGITS or self._zeroed >= 0.1 * self.present)
         return not self.fractional and (self.overlong or zeroed)
+
+    @property
+    def mixture(self) -> str | None:
+        """What most cells are, if they are measurements or dates, yet too few to give the column its type."""
+        for what, fit, telling in (("numbers", self.numbers, self.fractional), ("dates", self.dates, True)):
+            most = 2 * max(fit.read) >= self.present and len(fit.values) > _MANY
+            if telling and most and fit.strays and not fit.holds(self.present):
+                return f"mixes {what} with values such as {min(fit.strays)[:40]!r}"
+        return None
 
     def _add_dates(self, cells: Cells, place: Callable[[int], str]) -> pl.Series:
         self.dates.add(cells, cells.dates, place)

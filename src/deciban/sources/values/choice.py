@@ -10,7 +10,7 @@ from deciban.columns.spelling import Lookup, level_name
 from deciban.sources.options import CHOICES, Context
 from deciban.sources.values.census import Census, Fit
 from deciban.sources.values.readings import Blank, Date, Number, Prose, Reading, Truth, Unsettled, Words
-from deciban.sources.values.words import CODE, MISSING, NO_VALUE, PLAIN_TRUTHS, TRUTHS
+from deciban.sources.values.words import CODE, MISSING, NO_VALUE, PLACE_CODE, PLAIN_TRUTHS, TRUTHS
 
 _DECIMAL = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]{1,2})?")
 _QUESTIONS = {
@@ -20,20 +20,22 @@ _QUESTIONS = {
 
 
 class Chooser:
-    """A style that one column leaves open is settled by the user, or else by the file's other columns."""
+    """A style that a column leaves open is settled by the user, its neighbours, or the training file."""
 
     def __init__(
         self,
         censuses: Mapping[str, Census],
         context: Context,
-        comma_separated: bool,
+        separator: str | None,
         roles: Mapping[str, str],
     ) -> None:
         self._roles = roles
         self._censuses = censuses
         self._options = context.options
         self._expected = context.expected
-        self._comma_separated = comma_separated
+        self.notes: list[str] = []
+        self._separator = separator
+        self.guessed = False  # A style was taken from outside its column, where later rows may yet show it.
 
     def reading(self, name: str, kind: Kind | None) -> Reading:
         census = self._censuses[name]
@@ -61,9 +63,9 @@ class Chooser:
         known, spellings = Lookup(classes), defaultdict(list)
         renames: dict[str, str] = {}
         for label in sorted(census.labels, key=lambda label: (-census.labels[label], label)):
-            if label in known.exact or (label in (*MISSING, "NA") and label not in real):
-                continue
             spelling = str(level_name(label))
+            if spelling in known.exact or (label in (*MISSING, "NA") and label not in real):
+                continue
             if not self._options.exact_labels and (place := known.find(spelling)) >= 0:
                 renames[label] = classes[place]
             else:
@@ -97,8 +99,8 @@ class Chooser:
         fit, style = census.numbers, census.numbers.style
         if style is None and fit.two_faced:
             # 1.234 is how programs write, and so is "1,234" in a file that has commas between its cells.
-            usual = 0 if "," not in fit.two_faced[0] or self._comma_separated else None
-            style = self._settled("decimal", self._file_styles[0], usual)
+            usual = 0 if "," not in fit.two_faced[0] or self._separator == "," else None
+            style = self._settled(name, fit, "decimal", self._file_styles[0], usual)
             if style is None:
                 return self._unsettled(name, fit, "decimal")
         return Number(
@@ -108,17 +110,31 @@ class Chooser:
     def _date(self, name: str, census: Census, known: bool = False) -> Reading:
         style = census.dates.style
         if style is None and census.dates.two_faced:
-            style = self._settled("dates", self._file_styles[1], None)
+            style = self._settled(name, census.dates, "dates", self._file_styles[1], None)
             if style is None:
                 return self._unsettled(name, census.dates, "dates")
         return Date(
             month_first=None if style is None else style == 1, timed=known or census.timed, numbered=known
         )
 
-    def _settled(self, option: str, elsewhere: set[int], usual: int | None) -> int | None:
+    def _settled(
+        self, name: str, fit: Fit, option: str, elsewhere: set[int], usual: int | None
+    ) -> int | None:
+        self.guessed = True
         if chosen := getattr(self._options, option):
             return CHOICES[option].index(chosen)
-        return min(elsewhere) if len(elsewhere) == 1 else usual
+        if len(elsewhere) == 1:
+            return min(elsewhere)
+        trained, (cell, _) = self._expected.styles, fit.two_faced or ("", "")
+        # Another separator means another program. And programs write 1.234 everywhere but between semicolons.
+        alike = trained.get("separator") == self._separator and ("," in cell or self._separator == ";")
+        if trained.get(option) not in CHOICES[option] or not (alike or option == "dates"):
+            return usual
+        style = CHOICES[option].index(trained[option])
+        if style != usual:
+            setting = self._options.spell(option, trained[option])
+            self.notes.append(f"{cell!r} in column {name!r} was read as in training, with {setting}")
+        return style
 
     @cached_property
     def _file_styles(self) -> list[set[int]]:
@@ -167,4 +183,5 @@ def _real_words(census: Census) -> set[str]:
     others = [word for word in census.words if word.lower() not in NO_VALUE]
     codes = [word for word in others if CODE.fullmatch(word)]
     only_truths = all(word.lower() in TRUTHS for word in others)
-    return {"NA"} if len(codes) >= 0.9 * len(others) and not only_truths else set()
+    places = len(codes) >= 0.9 * len(others) and any(map(PLACE_CODE.fullmatch, codes))
+    return {"NA"} if places and not only_truths else set()

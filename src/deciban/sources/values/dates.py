@@ -10,8 +10,9 @@ _PATTERN = (
     r"(?i)^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?"
     rf"(?P<a>[0-9]{{4}}|[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?(?P<mark>[-/.年]|\.? )"
     rf"(?P<b>[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?(?:[-/.月]|[.,]? )(?P<c>[0-9]{{4}}|[0-9]{{1,2}})日?"
-    r"(?:(?:T|,?\s+)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?P<part>\.[0-9]+)?)?"
-    r"\s?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:[-+][0-9]{2}(?::?[0-9]{2})?)?)?\s*$"
+    r"(?:(?:T|,?\s+(?:at )?)(?P<hour>[0-9]{1,2})[:.](?P<minute>[0-9]{2})"
+    r"(?:[:.](?P<second>[0-9]{2})(?P<part>\.[0-9]+)?)?"
+    r"\s?(?P<half>[ap]m)? ?(?:Z|UTC|(?-i:[A-Z]{2,4}T))?(?:[-+][0-9]{1,2}(?::?[0-9]{2})?)?)?\s*$"
 )
 LOOKS_LIKE = re.compile(_PATTERN)
 _ISO = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
@@ -62,10 +63,19 @@ def _moment(day_first: bool) -> pl.Expr:
 
 
 def read_numbered_dates(numbers: pl.Series) -> pl.Series:
-    """Where a column is known to hold dates: 20240131, and spreadsheets' day numbers from 1927 to 2118."""
+    """Where a column is known to hold dates: 20240131, spreadsheets' day numbers, and Unix time.
+
+    >>> read_numbered_dates(pl.Series([20240131, 45322, 1706659200, 1706659200000])).unique().to_list()
+    [datetime.datetime(2024, 1, 31, 0, 0)]
+    """
     number = pl.first().cast(pl.Float64)
     seconds = ((number - _SPREADSHEET_EPOCH) * 86400).round().cast(pl.Int64, strict=False)
     compact = number.cast(pl.Int64, strict=False).cast(pl.String).str.to_datetime("%Y%m%d", strict=False)
     serial = pl.when(number.is_between(10_000, 80_000)).then(pl.from_epoch(seconds))
     moment = serial.when(number.is_between(1e7, 3e7)).then(compact)
+    # Seconds from 1973 on, or the milliseconds that pandas writes in JSON.
+    unix = (pl.when(number.abs() < 1e10).then(number * 1000).otherwise(number)).cast(pl.Int64, strict=False)
+    moment = moment.when(number.abs().is_between(1e8, 1e13)).then(
+        pl.from_epoch(unix, "ms").cast(pl.Datetime("us"))
+    )
     return numbers.to_frame().select(moment.cast(pl.Datetime("us"))).to_series()

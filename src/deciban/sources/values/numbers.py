@@ -4,7 +4,8 @@ import re
 
 import polars as pl
 
-_SYMBOLS = "[$€£¥₹₩₽₺₪]|R\\$|US\\$"
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|kr|zł|Kč"
+_SYMBOLS = rf"[$€£¥₹₩₽₺₪]|R\$|US\$|\b(?:{_CODES})\b"
 # A cheap first test, true of everything that `read_numbers` reads and little else.
 LOOKS_LIKE = re.compile(
     rf"[-+−–(\s]*(?:{_SYMBOLS})?[-+−–(\s]*[.,]?\d[\d.,'’．，\s]*+(?:[eE][-+]?\d+)?(?:[-−%)\s]|{_SYMBOLS})*"
@@ -36,6 +37,7 @@ def read_numbers(cells: pl.Series, decimal: str) -> pl.Series:
 def _read_dressed(cells: pl.Series, decimal: str) -> pl.Series:
     cell = pl.col("cell")
     bare = cell.str.normalize("NFKC").str.replace_many({"−": "-", "–": "-", "’": "'"})
+    bare = bare.str.replace(f"^ *(?:{_SYMBOLS}) *- *$|^ *- *(?:{_SYMBOLS}) *$", "0")  # An accountant's zero.
     bare = bare.str.replace(f" ?(?:{_SYMBOLS}) ?", "").str.strip_chars()
     signed = cell.str.replace(r"^\((.+)\)$", "-$1").str.replace("^(.+)-$", "-$1")
     valid = cell.str.contains(f"^[-+]?(?:{_BODIES[decimal]})(?:[eE][-+]?[0-9]+)?(?: ?%)?$")

@@ -63,6 +63,10 @@ class Date(Reading):
     timed: bool = False
     numbered: bool = False
 
+    @property
+    def order(self) -> str | None:
+        return None if self.month_first is None else "month-first" if self.month_first else "day-first"
+
     def read(self, cells: Cells) -> pl.Series:
         moments = cells.dates[bool(self.month_first)]
         if self.numbered and len(cells.strays(moments)):

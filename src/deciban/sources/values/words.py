@@ -24,6 +24,7 @@ MISSING = [
 NO_VALUE = sorted(
     {word.lower() for word in MISSING}
     | {"na", "n.a.", "none", "nil", "missing", "-", "--", "–", "—", ".", ".."}
+    | {"0000-00-00", "0000-00-00 00:00:00"}  # MySQL's dates.
 )
 # As programs write truths; spreadsheets do it in the user's language.
 PLAIN_TRUTHS = dict.fromkeys(["true", "wahr", "vrai", "verdadero", "verdadeiro"], True)
@@ -32,12 +33,15 @@ TRUTHS = PLAIN_TRUTHS | dict.fromkeys(["yes", "y", "t", "1", "1.0"], True)
 TRUTHS |= dict.fromkeys(["no", "n", "f", "0", "0.0"], False)
 
 CODE = re.compile("[A-Z]{2,5}")
+# Those that NA stands among, as Namibia or North America. Beside LOW and HIGH it is a blank.
+PLACE_CODE = re.compile("[A-Z]{2}|EMEA|APAC|APJ|LATAM|ANZ|MENA|ASIA|EUR|ROW")
 # What a spreadsheet would take for a formula. Output marks such a cell with a leading apostrophe.
 FORMULA_START = r"\s*[-+=@]"
 
 
 def tidy(cells: pl.Series) -> pl.Series:
-    """Without padding or the apostrophe that guards a formula, and with accents composed."""
-    cell = pl.first().str.strip_chars().str.replace(f"^'({FORMULA_START})", "$1")
+    """Without padding or what makes a spreadsheet keep a cell as text, and with accents composed."""
+    cell = pl.first().str.strip_chars().str.replace(f"^'({FORMULA_START}|0[0-9]+$)", "$1")
+    cell = cell.str.replace('^="([0-9]+)"$', "$1")
     cell = cell.str.replace_all("\xa0", " ", literal=True).str.normalize("NFC")
     return cells.to_frame().select(cell).to_series()
