@@ -190,3 +190,23 @@ def test_sparse_measurements_are_not_words(rng):
     X, y = logistic(rng, 600)
     expected = AutoBayes().fit(X + 10, y).predict_proba(X + 10)
     assert AutoBayes().fit(csr_array(X + 10), y).predict_proba(X + 10) == pytest.approx(expected, abs=0.1)
+
+
+def test_one_much_repeated_row(rng):
+    (X, y), test = logistic(rng, 1500), logistic(rng, 3000)
+    model = AutoBayes(priors="uniform").fit(X, y, [300, *[1] * 1499])
+    assert log_loss(model, *test) < 1.1 * log_loss(AutoBayes().fit(X, y), *test)
+
+
+def test_tallies_with_equal_counts():
+    table, y = {"shop": [f"s{n}" for n in range(300)]}, np.arange(300) % 3
+    assert log_loss(AutoBayes().fit(table, y, 40), table, y) < 0.05
+
+
+def test_small_batches_sorted_by_label(rng):
+    (X, y), test = logistic(rng, 600), logistic(rng, 3000)
+    model, order = AutoBayes().fit(X[:200], y[:200]), 200 + np.argsort(y[200:])
+    before = log_loss(model, *test)
+    for rows in order.reshape(-1, 4):
+        model.partial_fit(X[rows], y[rows])
+    assert log_loss(model, *test) < 1.08 * before

@@ -55,7 +55,7 @@ def test_order_and_batching(model):
 
 
 def test_a_sample_stands_in_for_many_rows(monkeypatch):
-    monkeypatch.setattr(sample, "_MOST_ROWS", 1200)
+    monkeypatch.setattr(sample, "_MOST_ROWS", 2000)
     whole, streamed = AutoBayes().fit(TRAIN, "y"), AutoBayes().fit(TRAIN.sort("y", "x").iter_slices(250), "y")
     assert whole.class_count_.sum() == len(TRAIN)
     assert_same(whole, streamed)

@@ -129,7 +129,7 @@ def _from_rows(rows: Sequence[Any], rows_are_tokens: bool) -> Batch:
             columns = map(list, zip(*rows, strict=True))
             return _assemble(list(map(ListColumn, names, columns)), named=False, n_rows=len(rows))
     if tables := [kind.__name__ for kind in types if hasattr(kind, "columns")]:
-        raise DecibanError(f"X is a list of {tables[0]}s; concatenate them, or give an iterator of them")
+        raise DecibanError(f"X is a list of {tables[0]}s; join them into one table")
     return _documents(ListColumn(TEXT, rows if isinstance(rows, list) else list(rows)), str in types)
 
 

@@ -228,12 +228,8 @@ class Bayes(Classifier, ABC):
         model = self.model_
         if isinstance(X, list) and not X:
             return Batch((), {}, 0, True)
-        if (
-            library_of(X) == "pandas"
-            and X.ndim == 1
-            and model.schema.named
-            and X.index.isin(model.schema.names).any()
-        ):
+        is_series = type(X) is not np.ndarray and library_of(X) == "pandas" and X.ndim == 1
+        if is_series and len(used := model.schema.used) > 1 and set(used) <= set(X.index):
             X = [X.to_dict()]  # One row, not a column of documents.
         return model.prepared(as_batch(X, model.schema.takes_documents))
 

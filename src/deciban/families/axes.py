@@ -12,6 +12,8 @@ from deciban.columns.spelling import Lookup
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
 
+_FEW_CUTS = 24
+
 
 class Axis:
     """Categories (`levels`) or ranges of a number (`cuts`), then perhaps a bin for blanks.
@@ -117,12 +119,18 @@ def shown_numbers(name: str, batch: Batch) -> tuple[Ints, Sequence[str]]:
 
 @kernel
 def _find_bins(cuts: Floats, blank: int, values: Floats, bins: Ints) -> None:
-    """A search with no branches, all rows taking each step together. `cuts` is a power of two long."""
+    """A search with no branches, all rows taking each step together. `cuts` is a power of two long.
+
+    A few cuts are simply counted.
+    """
     for start in range(0, len(values), 512):
         xs, places = values[start : start + 512], bins[start : start + 512]
         for row in range(len(xs)):
             places[row] = 0
-        step = len(cuts) // 2
+        step = len(cuts) // 2 if blank > _FEW_CUTS else 0
+        for cut in cuts[: 0 if step else blank - 1]:
+            for row in range(len(xs)):
+                places[row] += cut <= xs[row]
         while step:
             probes = cuts[step - 1 :]
             for row in range(len(xs)):

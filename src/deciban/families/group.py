@@ -139,4 +139,4 @@ def _fixed_axis(column: str, spec: State) -> Axis | None:
 
 
 def coded_bins(axis: Axis, bins: Ints) -> Coded:
-    return Coded(np.minimum(bins, axis.n_filled), np.arange(float(axis.n_filled)))
+    return Coded(np.minimum(bins, axis.n_filled) if axis.has_blank else bins, np.arange(float(axis.n_filled)))

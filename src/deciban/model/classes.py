@@ -76,13 +76,13 @@ class Classes:
         return joined
 
     def _warn_of_lookalikes(self, new: Mapping[str | None, Any]) -> None:
-        alike: dict[str, list[str]] = {}
-        for name in self.names:
-            alike.setdefault(loose(name), []).append(name)
-        for names in alike.values():
-            if len(names) > 1 and any(name in new for name in names):
+        alike: dict[str, list[Any]] = {}
+        for name, value in zip(self.names, self.values, strict=True):
+            alike.setdefault(loose(name), []).append(value)
+        for values in alike.values():
+            if len(values) > 1 and any(level_name(value) in new for value in values):
                 warn(
-                    f"labels {listed(names)} look alike but count as separate classes; relabel can join them"
+                    f"labels {listed(values)} look alike but count as separate classes; relabel can join them"
                 )
 
     def only(self, kept: Sequence[bool]) -> Self:
@@ -126,6 +126,18 @@ class Classes:
 
 def _pairs(priors: Priors) -> tuple[tuple[str, float], ...]:
     return cast("tuple[tuple[str, float], ...]", priors)
+
+
+def same_priors(first: Priors, second: Priors) -> bool:
+    """Of two models that have rows, whose priors are therefore by label."""
+    if not (isinstance(first, tuple) and isinstance(second, tuple)):
+        return first == second
+    (names, shares), (other_names, other_shares) = (
+        zip(*sorted(_pairs(each)), strict=True) for each in (first, second)
+    )
+    return names == other_names and np.allclose(
+        np.divide(shares, sum(shares)), np.divide(other_shares, sum(other_shares))
+    )
 
 
 def checked_priors(priors: Any) -> Priors:

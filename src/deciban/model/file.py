@@ -129,7 +129,7 @@ def _restored_weights(saved: State, terms: dict[Any, Term], n_classes: int) -> W
     side = len(stored(saved, "precision", np.float64, None, len(weights.precision)))
     expect(side - len(weights.fitted()) in (0, n_classes - 1) or not side)
     expect(0 < weights.unit < np.inf and weights.count_at_fit >= 0 and (weights.log_loss or 0) >= 0)
-    expect(all(np.isfinite(offset) for offset in weights.spare_offsets.values()))
+    expect(all(np.isfinite(offset) for offset in (*weights.spare_offsets.values(), *weights.recent.values())))
     return weights
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from deciban.columns.batch import Batch, Names
 from deciban.columns.spelling import is_blank, level_name
 from deciban.families.base import Rows, Setting, Term, WeighedTerm
-from deciban.model.classes import Classes
+from deciban.model.classes import Classes, same_priors
 from deciban.model.examples import Examples
 from deciban.model.options import Options
 from deciban.model.planning import Terms, first_schema, plan
@@ -154,7 +154,7 @@ class Model:
             raise DecibanError(
                 f"can't merge models with different alpha: {self.options.alpha:g} and {other.options.alpha:g}"
             )
-        if self.options.priors != other.options.priors:
+        if not same_priors(self.options.priors, other.options.priors):
             raise DecibanError(
                 "can't merge models with different priors; give priors when predicting instead"
             )
@@ -165,7 +165,8 @@ class Model:
             self.terms and other.terms and groups[0] != groups[1]
         ) or self.weights.recipe_id != other.weights.recipe_id:
             raise DecibanError(
-                "can't merge models with different recipes; count each shard with one model's blank()"
+                "can't merge models with different recipes; "
+                "learn the other rows instead, or count them with blank()"
             )
         if (
             not (self.schema.named and other.schema.named)

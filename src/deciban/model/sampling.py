@@ -19,7 +19,11 @@ def sample_rows(model: Model, n: int, label: Any, seed: Any) -> "pl.DataFrame":
 
     if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 0:
         raise DecibanError(f"n must be a whole number of rows, not {n!r}")
-    rng, priors = np.random.default_rng(seed), model.scorecard.priors
+    try:
+        rng = np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise DecibanError(f"seed must be a whole number of at least 0, not {seed!r}") from None
+    priors = model.scorecard.priors
     labels = rng.choice(len(priors), n, p=priors) if label is None else np.full(n, model.classes.place(label))
     drawn: dict[str, Any] = {}
     for term, tally, setting in model.active_terms():

@@ -24,6 +24,7 @@ class Weights:
     adapts: bool = True  # False in a blank, so that its shards all keep one recipe.
     # By label, the offsets of classes that have no rows for now: a shard may lack a class that the whole has.
     spare_offsets: dict[str, float] = field(default_factory=dict)
+    recent: dict[str, float] = field(default_factory=dict)  # A fading count of the latest rows, by label.
     recipe_id: str = ""  # Equal in models that come from one fit, and so can merge.
 
     def fitted(self) -> Floats:

@@ -67,7 +67,7 @@ class Admission:
         """Also a factor for the evidence so far, which a new group may partly repeat, and new offsets."""
         trial, fit = self.trial, self.trial.fit
         labels, leave, places = trial.labels, trial.scored.leave, counts.entry_places
-        if len(leave) > (most := max(_MIXING_VALUES // trial.n_classes, 1000)):
+        if len(leave) > (most := max(_MIXING_VALUES // trial.n_classes, 1000, len(leave) // 8)):
             chances, rows = trial.draw(most, 1.0, self.rng)
             labels = Labels(labels.classes[rows], labels.counts[rows] / chances[rows], labels.base)
             leave, places, bins = leave[rows], places[rows], bins.take(rows, axis=1)

@@ -32,8 +32,8 @@ def counts_to_leave(examples: Examples, times: Floats | None = None) -> Floats:
     if (rows == 1).all() or not batch.names:
         return counts
     first = batch.column(batch.names[0])
-    if len(counts) <= _FEW_ROWS or (len(batch.names) == 1 and infer_kind(first) == "category"):
-        return counts / rows
+    if len(counts) <= _FEW_ROWS or (len(batch.names) == 1 and infer_kind(first, rows) == "category"):
+        return np.minimum(counts / rows, 1.0)
     repeats = rows / np.gcd.reduce(rows.astype(np.int64))  # The whole table may be there several times.
     if first.storage == "counts" or (repeats == 1).all():
         return counts
@@ -81,7 +81,8 @@ def usual_leave(examples: Examples, leave: Floats) -> float:
     if leave.min() == leave.max():
         return float(leave[0])
     order = np.lexsort((leave, examples.codes))
-    running = np.cumsum(np.asarray(examples.counts)[order])
+    capped = np.minimum(leave, np.sort(leave)[-min(10, len(leave))])  # A few heavy rows aren't typical.
+    running = np.cumsum((np.asarray(examples.counts) / leave * capped)[order])
     ends = running[np.flatnonzero(np.diff(examples.codes[order], append=-1))]
     return float(leave[order[np.searchsorted(running, (ends + np.append(0, ends[:-1])) / 2)]].max())
 

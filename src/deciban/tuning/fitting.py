@@ -15,7 +15,9 @@ from deciban.tuning.copies import counts_to_leave, unfolded, usual_leave
 from deciban.tuning.recipe import choose_recipe
 from deciban.tuning.sample import Hashed, Sample
 from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
-from deciban.tuning.weights import Labels, Penalty, combine, contrasts, fit_weights
+from deciban.tuning.weights import Penalty, combine, contrasts, fit_weights
+
+_FADING, _SMALL_BATCH = 0.96, 100  # A small batch is judged together with some 25 rows before it.
 
 
 def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
@@ -43,11 +45,18 @@ def _planned(empty: Model, piece: Hashed, strict: bool) -> tuple[Model, Hashed, 
     leave = counts_to_leave(piece.examples, piece.times)
     model, examples = empty.planned(piece.examples._replace(counts=piece.examples.counts / leave), strict)
     examples = examples._replace(counts=piece.examples.counts)
-    if 0 < len(model.schema.used) < len(model.schema.columns):  # Copies may differ in an id.
-        used = examples._replace(batch=examples.batch.select(model.schema.used))
-        piece, _ = Hashed.of(used, piece.times).folded({})
-        return model, piece, counts_to_leave(piece.examples, piece.times)
-    return model, piece._replace(examples=examples), leave
+    piece = piece._replace(examples=examples)
+    used = _on_used_columns(model, piece)
+    return model, used, leave if used is piece else counts_to_leave(used.examples, used.times)
+
+
+def _on_used_columns(model: Model, piece: Hashed) -> Hashed:
+    """Folded again, since copies may differ in an id."""
+    batch, columns = piece.examples.batch, model.schema.columns
+    used = [name for name in batch.names if name not in columns or columns[name].family != "ignore"]
+    if not 0 < len(used) < len(batch.names):
+        return piece
+    return Hashed.of(piece.examples._replace(batch=batch.select(used)), piece.times).folded({})[0]
 
 
 def grow(model: Model, stream: ExampleStream) -> Model:
@@ -58,8 +67,11 @@ def grow(model: Model, stream: ExampleStream) -> Model:
         grown = model.plus(shard := stream.counted_by(model)).pruned()
         if not model.weights.adapts or not shard.class_counts.any():
             return grown
-        ((examples, _, times),) = _sampled(stream).pieces
-    examples = examples._replace(batch=grown.schema.aligned(examples.batch, grown.name, quiet=True))
+        (piece,) = _sampled(stream).pieces
+    aligned = piece.examples._replace(
+        batch=grown.schema.aligned(piece.examples.batch, grown.name, quiet=True)
+    )
+    examples, _, times = _on_used_columns(grown, piece._replace(examples=aligned))
     sampled_counts = np.bincount(grown.rows(examples).labels, examples.counts, len(grown.classes))
     new_counts = np.zeros(len(grown.classes) + 1)
     new_counts[grown.classes.places(shard.classes.values)] = shard.class_counts
@@ -84,9 +96,16 @@ def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats
     n_weights = sum(term.n_weights for term in terms)
     scored = Scored.first_of(model.rows(examples), leave, model, n_weights, stand_for)
     trial = Trial(scored, n_weights)
-    if kept_share and (mix := _chosen_mix(scored.labels)) is not None:
-        trial.labels = scored.labels._replace(base=np.log(mix + 1e-6))
-        kept_share = 1.0 if np.count_nonzero(mix) == 1 else kept_share
+    if kept_share:
+        mix = np.bincount(scored.labels.classes, scored.labels.counts, len(model.classes))
+        mix += np.array([old.recent.get(name, 0.0) for name in model.classes.names]) * _FADING**trial.n_rows
+        recent = {
+            name: count for name, count in zip(model.classes.names, mix.tolist(), strict=True) if count > 0.01
+        }
+        model = replace(model, weights=replace(old, recent=recent if trial.n_rows < _SMALL_BATCH else {}))
+        if _picked_by_label(mix, model.class_counts):
+            trial.labels = scored.labels._replace(base=np.log(mix + 1e-6))
+            kept_share = 1.0 if len(np.unique(scored.labels.classes)) == 1 else kept_share
     for term in terms:
         trial.add(term, trial.scored.held_out(model, term))
     trial.doubt = old.doubt * trial.prior_doubt
@@ -114,16 +133,17 @@ def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats
     )
 
 
-def _chosen_mix(labels: Labels) -> Floats | None:
-    """The rows' count of each class, if that is too far from the priors to be chance.
+def _picked_by_label(counts: Floats, class_counts: Floats) -> bool:
+    """Whether the latest rows' classes are too far from the priors to be chance.
 
-    Such rows were picked by their labels, as when one folder is learned after another. They show how to tell
-    their own classes apart, but nothing of how common those are.
+    Such rows, as when one folder is learned after another, show how to tell their own classes apart, but
+    nothing of how common those are.
     """
-    counts = np.bincount(labels.classes, labels.counts, len(labels.base))
-    seen, log_priors = counts > 0, labels.base - np.logaddexp.reduce(labels.base)
-    deviance = 2 * counts[seen] @ (np.log(counts[seen] / counts.sum()) - log_priors[seen])
-    return counts if deviance > len(counts) + 4 * np.sqrt(2 * len(counts)) + 4 else None
+    seen = counts > 0
+    deviance = (
+        2 * counts[seen] @ np.log(counts[seen] / counts.sum() / (class_counts[seen] / class_counts.sum()))
+    )
+    return bool(deviance > len(counts) + 4 * np.sqrt(2 * len(counts)) + 4)
 
 
 def _informed(

@@ -22,7 +22,7 @@ _MOST_CUTS = 12
 _MEMORY = 0.85  # One group's measure is noisy, so it is pooled with about six before it.
 _LEAST_TRIES = 4
 _LEAST_REAL_SHARE = 0.2
-_LEAST_GAIN, _LEAST_NATS = 0.0015, 0.1  # For each try: a share of the loss, and an amount.
+_LEAST_GAIN, _LEAST_NATS = 0.001, 0.1  # For each try: a share of the loss, and an amount.
 _LEAST_SIGMAS = 2.0  # With fewer, small tables sometimes kept groups that cost a tenth in log loss.
 _GROUPS_PER_REFIT = 12
 
@@ -39,7 +39,7 @@ class Search:
     def run(self, show: Callable[[str], None]) -> bool:
         """Add groups to the trial. Returns whether, taken together, they gained more than chance would."""
         trial, tried = self._trial, set()
-        promised = delivered = tries = 0.0
+        promised = delivered = gained = tries = 0.0
         credit = np.zeros(len(trial.fit.losses))
         seed = self._seed()
         for attempt in range(MOST_GROUPS):
@@ -50,6 +50,7 @@ class Search:
             chances, rows, sums = self._search_rows()
             grid = self._grow(rows, sums, _GROUP_SIZES[attempt % len(_GROUP_SIZES)], seed)
             promised, delivered, tries = promised * _MEMORY, delivered * _MEMORY, tries * _MEMORY + 1
+            gained *= _MEMORY
             if (
                 grid
                 and (key := frozenset(grid.items())) not in tried
@@ -64,10 +65,12 @@ class Search:
                 real = min(max(delivered / promised, _LEAST_REAL_SHARE), 1.0)
                 credit += slopes
                 trial.take(step, real, optimism=(1 - real) * slope)
+                gained += real * (loss - trial.loss())
                 if len(self._admission.groups) % _GROUPS_PER_REFIT == 0:
                     trial.refit(steps=1)
                 trial.measure_doubt()
-            gain = max(delivered, 0.0) ** 2 / (2 * promised + 1e-9) / tries
+            # By the unseen rows' slopes, and by how far the loss really fell: either can be too hopeful.
+            gain = min(max(delivered, 0.0) ** 2 / (2 * promised + 1e-9), gained) / tries
             spent = attempt + 1 >= _LEAST_TRIES and gain < _LEAST_GAIN * loss + _LEAST_NATS
             seed = self._seed() if spent and not seed else []
             if spent and not seed:
