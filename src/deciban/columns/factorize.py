@@ -18,7 +18,7 @@ def factorize(keys: Array) -> tuple[Ints, Ints]:
         return inverse.astype(np.int32), firsts
     keys = np.require(keys, requirements=["C", "W"])
     codes = np.empty(len(keys), np.int32)
-    bits = 14
+    bits = min(len(keys).bit_length() + 1, 16)  # Roomy, since each collision is a mispredicted branch.
     while True:
         slots = np.full(1 << bits, -1, np.int32)
         seen, firsts = np.empty(len(slots) // 2, np.uint64), np.empty(len(slots) // 2, np.int64)
