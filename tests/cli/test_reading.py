@@ -67,6 +67,14 @@ def test_one_family_for_all_the_other_columns():
     assert "colour (" not in shown
 
 
+def test_scoring_the_training_rows_is_remarked_on():
+    train(TAB)
+    write("test.csv", TAB + "5,blue,B\n")
+    assert "flatter" in run("evaluate model.deciban train.csv").err
+    assert "flatter" not in run("evaluate model.deciban test.csv").err
+    assert "do worse on new ones" in run("report model.deciban train.csv -o -").out
+
+
 def test_few_groups_make_few_folds():
     write("train.csv", TAB)
     assert "2 folds" in run("evaluate train.csv -t y --textbook --group COLOUR").out

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from deciban.columns.kinds import Kind
-    from deciban.model.model import Model
     from deciban.sources.stream import TableStream
 
 STYLES = "styles"  # Under this name a model's file keeps how its training data spelled dates and numbers.
@@ -76,28 +75,22 @@ def open_data(
             for name in schema.names
         }
         target = target or model.target_ or (None if "label" in columns else "label")
-        classes = model.classes_.tolist()
+        mixed_text = "text" in known.values() and len(used) > 1
         expected = Expected(
             columns,
             target,
             weight or model.weight_,
             closed=True,
             wants_labels=wants_labels,
-            classes=classes,
+            classes=model.classes_.tolist(),
             levels=model.levels,
-            idle=_idle_columns(model.model_),
+            idle=[entry.column for entry in model.summary() if not entry.used] if mixed_text else (),
             styles=model._extra.get(STYLES, {}),
         )
     stream = TableStream(arguments or ["-"], options, expected, lambda note: say(f"note: {note}"))
     if weight and stream.weight is None:
         raise stream.alignment.missing(weight, "weight")
     return stream
-
-
-def _idle_columns(model: "Model") -> set[str]:
-    derived = model.schema.derived
-    weighed = {column for term, _, _ in model.active_terms() for column in term.columns}
-    return set(model.schema.names) - {derived[name][0] if name in derived else name for name in weighed}
 
 
 @contextmanager

@@ -94,9 +94,15 @@ def _of_model(args: argparse.Namespace) -> "Evaluation":
 
 
 def scored(model: Any, stream: "TableStream") -> "Evaluation":
+    from deciban.insight.testing import looks_learned
+
     target, weight = stream.target, stream.weight
     with showing_progress(stream, "evaluating"):
         evaluation: Evaluation = stream.run(lambda rows: model.evaluate(rows, target, weight))
+    if looks_learned(model.model_, evaluation):
+        say(
+            "note: if the model learned these rows, the figures flatter it; evaluate --folds 5 gives fair ones"
+        )
     return evaluation
 
 

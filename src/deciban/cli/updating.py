@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deciban.cli.data import add_model_and_data, add_reading_options, open_data, showing_progress
+from deciban.insight.wording import counted
 from deciban.runtime.errors import DecibanError, listed, warn
 from deciban.sources.terminal import printable
 
@@ -74,15 +75,10 @@ def change_rows(args: argparse.Namespace, method: str, done: str) -> None:
         name for name in stream.alignment.columns if name not in known and not is_answer(name, classes)
     ]:
         warn(f"the model has no column {listed(new)}, which was left out; train again to use it")
-    rows = amount(abs(model.class_count_.sum() - before), "row")
+    rows = counted(round(abs(model.class_count_.sum() - before), 6), "row")
     print(printable(f"{done} {rows}. {holding(args.model, model)}"))
 
 
 def holding(path: str, model: Any) -> str:
-    rows, classes = amount(model.class_count_.sum(), "row"), amount(len(model.classes_), "class")
+    rows, classes = counted(model.class_count_.sum(), "row"), counted(len(model.classes_), "class")
     return f"{path} now holds {rows} in {classes}."
-
-
-def amount(count: float, noun: str) -> str:
-    number = f"{count:,.2f}".rstrip("0").removesuffix(".")
-    return f"{number} {noun}{'' if number == '1' else 'es' if noun.endswith('s') else 's'}"

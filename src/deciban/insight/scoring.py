@@ -7,6 +7,7 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.spelling import level_name
+from deciban.insight.folds import counts_of
 from deciban.insight.ranking import Ranking
 from deciban.model.classes import Classes
 from deciban.model.examples import Examples
@@ -49,7 +50,7 @@ class Scores:
 
     def add(self, model: Model, examples: Examples) -> None:
         truth = np.array(list(map(self._place, examples.labels)), np.int64)[examples.codes]
-        counts = np.ones(len(truth)) if examples.counts is None else examples.counts
+        counts = counts_of(examples)
         batch, places = model.prepared(examples.batch), self.classes.places(model.classes.values)
         shares = np.bincount(places, model.class_counts, len(self.labels)) / model.class_counts.sum()
         guess = np.full(len(truth), shares.argmax())

@@ -15,6 +15,7 @@ from deciban.insight import folds as splitting
 from deciban.insight.evaluation import Evaluation
 from deciban.insight.folds import Split, part_of
 from deciban.insight.scoring import Scores
+from deciban.insight.wording import counted
 from deciban.model.classes import Classes
 from deciban.model.examples import Examples, read_examples
 from deciban.model.model import Model
@@ -36,6 +37,12 @@ def evaluate(model: Model, examples: ExampleStream) -> Evaluation:
     if strangers := scores.labels[len(model.classes) :]:
         warn(f"the model never learned label {listed(strangers)}, so those rows count as mistakes")
     return Evaluation.of(scores, "scored by the model")
+
+
+def looks_learned(model: Model, evaluation: Evaluation) -> bool:
+    """Whether the rows that were scored have just the model's own count of each class."""
+    counts = [entry.rows for entry in evaluation.classes]
+    return len(counts) == len(model.classes) and bool(np.allclose(counts, model.class_counts, rtol=1e-9))
 
 
 def fitter(options: Options) -> Fit:
@@ -69,7 +76,7 @@ def cross_validate(
         raise DecibanError("folds go by group or in time order, not both; choose one")
     examples, folds = read_examples(batch, y, sample_weight), int(folds)
     if examples.skipped:
-        warn(f"skipped {examples.skipped:,} rows with no label")
+        warn(f"skipped {counted(examples.skipped, 'row')} with no label")
     if not len(examples.codes):
         raise DecibanError("there is no labelled row to evaluate on")
     if groups is None and time is None:

@@ -99,6 +99,7 @@ class Context:
     warnings: dict[object, str] = field(default_factory=dict)
     # Columns of plain numbers so far, which a reader may parse as it goes: their decimal mark, if any.
     plain: dict[str, str | None] = field(default_factory=dict)
+    codelike: bool = False  # One of those columns would be codes, if a single cell had a leading zero.
     row_numbers: str | None = None  # The unnamed column in which pandas and R write them.
 
     def note(self, message: str) -> None:

@@ -194,11 +194,7 @@ class TableStream:
                     )
             used, self._separator = readings, block.separator
             if self._hinting and self._settled is None:
-                self.context.plain = {
-                    name: None if reading.whole else reading.decimal or "."
-                    for name, reading in readings.items()
-                    if isinstance(reading, Number) and survey.censuses[name].is_plain
-                }
+                survey.hint(readings)
             rows = Rows(self._frame(block, cells, readings, strays), block, readings)
             size += int(block.frame.estimated_size()) + 16 * block.frame.width * len(block.frame)
             kept = None if kept is None or (kept and size > _KEPT_BYTES) else [*kept, rows]

@@ -11,7 +11,7 @@ from deciban.sources.options import Context
 from deciban.sources.values.cells import Cells
 from deciban.sources.values.census import Census
 from deciban.sources.values.choice import Chooser
-from deciban.sources.values.readings import Reading
+from deciban.sources.values.readings import Number, Reading
 
 
 class Survey:
@@ -77,6 +77,16 @@ class Survey:
         }
         self.guessed, self._notes = chooser.guessed, chooser.notes
         return readings
+
+    def hint(self, readings: dict[str, Reading]) -> None:
+        """Tell the readers which columns they may parse as they go."""
+        plain = {
+            name: None if reading.whole else reading.decimal or "."
+            for name, reading in readings.items()
+            if isinstance(reading, Number) and self.censuses[name].is_plain
+        }
+        self._context.codelike = any(self.censuses[name].codelike for name in plain)
+        self._context.plain = plain
 
     def report(self) -> None:
         """Say what the latest readings leave in doubt, now that they rest on all of the rows."""

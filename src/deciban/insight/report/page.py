@@ -15,6 +15,7 @@ from deciban.insight.evaluation import PRECISIONS, Evaluation
 from deciban.insight.importance import Importance, by_column, ranked
 from deciban.insight.profiles import is_bag, posteriors, profiles, telling_words
 from deciban.insight.summary import summarise
+from deciban.insight.testing import looks_learned
 from deciban.model.model import Model
 from deciban.runtime.files import PathLike, replacing
 
@@ -53,6 +54,7 @@ def report_page(model: Model, evaluation: Evaluation | None = None) -> str:
     context = _context(model, found, scored, _MOST_CLASSES, _MOST_WORDS) | {
         "data": page_data(model, found, scored, evaluation),
         "quality": evaluation and _quality(evaluation),
+        "looks_learned": evaluation and looks_learned(model, evaluation),
     }
     return _templates().get_template("page.html").render(context).encode(errors="replace").decode()
 

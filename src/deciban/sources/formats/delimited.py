@@ -125,10 +125,10 @@ def _count(data: bytes, character: str) -> int:
     return sum(int(np.count_nonzero(codes[piece] == ord(character))) for piece in split_by(len(codes), 2**20))
 
 
-def _has_leading_zero(data: bytes, separator: str) -> bool:
-    """Whether a cell may start with 0 and another digit."""
+def _has_leading_zero(data: bytes, separator: str, even_one: bool) -> bool:
+    """Whether cells start with 0 and another digit, which parsing would lose. A sample shows if many do."""
     codes = np.frombuffer(data, np.uint8)
-    for piece in split_by(len(codes), 2**17):
+    for piece in split_by(len(codes), 2**17)[:: 1 if even_one else 16]:
         run = codes[piece.start : piece.stop + 2]
         # Line ends, quotes and most separators lie below the minus sign; digits and the point, above.
         starts = (
@@ -168,7 +168,7 @@ def _by_polars(data: bytes, dialect: Dialect, grid: Grid) -> tuple[pl.DataFrame,
     strings: dict[str, type[pl.DataType]] = dict.fromkeys(grid.layout.names, pl.String)
     decimal = "." if dialect.separator == "," or b"." in data else ","
     plain = grid.plain_columns(decimal)
-    if pl.Int64 in plain.values() and _has_leading_zero(data, dialect.separator):  # Parsing would lose it.
+    if pl.Int64 in plain.values() and _has_leading_zero(data, dialect.separator, grid.context.codelike):
         plain = {name: dtype for name, dtype in plain.items() if dtype is not pl.Int64}
     for schema in [strings | plain, strings] if plain else [strings]:
         try:

@@ -24,7 +24,7 @@ class Grid:
         self.width = len(layout.names)
         self.held: list[Record] = []  # What these are depends on what follows them.
         self._where = f"{name}, {'line' if separator else 'row'}"
-        self._context = context
+        self.context = context
         self._spare: list[str] | None = None
         self._separator = separator
         self._label = next((place for place, cell in enumerate(layout.header or ()) if cell), 0)
@@ -35,7 +35,7 @@ class Grid:
                 frame.columns[place] for place in self.layout.spare if not _has_values(frame[:, place])
             ]
         elif used := [name for name in self._spare if _has_values(frame[name])]:
-            self._context.warn(
+            self.context.warn(
                 (self._where, "spare"),
                 f"{self._where} {line_of(0)} on: {used[0]} was left out; give it a name",
             )
@@ -49,9 +49,9 @@ class Grid:
 
     def plain_columns(self, decimal: str) -> dict[str, type[pl.DataType]]:
         """Those that may be parsed as numbers outright, with this decimal mark."""
-        if self.layout.header is None and self._context.expected.closed:  # These names will change.
+        if self.layout.header is None and self.context.expected.closed:  # These names will change.
             return {}
-        plain = self._context.plain
+        plain = self.context.plain
         names = [name for name in self.layout.names if plain.get(name, "") in (None, decimal)]
         return {name: pl.Float64 if plain[name] else pl.Int64 for name in names if not looks_typed(name)}
 
@@ -100,7 +100,7 @@ class Grid:
         if not count and self.width > 1 and (len(cells) < self.width or not self._separator):
             return
         if len(cells) != self.width and cells and cells[0].startswith("# " if count > 1 else "#"):
-            self._context.warn(
+            self.context.warn(
                 (self._where, "#"), f"{self._where} {line}: left out, as a comment, with any like it"
             )
         elif not count or (count == 1 and cells[0] and (len(cells) < self.width or self.width > 2)):
@@ -140,7 +140,7 @@ class Grid:
             if not filled(cells):
                 apart = True
             elif apart or len(cells) < self.width:
-                self._context.warn(
+                self.context.warn(
                     (self._where, what), f"{self._where} {line}: {cells[0][:40]!r} left out, as {what}"
                 )
             else:
@@ -150,14 +150,14 @@ class Grid:
     def _keep(self, record: Record, rows: list[Record]) -> None:
         line, cells = record
         if filled(cells[self.width :]) or 0 < len(cells) < self.width:
-            options = self._context.options
+            options = self.context.options
             found = f"{self._where} {line} has {len(cells):,} cells, but the table has {self.width:,} columns"
             if options.ragged is None:
                 raise DecibanError(
                     f"{found}; mend the line, or give {options.spell('ragged', 'keep', 'skip')}"
                 )
             if options.ragged == "skip":
-                self._context.warn((self._where, "ragged"), f"{found}; such lines were left out")
+                self.context.warn((self._where, "ragged"), f"{found}; such lines were left out")
                 return
             cells = [*cells[: self.width - 1], (self._separator or " ").join(cells[self.width - 1 :])]
         rows.append((line, (cells + [""] * (self.width - len(cells)))[: self.width]))

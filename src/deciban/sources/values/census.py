@@ -114,7 +114,7 @@ class Census:
         self.present += count
         for each in (0, 1) if style is None or numbers.dtype == pl.Int64 else (style,):
             self.numbers.read[each] += count
-        if count and self._shortest >= _CODE_DIGITS and numbers.dtype == pl.Int64:
+        if count and self.codelike and numbers.dtype == pl.Int64:
             self._shortest = min(self._shortest, len(str(numbers.min())), len(str(numbers.max())))
 
     @property
@@ -166,9 +166,13 @@ class Census:
             self._zeroed += int((zeros & (lengths > 1)).sum())
 
     @property
+    def codelike(self) -> bool:
+        return not self.fractional and self._shortest >= _CODE_DIGITS
+
+    @property
     def coded(self) -> bool:
         """Whether the digits are codes, such as postcodes, and not quantities of which a few were padded."""
-        zeroed = self._zeroed > 0 and (self._shortest >= _CODE_DIGITS or self._zeroed >= 0.1 * self.present)
+        zeroed = self._zeroed > 0 and (self.codelike or self._zeroed >= 0.1 * self.present)
         return not self.fractional and (self.overlong or zeroed)
 
     @property

@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from deciban.columns import column
+
 _SPREADSHEET_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #NV #WERT! #N/D"
 # Missing in any column. "NA" is, too, unless it stands among codes like itself.
 MISSING = [
@@ -29,8 +31,8 @@ NO_VALUE = sorted(
 # As programs write truths; spreadsheets do it in the user's language.
 PLAIN_TRUTHS = dict.fromkeys(["true", "wahr", "vrai", "verdadero", "verdadeiro"], True)
 PLAIN_TRUTHS |= dict.fromkeys(["false", "falsch", "faux", "falso"], False)
-TRUTHS = PLAIN_TRUTHS | dict.fromkeys(["yes", "y", "t", "1", "1.0"], True)
-TRUTHS |= dict.fromkeys(["no", "n", "f", "0", "0.0"], False)
+TRUTHS = PLAIN_TRUTHS | {word: bool(truth) for word, truth in column.TRUTHS.items()}
+TRUTHS |= {"1": True, "1.0": True, "0": False, "0.0": False}
 
 CODE = re.compile("[A-Z]{2,5}")
 # Those that NA stands among, as Namibia or North America. Beside LOW and HIGH it is a blank.
