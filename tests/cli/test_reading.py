@@ -1,7 +1,7 @@
 """New rows are read as the training rows were, however few or many they are."""
 
 import pytest
-from commands import TAB, run, train, write
+from commands import TAB, TXT, run, train, write
 
 from deciban.sources import block
 
@@ -52,7 +52,22 @@ def test_a_text_stands_for_the_only_column_with_weight():
     rows = [f"win cash now {n},x,spam\nteam lunch at {n},x,ham\n" for n in range(20)]
     write("train.csv", "message,source,y\n" + "".join(rows))
     assert run("train train.csv -t y -qf").code == 0
-    assert run("predict model.deciban 'cash to win'").column("prediction") == ["spam"]
+    ran = run("predict model.deciban 'cash to win'")
+    assert (ran.column("prediction"), ran.err) == (["spam"], "")
+
+
+def test_the_first_of_some_texts_is_no_header():
+    train(TXT)
+    write("new.csv", "win cash now\nteam lunch\n")
+    assert run("predict model.deciban new.csv").column("prediction") == ["spam", "ham"]
+    write("new.csv", "cash\nteam lunch\n")
+    assert "'cash' was taken to name 'message'" in run("predict model.deciban new.csv").err
+
+
+def test_with_no_header_the_labels_stand_where_they_did():
+    train("a,y,b\n1,1,0\n1,1,1\n0,0,1\n0,0,0\n")
+    ran = run("predict model.deciban", "1,0,1\n0,1,0\n")
+    assert (ran.column("y"), ran.column("prediction")) == (["0", "1"], ["1", "0"])
 
 
 def test_a_label_spelled_as_in_training_is_not_remarked_on():

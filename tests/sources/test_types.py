@@ -98,6 +98,18 @@ def test_measurements_are_not_taken_for_words_in_silence(column):
         assert column(cells) == cells
 
 
+def test_cells_that_never_repeat_are_tidied_too(column):
+    plain = [f"id-{n}" for n in range(2500)]
+    cells = [*plain, " a", "b\t", "cafe\u0301", "c\xa0d", "'=1", '="01"', "N/A", ""]
+    assert column(cells) == [*plain, "a", "b", "café", "c d", "=1", "01", None, None]
+
+
+@pytest.mark.parametrize("zone", ["", "Z", "+02", "-05:00", " UTC"])
+@pytest.mark.parametrize(("part", "micro"), [("", 0), (".250", 250_000), (".000007", 7), (".000007999", 7)])
+def test_timestamps_keep_their_own_clock(column, part, micro, zone):
+    assert column([f"2024-01-31T23:04:05{part}{zone}"] * 2) == [dt.datetime(2024, 1, 31, 23, 4, 5, micro)] * 2
+
+
 def test_a_word_that_often_stands_among_measurements_is_missing(column):
     with pytest.warns(DecibanWarning, match="'refused'.* 14 more"):
         assert column([*range(30), *["refused"] * 15])[29:31] == [29, None]

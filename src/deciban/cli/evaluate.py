@@ -100,9 +100,7 @@ def scored(model: Any, stream: "TableStream") -> "Evaluation":
     with showing_progress(stream, "evaluating"):
         evaluation: Evaluation = stream.run(lambda rows: model.evaluate(rows, target, weight))
     if looks_learned(model.model_, evaluation):
-        say(
-            "note: if the model learned these rows, the figures flatter it; evaluate --folds 5 gives fair ones"
-        )
+        say("note: if the model learned these rows, the figures flatter it; evaluate --folds 5 is fair")
     return evaluation
 
 

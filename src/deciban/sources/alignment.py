@@ -105,6 +105,7 @@ class Alignment:
         return names
 
     def _label_place(self, block: Block) -> int:
+        """The one column that holds only labels; or else, where the training file had them."""
         classes = {loose(str(level_name(label))) for label in self._expected.classes}
         columns = [column.head(1000).drop_nulls().unique().cast(pl.String) for column in block.frame]
         places = [
@@ -112,7 +113,8 @@ class Alignment:
             for place, column in enumerate(columns)
             if len(column) and set(map(loose, column)) <= classes
         ]
-        return places[0] if len(places) == 1 else -1
+        trained = self._expected.styles.get("label_place", -1)
+        return places[0] if len(places) == 1 else trained if 0 <= trained < len(columns) else -1
 
     def _roles(self, name: str) -> dict[str, str]:
         expected = self._expected
@@ -129,6 +131,10 @@ class Alignment:
                     f" it has {listed(self.columns)}"
                 )
             roles |= dict(zip(others, wanted, strict=True))
+            if others != list(positional_names(len(others))):
+                remedy = self._context.options.spell("header", False)
+                taken = f"{listed(others)} was taken to name {listed(wanted)}"
+                self._context.note(f"{name}: {taken}; if it is data, give {remedy}")
         if (
             expected.target
             and expected.target not in roles.values()

@@ -75,7 +75,7 @@ class Expected:
     classes: Sequence[Any] = ()
     levels: Callable[[str], Sequence[str]] = lambda _: ()
     idle: Collection[str] = ()  # Those that the model gives no weight.
-    styles: Mapping[str, str] = field(default_factory=dict)  # The training file's `TableStream.styles`.
+    styles: Mapping[str, Any] = field(default_factory=dict)  # The training file's `TableStream.styles`.
 
     @property
     def names(self) -> list[str]:

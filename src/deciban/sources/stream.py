@@ -6,7 +6,7 @@ suggest. Only where a later block overturns that is the whole surveyed, and the 
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -123,8 +123,8 @@ class TableStream:
         return role if role and self.context.expected.closed else column
 
     @property
-    def styles(self) -> dict[str, str]:
-        """The options that spell out how the data was read, where its columns agree."""
+    def styles(self) -> dict[str, Any]:
+        """How the data was written, where its columns agree. A file of a few rows may not show it."""
         readings = self.settle().values()
         found = {
             "separator": {self._separator},
@@ -132,7 +132,11 @@ class TableStream:
             "dates": {reading.order for reading in readings if isinstance(reading, Date)},
         }
         known = {option: list(filter(None, styles)) for option, styles in found.items()}
-        return {option: styles[0] for option, styles in known.items() if len(styles) == 1}
+        agreed = {option: styles[0] for option, styles in known.items() if len(styles) == 1}
+        columns = [
+            name for name in self.alignment.columns if name not in (self.weight, self.context.row_numbers)
+        ]
+        return {**agreed, "label_place": columns.index(self.target)}
 
     @property
     def share_read(self) -> float:
@@ -228,6 +232,9 @@ class TableStream:
             else:
                 values = given[name] if name in given else pl.repeat(None, len(block.frame), eager=True)
             columns.append(values.alias(roles[name] if expected.closed else name))
+        if not expected.wants_labels:  # A column that has no weight isn't missed.
+            unmet = [name for name in expected.idle if name not in {column.name for column in columns}]
+            columns += [pl.repeat(None, len(block.frame), eager=True).alias(name) for name in unmet]
         return pl.DataFrame(columns)
 
     def _report_labels(self, readings: dict[str, Reading]) -> None:

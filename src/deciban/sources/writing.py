@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
@@ -65,10 +66,8 @@ def _guarded(cells: pl.Series) -> pl.Series:
 def _flat(cells: pl.Series) -> pl.Series:
     """For formats whose cells hold one plain value."""
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration, pl.Object):
-        spelled = [
-            v if v is None else json.dumps(v, ensure_ascii=False, default=str) for v in cells.to_list()
-        ]
-        return pl.Series(cells.name, spelled, pl.String)
+        spell = partial(json.dumps, ensure_ascii=False, default=str) if cells.dtype.is_nested() else str
+        return pl.Series(cells.name, [v if v is None else spell(v) for v in cells.to_list()], pl.String)
     return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
 
 

@@ -174,6 +174,8 @@ def _is_header(cells: list[str], below: list[list[str]], typed: list[int], conte
         return context.options.header
     if _known_names(cells, context):
         return True
+    if context.expected.text_column and len(cells) == 1:  # Texts to classify, one a line.
+        return len(cells[0].split()) < 3
     values, expected = _values_in(cells, typed), set(context.expected.names)
     if expected and expected <= set(positional_names(len(cells) + 2)) and (any(values) or not values):
         return False

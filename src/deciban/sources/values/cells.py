@@ -12,6 +12,7 @@ from deciban.sources.values.words import NO_VALUE, TRUTHS
 
 _PROBES = 48
 _LONGEST_VALUE = 80
+_TELLING_ROWS = 2000
 
 
 def looks_typed(cell: str) -> bool:
@@ -80,18 +81,21 @@ class Cells:
         return self._numbers[decimal]
 
     @cached_property
-    def iso_dates(self) -> pl.Series | None:
-        return dates.read_iso_dates(self.raw)
-
-    @cached_property
     def dates(self) -> tuple[pl.Series, pl.Series]:
-        iso = self.iso_dates if self.iso_dates is not None else dates.read_iso_dates(self.present)
+        iso = dates.read_iso_dates(self.raw, self.varied)
+        iso = dates.read_iso_dates(self.present, self.varied) if iso is None else iso
         return dates.read_dates(self.present) if iso is None else (iso, iso)
 
     @cached_property
     def distinct(self) -> tuple[pl.Series, pl.Series]:
         """Each spelling, with perhaps some of earlier blocks, and the same tidied."""
         return self._spellings.covering(self.raw)
+
+    @cached_property
+    def varied(self) -> bool:
+        """Whether the cells seldom repeat, so that finding the distinct ones would save no work."""
+        some = self.raw.head(_TELLING_ROWS).drop_nulls()
+        return len(self.raw) > _TELLING_ROWS and some.n_unique() > 0.99 * len(some) > _TELLING_ROWS / 2
 
     def counted(self, met: Container[str]) -> Counter[str]:
         """How often each tidied spelling comes: roughly, where all of them have been `met` before."""

@@ -14,7 +14,7 @@ from deciban.runtime.limits import MOST_CLASSES
 from deciban.sources.values import dates
 from deciban.sources.values.cells import Cells, looks_typed
 from deciban.sources.values.spellings import Spellings
-from deciban.sources.values.words import NO_VALUE, TRUTHS
+from deciban.sources.values.words import NO_VALUE, TRUTHS, tidy
 
 # More distinct values than this make a measurement; fewer may be a scale with a word in it, as 0, 1, 2, 3+.
 _MANY = 20
@@ -191,14 +191,16 @@ class Census:
         return best
 
     def _add_words(self, cells: Cells, counted: bool = False) -> None:
-        words = cells.distinct[1].head(_KEPT_WORDS).str.head(40).to_list()
+        some = tidy(cells.raw.drop_nulls().head(_KEPT_WORDS)) if cells.varied else cells.distinct[1]
+        words = some.head(_KEPT_WORDS).str.head(40).to_list()
         if len(self.words) < _KEPT_WORDS:
             self.words.update(words)
         blanks = [word for word in words if word.lower() in NO_VALUE] if len(words) < _KEPT_WORDS else []
         if not counted:
+            self.present += cells.raw.count()
+        if blanks and not counted:
             spellings, tidied = cells.distinct
-            absent = cells.raw.is_in(spellings.filter(tidied.is_in(blanks)).to_list()).sum() if blanks else 0
-            self.present += cells.raw.count() - int(absent)
+            self.present -= int(cells.raw.is_in(spellings.filter(tidied.is_in(blanks)).to_list()).sum())
         if any(cell[:40].lower() in TRUTHS for cell in cells.probes):
             self.truths += cells.truths.count()
         elif not counted and not blanks and len(words) < _KEPT_WORDS and not any(map(looks_typed, words)):

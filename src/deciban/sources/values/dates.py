@@ -15,17 +15,24 @@ _PATTERN = (
     r"\s?(?P<half>[ap]m)? ?(?:Z|UTC|(?-i:[A-Z]{2,4}T))?(?:[-+][0-9]{1,2}(?::?[0-9]{2})?)?)?\s*$"
 )
 LOOKS_LIKE = re.compile(_PATTERN)
-_ISO = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
+_ISO = re.compile(
+    r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.(?:\d{3}){1,3})?)?)?)(Z| UTC|[-+]\d\d(?::?\d\d)?)?"
+)
+# By their lengths.
+_ISO_LAYOUTS = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
+_ISO_LAYOUTS |= {20 + digits: f"{_ISO_LAYOUTS[19]}.%{digits}f" for digits in (3, 6, 9)}
 _SPREADSHEET_EPOCH = 25569  # 1970-01-01, in days as spreadsheets count them.
 
 
-def read_iso_dates(cells: pl.Series) -> pl.Series | None:
+def read_iso_dates(cells: pl.Series, varied: bool) -> pl.Series | None:
     """The quick way, if every cell is in one ISO layout."""
     lengths = cells.str.len_bytes()
-    first = str(cells.max())
-    if len(first) not in _ISO or lengths.min() != lengths.max() or first[10:11] not in "T ":
+    found = _ISO.fullmatch(str(cells.drop_nulls().first()))
+    if not found or lengths.min() != lengths.max() or (found[2] and len(found[1]) == 10):
         return None
-    dates = cells.str.to_datetime(_ISO[len(first)].format(first[10:11]), time_unit="us", strict=False)
+    clocks = cells.str.head(len(found[1])) if found[2] else cells
+    layout = _ISO_LAYOUTS[len(found[1])].format(found[1][10:11])
+    dates = clocks.str.to_datetime(layout, time_unit="us", strict=False, cache=not varied)
     return dates if dates.null_count() == cells.null_count() else None
 
 

@@ -106,7 +106,7 @@ class Words(Reading):
     truths: tuple[str, str] | None = None
 
     def read(self, cells: Cells) -> pl.Series:
-        words = cells.distinct[1]
+        words = tidy(cells.raw) if cells.varied else cells.distinct[1]
         if self.truths:
             spellings = {word: self.truths[truth] for word, truth in TRUTHS.items()}
             words = words.str.to_lowercase().replace_strict(spellings, default=words)
@@ -114,8 +114,9 @@ class Words(Reading):
             words = words.replace(dict(self.renames))
         missing = {*MISSING, "NA"} - self.real
         if len(words) > 1000 or not missing.isdisjoint(words.to_list()):
-            words = words.set(words.is_in(list(missing)), None)
-        return cells.respelled(words)
+            blank = words.is_in(list(missing))
+            words = words.set(blank, None) if blank.any() else words
+        return words if cells.varied else cells.respelled(words)
 
 
 def tidy_names(names: list[str]) -> list[str]:

@@ -43,6 +43,17 @@ FORMULA_START = r"\s*[-+=@]"
 
 def tidy(cells: pl.Series) -> pl.Series:
     """Without padding or what makes a spreadsheet keep a cell as text, and with accents composed."""
+    if len(cells) < 1000:
+        return _tidied(cells)
+    # In the order of bytes, spaces and the apostrophe come before the bracket.
+    cell = pl.first()
+    odd = (cell < "(") | cell.str.starts_with("=") | cell.str.contains(r"\s$")
+    odd |= cell.str.len_bytes() != cell.str.len_chars()
+    rows = cells.to_frame().select(odd).to_series().arg_true()
+    return cells.clone().scatter(rows, _tidied(cells.gather(rows))) if len(rows) else cells
+
+
+def _tidied(cells: pl.Series) -> pl.Series:
     cell = pl.first().str.strip_chars().str.replace(f"^'({FORMULA_START}|0[0-9]+$)", "$1")
     cell = cell.str.replace('^="([0-9]+)"$', "$1")
     cell = cell.str.replace_all("\xa0", " ", literal=True).str.normalize("NFC")
