@@ -295,9 +295,10 @@ class Bayes(Classifier, ABC):
         priors: Any = None,
     ) -> tuple[Ints, Floats]:
         """As `decide`, but each row's place in `classes_` (-1 for unsure), and the probabilities."""
-        parts = list(as_batches(X)) or [[]] if is_stream(X) else [X]
+        parts: list[Any] = [*as_batches(X)] if is_stream(X) else [X]
         answers = [
-            decide(self.model_, self._batch(part), min_probability, costs, allowed, priors) for part in parts
+            decide(self.model_, self._batch(part), min_probability, costs, allowed, priors)
+            for part in parts or [[]]
         ]
         choices, probabilities = map(np.concatenate, zip(*answers, strict=True))
         places = np.append(self._classes.places(self.model_.classes.values), UNSURE)

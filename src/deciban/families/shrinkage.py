@@ -8,6 +8,7 @@ import numpy as np
 from deciban.families.base import Setting
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
+from deciban.runtime.primitives import add_taken
 
 STRENGTHS = np.array([0.25, 1.0, 4.0, 16.0, 64.0])
 
@@ -31,8 +32,17 @@ class Shrunk(NamedTuple):
     ) -> None:
         """Add to (classes, rows) `into` the evidence for rows at `places`, less their own `leave`."""
         known = np.full(self.nats.shape, np.nan) if self.nats.size < len(places) else _NOTHING
-        add = _add_held_out.sized(len(places) * (len(self.priors) + 4))
-        add(*self, known, setting.class_counts, weight, places, labels, leave, into)
+        add = _add_held_out.sized(len(places) * (len(self.priors) / 20 + 3))
+        add(
+            *self,
+            known,
+            setting.class_counts,
+            weight,
+            places.view(np.uint32),
+            labels.view(np.uint32),
+            leave,
+            into,
+        )
 
 
 @kernel
@@ -50,11 +60,9 @@ def _add_held_out(
 ) -> None:
     """`known`, unless it is empty, saves working out the same logarithm twice."""
     for each in range(len(nats)):
-        source, target = nats[each], into[each]
-        for row in range(len(places)):
-            target[row] += weight * source[np.uint32(places[row])]
+        add_taken(into[each], weight, nats[each], places)
     for row in range(len(places)):
-        label, place, own = np.uint32(labels[row]), np.uint32(places[row]), leave[row]
+        label, place, own = labels[row], places[row], leave[row]
         usual = len(known) > 0 and own == 1
         change = known[label, place] if usual else np.nan
         if change != change:

@@ -19,7 +19,7 @@ _lock = threading.Lock()
 
 
 def compile_kernel(
-    function: Callable[..., Any], helpers: list[tuple[Callable[..., Any], Callable[..., Any], bool]]
+    function: Callable[..., Any], helpers: list[tuple[Callable[..., Any], Callable[..., Any]]]
 ) -> Any:
     """A dispatcher for `function`. Empties `helpers`, each of which Numba needs to hear of once."""
     with _lock:
@@ -42,8 +42,8 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
         return self._load_overload(signature, target_context)
 
 
-def _register(call: Callable[..., Any], body: Callable[..., Any], reorder: bool) -> None:
-    options = {**_OPTIONS, "forceinline": True, "fastmath": {"reassoc", "contract"} if reorder else False}
+def _register(call: Callable[..., Any], body: Callable[..., Any]) -> None:
+    options = {**_OPTIONS, "forceinline": True}
     overload(call, jit_options=options, strict=False)(wraps(body)(lambda *types: body))
 
 
@@ -53,7 +53,7 @@ def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 _fma = intrinsic(_fused_multiply_add)
-_register(product_error, lambda a, b: _fma(a, b, -(a * b)), reorder=False)
+_register(product_error, lambda a, b: _fma(a, b, -(a * b)))
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

@@ -23,8 +23,8 @@ STEP_SECONDS = 5e-7  # One turn of a short inner loop in the interpreter.
 LOAD_SECONDS = 0.15  # Half of what importing Numba and loading cached code takes.
 COMPILE_SECONDS = 1.5
 
-# (function, the function to compile in its place, whether sums may be reordered)
-HELPERS: list[tuple[Callable[..., Any], Callable[..., Any], bool]] = []
+# (function, the function to compile in its place)
+HELPERS: list[tuple[Callable[..., Any], Callable[..., Any]]] = []
 
 
 class Policy:
@@ -80,18 +80,18 @@ def kernel(function: Callable[P, R]) -> Kernel[P, R]:
 
 def helper(function: F) -> F:
     """Mark a function that kernels call. It stays an ordinary function."""
-    HELPERS.append((function, function, False))
+    HELPERS.append((function, function))
     return function
 
 
-def loop_for(call: Callable[..., Any], reorder: bool = False) -> Callable[[F], F]:
+def loop_for(call: Callable[..., Any]) -> Callable[[F], F]:
     """Give the loop that stands for a one-line NumPy `call` in compiled code.
 
-    Kernels use `call`, which keeps them quick in the interpreter. `reorder` lets the loop's sum vectorise.
+    Kernels use `call`, which keeps them quick in the interpreter.
     """
 
     def register(loop: F) -> F:
-        HELPERS.append((call, loop, reorder))
+        HELPERS.append((call, loop))
         return loop
 
     return register

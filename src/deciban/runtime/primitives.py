@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from deciban.runtime.arrays import Array, Floats
+from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.kernels import helper, loop_for
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -43,6 +43,16 @@ def add_scaled(total: Floats, scale: float, values: Array) -> None:
 def _add_scaled(total: Floats, scale: float, values: Array) -> None:
     for i in range(len(total)):
         total[i] += scale * values[i]
+
+
+def add_taken(total: Floats, scale: float, values: Floats, places: Ints) -> None:
+    total += scale * values[places]
+
+
+@loop_for(add_taken)
+def _add_taken(total: Floats, scale: float, values: Floats, places: Ints) -> None:
+    for i in range(len(places)):
+        total[i] += scale * values[np.uint32(places[i])]
 
 
 @helper

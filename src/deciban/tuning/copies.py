@@ -33,7 +33,7 @@ def counts_to_leave(examples: Examples, times: Floats | None = None) -> Floats:
         return counts
     first = batch.column(batch.names[0])
     if len(counts) <= _FEW_ROWS or (len(batch.names) == 1 and infer_kind(first, rows) == "category"):
-        return np.minimum(counts / rows, 1.0)
+        return np.asarray(np.minimum(counts / rows, 1.0))
     repeats = rows / np.gcd.reduce(rows.astype(np.int64))  # The whole table may be there several times.
     if first.storage == "counts" or (repeats == 1).all():
         return counts

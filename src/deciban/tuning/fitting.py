@@ -26,7 +26,7 @@ def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
         sample = _sampled(stream)
         if not sample.pieces:
             return empty
-        model, piece, leave = _planned(empty, *sample.pieces, strict)
+        model, piece, leave = _planned(empty, sample.pieces[0], strict)
         examples, recipe_id = piece.examples, f"{int(piece.keys.sum()):016x}"
         weights = replace(model.weights, unit=usual_leave(examples, leave), recipe_id=recipe_id)
         with serial_blas():

@@ -78,33 +78,17 @@ def fit_at(weights: Floats, offsets: Floats, evidence: Floats, labels: Labels) -
     np.add(evidence, (labels.base[1:] - labels.base[0] + offsets).astype(np.float32)[:, None], out=shares[1:])
     shares[0] = 0
     shares -= shares.max(axis=0)
-    own = np.empty(len(labels.classes), np.float32)
-    _pick.sized(len(own))(shares, labels.classes, own)
+    places = labels.classes * np.int64(len(labels.classes)) + np.arange(len(labels.classes))
+    own = shares.take(places, mode="wrap")
     np.exp(np.maximum(shares, -30, out=shares), out=shares)
-    np.add.reduce(shares, axis=0, out=by_row[0])
-    shares /= by_row[0]
-    np.subtract(np.log(by_row[0]), own, out=by_row[0])
-    np.negative(shares, out=residuals)
-    np.einsum("kn,kn->n", shares, shares, out=by_row[1])
-    _finish_rows.sized(3 * len(own))(labels.classes, residuals, by_row[1], by_row[2])
+    losses, doubts, surprises = by_row
+    shares /= np.add.reduce(shares, axis=0, out=losses)
+    np.subtract(np.log(losses), own, out=losses)
+    np.maximum(1 - np.einsum("kn,kn->n", shares, shares), 0, out=doubts)
+    misses = 1 - shares.take(places, mode="wrap")
+    np.negative(shares, out=residuals).put(places, misses, mode="wrap")
+    np.sqrt(2 * misses + 1e-9, out=surprises)
     return Fit(weights, offsets, evidence, shares, residuals, by_row)
-
-
-@kernel
-def _pick(scores: Floats, classes: Ints, own: Floats) -> None:
-    for row in range(len(classes)):
-        own[row] = scores[np.uint32(classes[row]), row]
-
-
-@kernel
-def _finish_rows(classes: Ints, residuals: Floats, doubts: Floats, surprises: Floats) -> None:
-    """`residuals` comes in as minus the probabilities, and `doubts` as the sum of their squares."""
-    for row in range(len(classes)):
-        residuals[np.uint32(classes[row]), row] += np.float32(1)
-        surprises[row] = residuals[np.uint32(classes[row]), row]
-    for row in range(len(classes)):
-        doubts[row] = max(np.float32(1) - doubts[row], np.float32(0))
-        surprises[row] = np.sqrt(np.float32(2) * surprises[row] + np.float32(1e-9))
 
 
 def fit_weights(
