@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from deciban.insight.reasons import Case, Reason
-from deciban.insight.wording import clipped, counted, padded, percent, times, width_of
+from deciban.insight.wording import clipped, counted, padded, percent, signed, times, width_of
 
 _SLIGHT = 0.05  # Decibans that print as zero.
 _FIGURES_WIDTH, _LEAST_SPAN = 35, 14
@@ -54,12 +54,13 @@ def _chart(rows: list[tuple[str, float]], winner: str, runner_up: str, width: in
         halves = min(round(min(abs(decibans) * scale, 2 * span)), 2 * (left if decibans < 0 else span - left))
         whole, half = block * (halves // 2), halves % 2
         against, towards = (half_left * half + whole, "") if decibans < 0 else ("", whole + half_right * half)
-        figure = f"{round(decibans, 1) + 0.0:+8.1f}" if abs(decibans) < 1e5 else f"{decibans:+8.1g}"
         bar = f"{against:>{left}}{axis}{towards:<{span - left}}"
         if width_of(name) > name_width:  # It gets a line of its own.
             lines.append(f"  {name}")
             name = ""
-        lines.append(f"  {padded(name, name_width)} {bar}  {figure}  {_odds(decibans, runner_up)}")
+        lines.append(
+            f"  {padded(name, name_width)} {bar}  {signed(decibans):>8}  {_odds(decibans, runner_up)}"
+        )
     lines.insert(-1, "  " + rule * (name_width + span + 12))
     return lines
 

@@ -11,13 +11,14 @@ from deciban.insight.importance import Importance, ranked
 from deciban.insight.profiles import (
     all_words_that_fit,
     is_bag,
+    largest_classes,
     posteriors,
     profiles,
     telling_words,
     value_names,
 )
 from deciban.insight.summary import summarise
-from deciban.insight.wording import clipped, count, grid, percent
+from deciban.insight.wording import clipped, count, grid, percent, signed
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import unknown
@@ -33,7 +34,7 @@ def listing(
     """The whole model, or the tables of `terms`, or their lines for `values`. `most` is lines a table."""
     found = profiles(model, _WORDS_READ if most or values else all_words_that_fit(model), values)
 
-    largest = np.sort(np.argsort(-model.class_counts, kind="stable")[: _MOST_CLASSES if most else None])
+    largest = np.sort(largest_classes(model, _MOST_CLASSES if most else None))
     classes = np.array([model.classes.place(label) for label in labels]) if labels else largest
     sections: list[list[str]] = []
     if terms:
@@ -64,7 +65,7 @@ def _named(found: list[Profile], name: str) -> list[Profile]:
 
 
 def _priors(model: Model, most: int | None) -> list[str]:
-    order = np.sort(np.argsort(-model.class_counts, kind="stable")[:most]).tolist()
+    order = sorted(largest_classes(model, most))
     rows = [
         (model.classes.values[c], count(model.class_counts[c]), _share(model.scorecard.priors[c]))
         for c in order
@@ -89,10 +90,6 @@ def _importances(scored: list[Importance], most: int | None) -> list[str]:
 
 def _more(n: int) -> list[str]:
     return [f"  and {n:,} more; --all shows them"] if n > 0 else []
-
-
-def _signed(decibans: float) -> str:
-    return f"{round(decibans, 1) + 0.0:+.1f}"
 
 
 def _share(value: float) -> str:
@@ -133,7 +130,7 @@ def _table(
         "P(class | value)": (posteriors(likelihoods[entries], model.scorecard.priors), percent),
     }
     if model.options.weighed and len(classes) <= 2:  # A textbook model's evidence follows from the others.
-        blocks["decibans"] = nats[entries] * DECIBANS, _signed
+        blocks["decibans"] = nats[entries] * DECIBANS, signed
     heads = ["value", "count", *(clipped(label, 12) for _ in blocks for label in labels)]
     rows = [
         [names[entry], count(counts[entry].sum())]

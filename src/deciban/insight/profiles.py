@@ -91,6 +91,10 @@ def _with_words(profile: Profile, term: Any, tally: Any, setting: Setting, words
     )
 
 
+def largest_classes(model: Model, most: int | None) -> list[int]:
+    return list(np.argsort(-model.class_counts, kind="stable")[:most].tolist())
+
+
 def is_group(profile: Profile) -> bool:
     return len(profile.values) > 1
 

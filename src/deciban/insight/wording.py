@@ -31,6 +31,14 @@ def percent(share: float | None) -> str:
     return ">99.9%" if share >= 0.9995 else "<0.1%" if share < 0.0005 else f"{share:.1%}"
 
 
+def signed(decibans: float) -> str:
+    """
+    >>> signed(2.26), signed(-0.01), signed(-math.inf)
+    ('+2.3', '+0.0', '-inf')
+    """
+    return f"{round(decibans, 1) + 0.0:+.1f}" if abs(decibans) < 1e5 else f"{decibans:+.1g}"
+
+
 def times(decibans: float) -> str:
     """The factor on the odds, whichever way it goes.
 

@@ -1,6 +1,6 @@
 """Making the next item of a sequence while the caller works on this one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from deciban.runtime.threads import thread_count
@@ -24,3 +24,15 @@ def ahead(items: Iterator[T]) -> Iterator[T]:
             coming = reader.submit(next, items, None)
             yield current
             current = coming.result()
+
+
+def begun(work: Callable[[], T]) -> Callable[[], T]:
+    """Start `work` now, if there is a thread to spare. Calling the result waits for it."""
+    if thread_count() == 1:
+        return work
+    from concurrent.futures import ThreadPoolExecutor
+
+    helper = ThreadPoolExecutor(1, "deciban-reader")
+    coming = helper.submit(work)
+    helper.shutdown(wait=False)
+    return coming.result

@@ -13,7 +13,7 @@ from deciban.families.base import Profile
 from deciban.insight import evaluation_text, wording
 from deciban.insight.evaluation import PRECISIONS, Evaluation
 from deciban.insight.importance import Importance, by_column, ranked
-from deciban.insight.profiles import is_bag, posteriors, profiles, telling_words
+from deciban.insight.profiles import is_bag, largest_classes, posteriors, profiles, telling_words
 from deciban.insight.summary import summarise
 from deciban.insight.testing import looks_learned
 from deciban.model.model import Model
@@ -68,7 +68,7 @@ def write_report(model: Model, path: PathLike, evaluation: Evaluation | None = N
 def _context(
     model: Model, found: list[Profile], scored: Sequence[Importance], n_classes: int, n_words: int
 ) -> dict[str, Any]:
-    largest = np.argsort(-model.class_counts, kind="stable")[:n_classes].tolist()
+    largest = largest_classes(model, n_classes)
     labels, priors = model.classes.values, model.scorecard.priors
     terms = [(entry.term, entry.decibans, f"{entry.decibans:.2f}") for entry in scored if entry.decibans > 0]
     columns = [(name, value, f"{value:.2f}") for name, value in by_column(scored).items() if value > 0]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import count, islice
 from math import isnan
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ import polars as pl
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.threads import split_by
 from deciban.sources import block, limits
-from deciban.sources.ahead import ahead
+from deciban.sources.ahead import ahead, begun
 from deciban.sources.block import Block
 from deciban.sources.decoding import chunks, chunks_between, decoding, encoding_of, first_lines, lines_of
 from deciban.sources.formats.dialect import NO_SEPARATOR, SAMPLE_BYTES, Dialect, OpenQuote, find_dialect
@@ -21,6 +22,8 @@ from deciban.sources.formats.grid import Grid
 from deciban.sources.formats.layout import SAMPLE_ROWS, Record, check_width, find_layout
 from deciban.sources.inputs import Input
 from deciban.sources.options import Context
+
+_Parsed: TypeAlias = tuple[pl.DataFrame, int, int]  # Rows, and the lines and bytes that they took.
 
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)?")
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*')
@@ -36,6 +39,7 @@ def read_delimited(source: Input, context: Context, span: tuple[int, int] | None
     pieces = chunks_between(source, span, size) if span else ahead(chunks(source, context, size))
     to_the_end = span is None or span[1] >= source.size
     waiting = deque(islice(pieces, 2))
+    early = None  # The next chunk, parsed in the hope that a row starts with it.
     while waiting:
         closes = not carried or _gather_quoted(carried, waiting, pieces, f"{source.name}, line {line}")
         data = carried + waiting.popleft()
@@ -44,8 +48,14 @@ def read_delimited(source: Input, context: Context, span: tuple[int, int] | None
         while line < grid.layout.first_line and start < len(data):
             start, line = _LINE.match(data, start).end(), line + 1  # type: ignore[union-attr]
         last = to_the_end and not waiting
+        parse: Callable[[], _Parsed | None] = partial(_whole_rows, data[start:], dialect, grid, last)
+        if early and not (carried or start or last):
+            parse = early
+        # Polars leaves cores idle at the start and end of each chunk, so two chunks are under way at once.
+        hopeful = waiting and line > grid.layout.first_line and not carried
+        early = begun(partial(_whole_rows, waiting[0], dialect, grid, False)) if hopeful else None
         with decoding(source, context):
-            split = _split if closes else partial(_by_python, closes=False)
+            split = partial(_split, parse=parse) if closes else partial(_by_python, closes=False)
             blocks, lines, carried = split(data[start:], line, dialect, grid, last)
             yield from blocks
         line += lines
@@ -100,15 +110,20 @@ def _survey(source: Input, context: Context) -> tuple[Dialect, Grid, int]:
     return dialect, Grid(layout, source.name, context, dialect.separator), size
 
 
-def _split(
-    data: bytes, line: int, dialect: Dialect, grid: Grid, last: bool
-) -> tuple[list[Block], int, bytes]:
-    """Blocks, the number of lines that they took, and the start of a row that ends in the next chunk."""
+def _whole_rows(data: bytes, dialect: Dialect, grid: Grid, last: bool) -> _Parsed | None:
     end = _last_row_end(data)
     if last and end == len(data):
         end = _before_blank_lines(data)
-    if end and not (grid.held or dialect.wrapped) and (regular := _by_polars(data[:end], dialect, grid)):
-        frame, lines = regular
+    regular = _by_polars(data[:end], dialect, grid) if end and not dialect.wrapped else None
+    return regular and (*regular, end)
+
+
+def _split(
+    data: bytes, line: int, dialect: Dialect, grid: Grid, last: bool, parse: Callable[[], _Parsed | None]
+) -> tuple[list[Block], int, bytes]:
+    """Blocks, the number of lines that they took, and the start of a row that ends in the next chunk."""
+    if not grid.held and (regular := parse()):
+        frame, lines, end = regular
         whole = grid.block(
             frame, _line_finder(data[:end], line, dialect) if lines > len(frame) else line.__add__
         )

@@ -40,7 +40,7 @@ class Grid:
                 f"{self._where} {line_of(0)} on: {used[0]} was left out; give it a name",
             )
         return Block(
-            frame.drop(self._spare),
+            frame.drop(self._spare) if self._spare else frame,
             lambda row: f"{self._where} {line_of(row)}",
             parsed=frozenset(name for name, dtype in frame.schema.items() if dtype != pl.String),
             headless=self.layout.header is None,

@@ -96,6 +96,9 @@ class Census:
             return
         likely = cells.probes if kind == "date" else [cell for cell in cells.probes if looks_typed(cell)]
         dated = len(likely) if kind == "date" else sum(bool(dates.LOOKS_LIKE.match(cell)) for cell in likely)
+        for fit, tried in ((self.dates, dated), (self.numbers, len(likely) > dated)):
+            if not tried and len(fit.strays) <= _FEW_WORDS:
+                fit.strays.update(cells.probes)
         if not likely:
             self._add_words(cells)
             if kind == "number":
