@@ -133,10 +133,8 @@ class TableStream:
         }
         known = {option: list(filter(None, styles)) for option, styles in found.items()}
         agreed = {option: styles[0] for option, styles in known.items() if len(styles) == 1}
-        columns = [
-            name for name in self.alignment.columns if name not in (self.weight, self.context.row_numbers)
-        ]
-        return {**agreed, "label_place": columns.index(self.target)}
+        before = self.alignment.columns[: self.alignment.columns.index(self.target)]
+        return {**agreed, "label_place": len(set(before) - {self.weight, self.context.row_numbers})}
 
     @property
     def share_read(self) -> float:
