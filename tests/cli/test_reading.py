@@ -5,6 +5,8 @@ from commands import TAB, TXT, run, train, write
 
 from deciban.sources import block
 
+pytestmark = pytest.mark.usefixtures("scratch")
+
 EUROPEAN = "x;day;y\n1,5;25/01/2024;A\n2,5;26/01/2024;A\n1.200,5;25/07/2024;B\n1.300;26/07/2024;B\n"
 
 
