@@ -10,7 +10,7 @@ from pathlib import Path
 
 DECIBAN = str(Path(sys.executable).with_name("deciban"))
 # Public data sets, laid out as docs/figures.md describes. Rows that need them are left out without them.
-DATA = Path(os.environ.get("DECIBAN_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+DATA = Path(os.environ.get("DECIBAN_DATA", Path(__file__).with_name("data")))
 
 
 @dataclass(frozen=True)
