@@ -14,7 +14,8 @@ from deciban.families.bag_term import BagTerm
 from deciban.families.base import Adder, Card, Evidence
 from deciban.families.token_table import SPAN_LENGTH, SPAN_SHIFT, Found, Layout, Tables, remembering
 from deciban.runtime.arrays import Array, Floats, Ints
-from deciban.runtime.kernels import kernel, loop_for
+from deciban.runtime.kernels import helper, kernel, loop_for
+from deciban.runtime.primitives import prefetch
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
 
@@ -40,6 +41,7 @@ class Parts(NamedTuple):
 
 
 NOTHING = np.zeros(0)
+_AHEAD, _CACHED_VALUES = 24, 1 << 16
 _SLACK = 1e-9  # Zeros are counted in fractional amounts, which round.
 
 
@@ -174,19 +176,13 @@ def _add_rows_loop(
         )
 
 
-def _warm(tokens: Ints, spans: Ints, table: Floats) -> float:
-    return 0.0
-
-
-@loop_for(_warm)
-def _read_ahead(tokens: Ints, spans: Ints, table: Floats) -> float:
-    """Brings a document's rows into the cache."""
-    total = 0.0
-    for token in tokens[: len(tokens) if len(table) else 0]:
-        span = max(spans[token], 0)
-        first, length = np.uint64(span >> SPAN_SHIFT), np.uint64(max((span & SPAN_LENGTH) - 1, 0))
-        total += table[first] + table[first + (length >> np.uint64(1))] + table[first + length]
-    return total
+@helper
+def _fetch_ahead(tokens: Ints, entry: int, spans: Ints, table: Floats) -> None:
+    """A later token's span, and the row of one that is nearer."""
+    prefetch(spans, tokens[np.uint64(entry + _AHEAD)])
+    start = spans[tokens[np.uint64(entry + _AHEAD // 2)]] >> SPAN_SHIFT
+    for line in (0, 8, 16):
+        prefetch(table, start + line)
 
 
 @kernel
@@ -203,16 +199,16 @@ def _score(  # noqa: C901
     by_class: Floats,
     constant: Floats,
     scores: Floats,
-) -> float:
-    """What it returns is only there to keep the reads ahead."""
-    n_classes, warmth = scores.shape[1], 0.0
+) -> None:
+    n_classes = scores.shape[1]
+    fetching = len(tokens) - _AHEAD if n_classes > 2 and len(by_entry) > _CACHED_VALUES else 0
     for document in range(len(scores)):
         line, uses, shared = scores[document], 0.0, 0.0
-        if n_classes > 2:
-            warmth += _warm(tokens[firsts[document] : firsts[document + 1]], spans, by_entry)
         first, second = 0.0, 0.0  # Two classes are summed in registers.
         waiting, waiting_amount = -1, 0.0  # Longer rows are added two at a time.
         for entry in range(firsts[document], firsts[document + 1]):
+            if entry < fetching:
+                _fetch_ahead(tokens, entry, spans, by_entry)
             token = tokens[np.uint64(entry)]
             span = spans[token]
             if span < 0:
@@ -242,4 +238,3 @@ def _score(  # noqa: C901
         if empty_counts or firsts[document + 1] > firsts[document]:
             for label in range(len(constant)):
                 line[label] += constant[label]
-    return warmth

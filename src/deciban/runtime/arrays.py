@@ -1,5 +1,6 @@
 """Short names for the array types in signatures."""
 
+from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,3 +27,11 @@ def offsets(lengths: Ints | list[int]) -> Ints:
     edges = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=edges[1:])
     return edges
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Starting on a cache line, so that a kernel's vectors don't straddle two."""
+    size = prod(shape)
+    room = np.zeros(size + 7)
+    start = -room.__array_interface__["data"][0] % 64 // 8
+    return room[start : start + size].reshape(shape)

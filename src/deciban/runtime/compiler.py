@@ -8,11 +8,12 @@ from functools import wraps
 from typing import Any
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
 from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, overload
 
-from deciban.runtime.primitives import product_error
+from deciban.runtime.primitives import prefetch, product_error
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 _lock = threading.Lock()
@@ -52,7 +53,19 @@ def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
     return signature, lambda context, builder, signature, values: builder.fma(*values)
 
 
-_fma = intrinsic(_fused_multiply_add)
+def _fetch_early(context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        address, flag = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(call, [address, flag(0), flag(3), flag(1)])  # To read, into every cache, as data.
+
+    return numba.void(array, numba.int64), generate
+
+
+_fma, _fetch = intrinsic(_fused_multiply_add), intrinsic(_fetch_early)
+_register(prefetch, lambda array, index: _fetch(array, index))
 _register(product_error, lambda a, b: _fma(a, b, -(a * b)))
 
 

@@ -35,6 +35,10 @@ def sum_error(a: Any, b: Any) -> Any:
     return (a - (total - part)) + (b - part)
 
 
+def prefetch(array: Array, index: Any) -> None:
+    """Compiled, asks early for a cache line of a 1-D array. Any index is safe."""
+
+
 def add_scaled(total: Floats, scale: float, values: Array) -> None:
     total += np.float64(scale) * values
 
@@ -66,5 +70,7 @@ def copy_tile(values: Array, top: int, left: int, height: int, width: int, tile:
     else:
         for column in range(width):
             source, target = values[top:, left + column], tile[:, column]
+            for row in range(height, 2 * height, 8):  # Too many columns at once for the processor to foresee.
+                prefetch(source, row)
             for row in range(height):
                 target[row] = source[row]

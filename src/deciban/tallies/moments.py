@@ -13,10 +13,10 @@ import numpy as np
 
 from deciban.columns.batch import Names, NumberRows
 from deciban.columns.column import warn_of_infinity
-from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.arrays import Array, Floats, Ints, aligned_zeros
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.kernels import helper, kernel
-from deciban.runtime.primitives import copy_tile, product_error, sum_error
+from deciban.runtime.primitives import copy_tile, prefetch, product_error, sum_error
 from deciban.runtime.threads import in_threads, split_by, split_evenly
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
 
@@ -135,15 +135,17 @@ def count_moments(
     infinite: set[str] = set()
 
     def count_part(part: slice) -> Moments:
-        tile = np.empty((_TILE_ROWS, _LANES + 8))
+        tile = aligned_zeros(min(_TILE_ROWS, n_rows), min(width if width < 3 else -(-width // 8) * 8, _LANES))
         bands: list[Floats] = []
         for chunk in split_by(part.stop - part.start, chunk_rows):
             rows = slice(part.start + chunk.start, part.start + chunk.stop)
             values, times = numbers(rows), np.empty(0) if counts is None else counts[rows]
             for band, (bottom, top) in enumerate(pairwise(_BAND_EDGES)):
                 if band == len(bands):
-                    bands.append(np.zeros((n_classes, blocks, 6 * _LANES)))
-                if not add(values, labels[rows], times, bottom, top, least, as_flags, tile, bands[band]):
+                    bands.append(aligned_zeros(n_classes, blocks, 6 * _LANES))
+                if not add(
+                    values, labels[rows], times, bottom, top, least, as_flags, tile, tile.ravel(), bands[band]
+                ):
                     break
             else:
                 infinite.update(_refuse_or_find_infinite(names, values, rows.start, least))
@@ -184,50 +186,60 @@ def _add_moments(
     least: float,
     as_flags: bool,
     tile: Floats,
+    flat: Floats,
     sums: Floats,
 ) -> int:
     """Add the values whose size is from `bottom` up to `top`. Returns how many were larger, or too low.
 
-    With `counts` empty, each row counts once.
+    With `counts` empty, each row counts once. `flat` is `tile` as one run.
     """
     n_rows, width = values.shape
-    beyond = 0
+    beyond, along_rows = 0, values.strides[1] == values.itemsize
     for start in range(0, n_rows, _TILE_ROWS):
         height = min(_TILE_ROWS, n_rows - start)
         for block in range(sums.shape[1]):
             lanes = min(_LANES, width - block * _LANES)
-            padded = lanes if lanes < 3 else -(-lanes // 8) * 8  # To whole vectors.
+            padded = lanes if lanes < 3 else -(-lanes // 8) * 8  # To whole vectors. The rest are never read.
             copy_tile(values, start, block * _LANES, height, lanes, tile)
-            for row in range(height if as_flags or not start or sums.shape[1] > 1 else 0):
-                _finish_line(tile[row], lanes, padded, as_flags)
+            if as_flags:
+                _make_flags(flat)
+            plain = not (len(counts) or bottom or _count_unusual(flat, top, least))
             for row in range(height):
                 line, into = tile[row], sums[np.uint32(labels[start + row]), block]
-                if len(counts):
-                    beyond += _add_weighted(line, padded, counts[start + row], bottom, top, least, into)
+                if along_rows and start + row + _TILE_ROWS < n_rows:  # The next tile loads meanwhile.
+                    coming = values[start + row + _TILE_ROWS]
+                    for lane in range(0, lanes, 8):
+                        prefetch(coming, block * _LANES + lane)
+                if plain:
+                    _add_plain(line, padded, into)
                 else:
-                    beyond += _add_once(line, padded, bottom, top, least, into)
+                    count = counts[start + row] if len(counts) else 1.0
+                    beyond += _add_weighted(line, padded, count, bottom, top, least, into)
     return beyond
 
 
 @helper
-def _finish_line(line: Floats, lanes: int, padded: int, as_flags: bool) -> None:
-    for lane in range(lanes, padded):
-        line[lane] = np.nan
-    for lane in range(lanes if as_flags else 0):
-        line[lane] = (1.0 if line[lane] > 0 else 0.0) if abs(line[lane]) < np.inf else line[lane]
+def _make_flags(values: Floats) -> None:
+    for place in range(len(values)):
+        values[place] = (1.0 if values[place] > 0 else 0.0) if abs(values[place]) < np.inf else values[place]
 
 
 @helper
-def _add_once(line: Floats, lanes: int, bottom: float, top: float, least: float, sums: Floats) -> int:
-    beyond = 0
+def _count_unusual(values: Floats, top: float, least: float) -> int:
+    unusual = 0
+    for place in range(len(values)):
+        unusual += not ((abs(values[place]) < top) & (values[place] >= least))
+    return unusual
+
+
+@helper
+def _add_plain(line: Floats, lanes: int, sums: Floats) -> None:
+    """The usual case: every value is there, in the first band, once."""
     for lane in range(lanes):
-        inside = (abs(line[lane]) >= bottom) & (abs(line[lane]) < top)
-        beyond += (abs(line[lane]) >= top) | (line[lane] < least)
-        x = line[lane] if inside else 0.0
-        sums[lane] += 1.0 if inside else 0.0
+        x = line[lane]
+        sums[lane] += 1.0
         _add_exactly(sums, lane + _LANES, x, -0.0)
         _add_exactly(sums, lane + 2 * _LANES, x * x, product_error(x, x))
-    return beyond
 
 
 @helper

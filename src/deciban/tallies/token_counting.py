@@ -9,12 +9,13 @@ import numpy as np
 from deciban.columns.bags import Bags
 from deciban.columns.grams import N_GROUPS
 from deciban.runtime.arrays import Array, Floats, Ints, offsets
-from deciban.runtime.kernels import kernel, loop_for
+from deciban.runtime.kernels import helper, kernel
+from deciban.runtime.primitives import prefetch
 from deciban.runtime.threads import in_threads, thread_count
 from deciban.tallies.token_counts import TokenCounts, groups_of
 
 _ENTRIES_A_THREAD = 1 << 17
-_AHEAD = 32
+_AHEAD = 6
 
 
 def count_tokens(
@@ -42,7 +43,7 @@ def count_tokens(
             class_rows,
             room,
             *span,
-            np.zeros(n_tokens + 1),
+            np.zeros(n_tokens),
             used,
             sums,
             ends,
@@ -71,19 +72,11 @@ def count_tokens(
     return TokenCounts(bags.keys[tokens], firsts, classes, counts, lexicon), totals
 
 
-def _warm(rows: Ints, firsts: Ints, tokens: Ints, amounts: Array) -> float:
-    return 0.0
-
-
-@loop_for(_warm)
-def _read_ahead(rows: Ints, firsts: Ints, tokens: Ints, amounts: Array) -> float:
-    """Brings the start of each row into the cache. The sum is only there to keep the reads."""
-    total = 0.0
+@helper
+def _fetch_row(start: int, tokens: Ints, amounts: Array) -> None:
     for step in range(0, 64, 8):
-        for row in rows:
-            entry = np.uint64(min(firsts[np.uint64(row)] + step, len(tokens) - 1))
-            total += tokens[entry] + amounts[entry]
-    return total
+        prefetch(amounts, start + step)
+        prefetch(tokens, start + step)
 
 
 @kernel
@@ -104,16 +97,13 @@ def _add_up(
     ends: Ints,
     lengths: Ints,
 ) -> None:
-    """Lists each class's tokens and their sums from `ends[class]` on, and moves that past them.
-
-    `running` has one spare place at its end.
-    """
+    """Lists each class's tokens and their sums from `ends[class]` on, and moves that past them."""
     for label in range(first_class, last_class):
         start = end = ends[label]
         crowded = 4 * (room[label + 1] - start) > len(lengths)  # Then a sweep beats noting each new token.
         for rank in range(class_rows[label], class_rows[label + 1]):
-            if rank % _AHEAD == 0 and len(tokens):
-                running[-1] = _warm(order[rank : rank + _AHEAD], firsts, tokens, amounts)
+            if rank + _AHEAD < len(order):
+                _fetch_row(firsts[order[rank + _AHEAD]], tokens, amounts)
             row = order[rank]
             weight = weights[row]
             for entry in range(firsts[row], firsts[row + 1]):
