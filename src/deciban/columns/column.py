@@ -240,7 +240,7 @@ class ListColumn(Column):
         taken = ListColumn(
             self.name, values[rows] if isinstance(rows, slice) else [values[i] for i in rows.tolist()]
         )
-        if self.storage == "number":  # However many of its stray words are taken.
+        if vars(self).get("storage") == "number":  # However many of its stray words are taken.
             taken.storage = "number"
         return taken
 

@@ -130,7 +130,10 @@ def _from_rows(rows: Sequence[Any], rows_are_tokens: bool) -> Batch:
             return _assemble(list(map(ListColumn, names, columns)), named=False, n_rows=len(rows))
     if tables := [kind.__name__ for kind in types if hasattr(kind, "columns")]:
         raise DecibanError(f"X is a list of {tables[0]}s; join them into one table")
-    return _documents(ListColumn(TEXT, rows if isinstance(rows, list) else list(rows)), str in types)
+    column = ListColumn(TEXT, rows if isinstance(rows, list) else list(rows))
+    if types == {str}:
+        column.storage = "string"
+    return _documents(column, str in types)
 
 
 def _documents(column: Column, has_strings: bool = False) -> Batch:

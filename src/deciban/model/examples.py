@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deciban.columns.batch import Batch
-from deciban.columns.column import ArrayColumn, Column
+from deciban.columns.column import ArrayColumn, Column, ListColumn
 from deciban.columns.intake import as_batch, as_column
 from deciban.columns.spelling import level_name, match_names
 from deciban.runtime.arrays import Floats, Ints
@@ -54,7 +54,7 @@ def read_examples(batch: Batch, y: Any, sample_weight: Any = None) -> Examples:
         batch, column, weight = _take_column(batch, sample_weight, "sample_weight")
         counts = _checked_counts(column)
     codes, values = labels.distinct()
-    if labels.storage == "tokens":
+    if isinstance(labels, ListColumn) and labels.take(slice(0, 1)).storage == "tokens":
         raise DecibanError("Unknown label type: lists; give one label a row")
     for value in values:
         if isinstance(value, float | np.floating) and np.isfinite(value) and value % 1:
