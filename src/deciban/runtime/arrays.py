@@ -29,6 +29,11 @@ def offsets(lengths: Ints | list[int]) -> Ints:
     return edges
 
 
+def sorting_order(values: Array) -> Ints:
+    """`argsort`, in one pass where the values are a few sorted runs."""
+    return np.argsort(values, kind="stable" if np.count_nonzero(values[1:] < values[:-1]) < 8 else None)
+
+
 def aligned_zeros(*shape: int) -> Floats:
     """Starting on a cache line, so that a kernel's vectors don't straddle two."""
     size = prod(shape)

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from deciban.columns.factorize import factorize
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats, Ints, sorting_order
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import scramble
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
@@ -178,8 +178,7 @@ def sum_equal(cells: Ints, classes: Ints, counts: Floats) -> tuple[Ints, Ints, F
     sizes = (cells.max(axis=1) + 1).tolist()
     if prod(sizes) < 2**46:
         keys = np.ravel_multi_index((*cells, classes), (*sizes, int(classes.max()) + 1))
-        two_runs = np.count_nonzero(keys[1:] < keys[:-1]) < 8  # Then a merge sort takes one pass.
-        order = np.argsort(keys, kind="stable" if two_runs else None)
+        order = sorting_order(keys)
         changes = np.diff(keys.take(order)) != 0
     else:
         order = np.lexsort((classes, *cells[::-1]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from deciban.columns.column import Column
 from deciban.columns.factorize import factorize
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats, Ints, sorting_order
 from deciban.tallies.grid import least_shift, snap
 
 # Four times as many cells are kept as are used, so that forgetting rows can restore the finer grid.
@@ -27,7 +27,7 @@ def ordered(codes: Ints, values: "Sequence[str | None] | Floats", shift: int = 0
     levels: Levels
     if isinstance(values, np.ndarray):
         snapped = snap(values, shift)
-        order = np.argsort(snapped)
+        order = sorting_order(snapped)
         ranked = snapped[order]
         is_new = np.concatenate(([True], ranked[1:] != ranked[:-1]))[: len(ranked)] & (ranked == ranked)
         levels = ranked[is_new]
