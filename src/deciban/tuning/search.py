@@ -22,7 +22,7 @@ _MOST_CUTS = 12
 _MEMORY = 0.85  # One group's measure is noisy, so it is pooled with about six before it.
 _LEAST_TRIES = 4
 _LEAST_REAL_SHARE = 0.2
-_LEAST_GAIN, _LEAST_NATS = 0.001, 0.15  # For each try: a share of the loss, and an amount.
+_LEAST_GAIN, _LEAST_NATS = 0.0006, 0.15  # For each try: a share of the loss, and an amount.
 _LEAST_SIGMAS = 2.0  # With fewer, small tables sometimes kept groups that cost a tenth in log loss.
 _GROUPS_PER_REFIT = 12
 

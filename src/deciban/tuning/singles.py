@@ -18,7 +18,7 @@ CODES = "whole numbers that act as codes"
 _LEAST_CODES, _MOST_CODE_COUNTS = 8, 20_000_000
 # Codes must gain twice what neighbouring values do, and then this many nats, and this share of the labels'
 # entropy. Without the share, a measurement whose values happen to recur gets a table of thousands of levels.
-_CODE_NATS, _CODE_SHARE = 5.0, 0.03
+_CODE_NATS, _CODE_SHARE = 5.0, 0.01
 _ROWS_FOR_THREADS = 5000
 
 
