@@ -56,7 +56,11 @@ class Kernel(Generic[P, R]):
         if self._on_disk is None:
             source = Path(self.function.__code__.co_filename)
             index = f"{source.stem}.{self.function.__name__}-*.nbi"
-            self._on_disk = any((source.parent / "__pycache__").glob(index))
+            users = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "numba")  # noqa: PTH111
+            elsewhere = Path(os.environ.get("NUMBA_CACHE_DIR") or users).glob(
+                f"{source.parent.name}_*/{index}"
+            )
+            self._on_disk = any(source.parent.glob(f"__pycache__/{index}")) or any(elsewhere)
         return self._on_disk
 
     def _load(self) -> Callable[P, R]:
