@@ -1,6 +1,7 @@
 """Every way of handing over a table, and what is said of a bad one."""
 
 import datetime as dt
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from support import TAB, TAB_LABELS, TXT, TXT_LABELS, mixed
 
-from deciban import AutoBayes, DecibanError, DecibanWarning, NaiveBayes
+from deciban import AutoBayes, DecibanError, DecibanWarning, NaiveBayes, set_threads
 
 FORMS = {
     "pandas": lambda table: table.to_pandas(),
@@ -241,3 +242,17 @@ def test_priors_stay_with_their_labels():
     assert_allclose(model.predict_proba(nothing), [[1 / 3, 2 / 3, 0]])
     assert model.relabel({"A": "Z"}).priors == pytest.approx({"B": 2 / 3, "Z": 1 / 3})
     assert_allclose(model.set_params(priors="uniform").predict_proba(nothing), [[0.5, 0.5]])
+
+
+@pytest.mark.parametrize("family", ["gaussian", "categorical", "kernel"])
+def test_fitting_an_array_needs_little_more_memory(family, kernel_mode):
+    kernel_mode("compiled")
+    X, y = np.random.default_rng(0).integers(20, size=(40_000, 200)) * 1.0, np.arange(40_000) % 3
+    set_threads(2)
+    NaiveBayes(family).fit(X[:5000], y[:5000])
+    tracemalloc.start()
+    NaiveBayes(family).fit(X, y)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    set_threads(None)
+    assert peak < X.nbytes / 10

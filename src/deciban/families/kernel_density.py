@@ -42,7 +42,9 @@ class KernelDensity(Term):
         tally.expect_axes([True])
 
     def count(self, rows: Rows) -> CellCounts:
-        return count_cells([coded_numbers(rows.batch.column(self.columns[0]))], *rows[1:])
+        # A view of its own, or the batch would keep a copy and the codes of every column until the end.
+        column = rows.batch.column(self.columns[0]).take(slice(None))
+        return count_cells([coded_numbers(column)], *rows[1:])
 
     def card(self, tally: CellCounts, setting: Setting) -> LookupCard:
         xs, nats, _ = _tabulated(tally, setting, _STEPS)
