@@ -51,11 +51,11 @@ def as_batch(X: Any, rows_are_tokens: bool = False) -> Batch:
 
 
 def is_stream(X: Any) -> bool:
-    return (
-        type(X).__name__ in ("LazyFrame", "RecordBatchReader")
-        or isinstance(X, Iterator)
-        or hasattr(type(X), "is_table_stream")
-    )
+    return type(X).__name__ == "LazyFrame" or hasattr(type(X), "is_table_stream") or reads_once(X)
+
+
+def reads_once(X: Any) -> bool:
+    return isinstance(X, Iterator) or type(X).__name__ == "RecordBatchReader"
 
 
 def as_batches(X: Any, rows_are_tokens: bool = False) -> Iterator[Batch]:

@@ -82,8 +82,12 @@ class Bayes(Classifier, ABC):
         """So that a copy doesn't share the waiting rows."""
         return {**vars(self), "_counted": self.model_, "_waiting": None} if self._waiting else vars(self)
 
-    def __sklearn_is_fitted__(self) -> bool:
+    @property
+    def _is_fitted(self) -> bool:
         return "_counted" in vars(self)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._is_fitted
 
     def _examples(self, X: Any, y: Any, sample_weight: Any, model: Model) -> ExampleStream:
         if library_of(X) == "dask" or type(X).__name__ == "Partitions":
@@ -106,7 +110,7 @@ class Bayes(Classifier, ABC):
     def set_params(self, **params: Any) -> Self:
         """On a fitted model, new `priors` or `alpha` take effect at once; the others at the next `fit`."""
         super().set_params(**params)
-        if hasattr(self, "_counted") and params.keys() & {"priors", "alpha"}:
+        if self._is_fitted and params.keys() & {"priors", "alpha"}:
             with suppress(DecibanError):  # By scikit-learn's rules, it is for `fit` to refuse a setting.
                 given, model = self._options(), self.model_
                 priors = self._classes.by_label(given.priors)
@@ -129,17 +133,17 @@ class Bayes(Classifier, ABC):
         self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: Any = None
     ) -> Self:
         """Learn these rows too. New labels are welcome at any time, so `classes` is never needed."""
-        if classes is None and sample_weight is None and hasattr(self, "_counted"):
+        if classes is None and sample_weight is None and self._is_fitted:
             if self._waiting is None or len(self._waiting.rows) >= MOST_WAITING:
                 self._waiting = WaitingRows(self.model_)
             if self._waiting.admit(X, y):
                 self.skipped_ = 0
                 return self
-        model = self.model_ if hasattr(self, "model_") else Model(self._options())
+        model = self.model_ if self._is_fitted else Model(self._options())
         examples = self._examples(X, y, sample_weight, model)
         declared = self._declared.including(() if classes is None else np.asarray(classes, object).tolist())
         model = self._grown(model, examples)
-        if not hasattr(self, "model_") and not model.class_counts.any():
+        if not self._is_fitted and not model.class_counts.any():
             raise examples.nothing_to_learn()
         return self._keep(model, examples, declared)
 
@@ -153,15 +157,15 @@ class Bayes(Classifier, ABC):
         """A new model that holds both models' tallies."""
         if not isinstance(other, Bayes):
             raise DecibanError(f"can't merge a model with a {type(other).__name__}")
-        if not hasattr(other, "model_") or not hasattr(self, "model_"):
-            return self._holding(getattr(other, "model_", None) or self.model_)
+        if not other._is_fitted or not self._is_fitted:
+            return self._holding((other if other._is_fitted else self).model_)
         both = self._holding(self.model_.merged(other.model_))
         both._declared = self._declared.including(other._declared.values)
         return both
 
     def blank(self) -> Self:
         """An empty model with this one's recipe. Count a shard with its `partial_fit`, then merge."""
-        return self._holding(self.model_.blank()) if hasattr(self, "model_") else copy(self)
+        return self._holding(self.model_.blank()) if self._is_fitted else copy(self)
 
     def relabel(self, changes: Mapping[Any, Any]) -> Self:
         """Rename classes, join them by giving them one name, or drop them with None."""
@@ -295,11 +299,11 @@ class Bayes(Classifier, ABC):
         priors: Any = None,
     ) -> tuple[Ints, Floats]:
         """As `decide`, but each row's place in `classes_` (-1 for unsure), and the probabilities."""
-        parts: list[Any] = [*as_batches(X)] if is_stream(X) else [X]
-        answers = [
-            decide(self.model_, self._batch(part), min_probability, costs, allowed, priors)
-            for part in parts or [[]]
-        ]
+
+        def answer(part: Any) -> tuple[Ints, Floats]:
+            return decide(self.model_, self._batch(part), min_probability, costs, allowed, priors)
+
+        answers = list(map(answer, as_batches(X) if is_stream(X) else [X])) or [answer([])]
         choices, probabilities = map(np.concatenate, zip(*answers, strict=True))
         places = np.append(self._classes.places(self.model_.classes.values), UNSURE)
         return places[choices], self._widened(probabilities, 0.0)
@@ -384,7 +388,7 @@ class Bayes(Classifier, ABC):
         return to_sql(self.model_, table, dialect)
 
     def _repr_html_(self) -> str | None:
-        if not hasattr(self, "model_") or not self.model_.class_counts.any():
+        if not self._is_fitted or not self.model_.class_counts.any():
             return None
         from deciban.insight.report import compact_report
 

@@ -115,7 +115,7 @@ def _values_in(bins: Ints, axis: Axis, tally: CellCounts, place: int, rng: "np.r
         return np.array(axis.levels, object)[bins].tolist()
     levels = np.asarray(tally.levels[place])
     in_bin = np.searchsorted(axis.cuts, levels, side="right")[:, None] == np.arange(axis.size)
-    counts = np.bincount(tally.cells[place] + 1, tally.counts)[1:]
+    counts = tally.totals(place)
     low, high = cell_ends(levels[draw(in_bin * counts[:, None], bins, rng)], tally.shifts[place])
     return low + (high - low) * rng.random(len(bins))
 

@@ -56,8 +56,7 @@ def binned(tally: CellCounts, axes: Sequence[Axis], n_classes: int) -> Entries:
 def quantile_cuts(tally: CellCounts, place: int, n_bins: int) -> Floats:
     """Cuts for bins of about equal count along one numeric axis."""
     levels = np.asarray(tally.levels[place], np.float64)
-    counts = np.bincount(tally.cells[place] + 1, tally.counts, len(levels) + 1)[1:]
-    return cuts_between(levels, tally.shifts[place], quantile_ends(counts, n_bins))
+    return cuts_between(levels, tally.shifts[place], quantile_ends(tally.totals(place), n_bins))
 
 
 def group_name(columns: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from deciban.columns.batch import Batch, Names
-from deciban.columns.spelling import is_blank, level_name
+from deciban.columns.spelling import is_blank
 from deciban.families.base import Rows, Setting, Term, WeighedTerm
 from deciban.model.classes import Classes, same_priors
 from deciban.model.examples import Examples
@@ -99,7 +99,8 @@ class Model:
 
     def counted(self, examples: Examples) -> Self:
         """This recipe with the tallies of these examples alone. They come from `planned`."""
-        shard = self._with_classes(self.classes.including(examples.labels, examples.label_dtype), empty=True)
+        classes = self.classes.including(examples.labels, examples.label_dtype)
+        shard = replace(self, tallies={})._with_classes(classes)
         rows = shard.rows(examples)
         class_counts = np.bincount(rows.labels, rows.counts, rows.n_classes).astype(np.float64)
         # A term over many columns, or over text, shares its own work out.
@@ -148,6 +149,15 @@ class Model:
         return self._with_classes(self.classes.only((self.class_counts > 0).tolist()))
 
     def merged(self, other: Self) -> Self:
+        self._check_mergeable(other)
+        # The weights that have seen more rows stay.
+        first, second = sorted(
+            (self, other), key=lambda m: -m.class_counts.sum() * m.weights.adapts * m.options.weighed
+        )
+        both = first.plus(second).pruned()
+        return replace(both, weights=replace(both.weights, adapts=True))
+
+    def _check_mergeable(self, other: Self) -> None:
         if self.options.weighed != other.options.weighed:
             raise DecibanError("can't merge a NaiveBayes model with an AutoBayes one")
         if self.options.alpha != other.options.alpha:
@@ -176,12 +186,6 @@ class Model:
             raise DecibanError("can't merge a model whose columns have names with one whose columns don't")
         if self.schema.names and other.schema.names and not set(self.schema.names) & set(other.schema.names):
             raise DecibanError("can't merge models that share no column")
-        # The weights that have seen more rows stay.
-        first, second = sorted(
-            (self, other), key=lambda m: -m.class_counts.sum() * m.weights.adapts * m.options.weighed
-        )
-        both = first.plus(second).pruned()
-        return replace(both, weights=replace(both.weights, adapts=True))
 
     def blank(self) -> Self:
         """The recipe alone, with no count in any class."""
@@ -201,17 +205,13 @@ class Model:
         if isinstance(options.priors, tuple):
             shares = classes.places(labels), self.classes.shares(options.priors, self.class_counts)
             totals = np.bincount(shares[0] + 1, shares[1])[1:].tolist()
-            options = replace(
-                options, priors=tuple(zip(map(str, map(level_name, classes.values)), totals, strict=True))
-            )
+            options = replace(options, priors=tuple(zip(classes.names, totals, strict=True)))
         return replace(self._regrouped(classes, classes.places(labels)), options=options)
 
-    def _with_classes(self, classes: Classes, empty: bool = False) -> Self:
+    def _with_classes(self, classes: Classes) -> Self:
         if classes is self.classes or classes.names == self.classes.names:
             return self
-        return (replace(self, tallies={}) if empty else self)._regrouped(
-            classes, classes.places(self.classes.values)
-        )
+        return self._regrouped(classes, classes.places(self.classes.values))
 
     def _regrouped(self, classes: Classes, new_class: Ints) -> Self:
         n = len(classes)

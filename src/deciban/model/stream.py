@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from deciban.columns.intake import as_batches, is_stream
+from deciban.columns.intake import as_batches, is_stream, reads_once
 from deciban.model.examples import Examples, read_examples
 from deciban.model.model import Model
 from deciban.runtime.errors import DecibanError, warn
@@ -29,7 +29,7 @@ class ExampleStream:
     @contextmanager
     def replayable(self) -> Iterator[None]:
         """Within this, even a stream that can be read only once can be read again, from a temporary file."""
-        if not isinstance(self._X, Iterator) and type(self._X).__name__ != "RecordBatchReader":
+        if not reads_once(self._X):
             yield
             return
         import pickle

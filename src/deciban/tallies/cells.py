@@ -55,6 +55,10 @@ class CellCounts(Tally):
         ]
         return self.summed(axes, self.classes, self.counts)
 
+    def totals(self, axis: int) -> Floats:
+        """Each level's count over all classes and other axes."""
+        return np.bincount(self.cells[axis] + 1, self.counts, len(self.levels[axis]) + 1)[1:]
+
     def dense(self, n_classes: int, axis: int = 0) -> Floats:
         """(levels, classes) for one axis, blanks left out."""
         places = (self.cells[axis].astype(np.int64) + 1) * n_classes + self.classes
