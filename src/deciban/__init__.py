@@ -9,20 +9,20 @@ if TYPE_CHECKING:
     from deciban.estimators.auto_bayes import AutoBayes
     from deciban.estimators.loading import load
     from deciban.estimators.naive_bayes import NaiveBayes
-    from deciban.families.custom import Family
-    from deciban.families.text import Text
     from deciban.runtime.errors import DecibanError, DecibanWarning
     from deciban.runtime.threads import set_threads
     from deciban.sources.tables import read_table
+    from deciban.terms.text.options import Text
+    from deciban.terms.textbook.custom import Family
 
 # Each name is imported on first use, so that `import deciban` costs nothing.
 _HOMES = {
     "AutoBayes": "estimators.auto_bayes",
     "DecibanError": "runtime.errors",
     "DecibanWarning": "runtime.errors",
-    "Family": "families.custom",
+    "Family": "terms.textbook.custom",
     "NaiveBayes": "estimators.naive_bayes",
-    "Text": "families.text",
+    "Text": "terms.text.options",
     "load": "estimators.loading",
     "read_table": "sources.tables",
     "set_threads": "runtime.threads",

@@ -9,10 +9,10 @@ import pytest
 import regex
 
 from deciban import DecibanError, Text
-from deciban.columns.bags import read_bags, read_grams
-from deciban.columns.grams import Cut
-from deciban.columns.lexicon import Lexicon, composed
-from deciban.columns.words import split_words
+from deciban.columns.tokens.bags import read_bags, read_grams
+from deciban.columns.tokens.grams import Cut
+from deciban.columns.tokens.lexicon import Lexicon, composed
+from deciban.columns.tokens.words import split_words
 from deciban.runtime.threads import set_threads
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}&&\p{L}]"

@@ -9,8 +9,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from deciban import AutoBayes, NaiveBayes, Text, load, read_table
 from deciban.columns.intake import as_batch
-from deciban.families.bags import choose_bag
-from deciban.families.base import Rows, Setting
+from deciban.terms.base import Rows, Setting
+from deciban.terms.text.choice import choose_bag
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -17,7 +17,7 @@ from deciban.cli.main import UsageError, say
 from deciban.runtime.errors import DecibanError
 
 if TYPE_CHECKING:
-    from deciban.insight.evaluation import Evaluation
+    from deciban.evaluate.evaluation import Evaluation
     from deciban.sources.stream import TableStream
 
 MOST_FOLDED_ROWS = 500_000
@@ -58,8 +58,8 @@ def add_label_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from deciban.insight.evaluation import PRECISIONS
-    from deciban.insight.evaluation_text import describe
+    from deciban.evaluate.evaluation import PRECISIONS
+    from deciban.evaluate.wording import describe
 
     precisions = tuple(args.precision or PRECISIONS)
     if not all(0 < precision <= 1 for precision in precisions):
@@ -94,7 +94,7 @@ def _of_model(args: argparse.Namespace) -> "Evaluation":
 
 
 def scored(model: Any, stream: "TableStream") -> "Evaluation":
-    from deciban.insight.testing import looks_learned
+    from deciban.evaluate.testing import looks_learned
 
     target, weight = stream.target, stream.weight
     with showing_progress(stream, "evaluating"):

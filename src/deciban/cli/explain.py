@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
     model = load(args.model)
     stream = open_data(args.data, args, model, wants_labels=False)
     if args.output:
-        from deciban.sources.writing import output_format, write_table
+        from deciban.cli.output.writing import output_format, write_table
 
         output_format(args.output)
         check_output(args.output, [args.model, stream])
@@ -107,10 +107,10 @@ def _chosen(
 def _print(
     estimator: Any, rows: list[tuple[int, "pl.DataFrame"]], more: bool, args: argparse.Namespace
 ) -> None:
+    from deciban.cli.views.bars import draw
+    from deciban.cli.views.worked import Teacher
     from deciban.columns.intake import as_batch
-    from deciban.insight.bars import draw
-    from deciban.insight.reasons import cases
-    from deciban.insight.worked import Teacher
+    from deciban.explain.reasons import cases
     from deciban.model.decisions import priors_for
 
     model = estimator.model_

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from deciban import load
     from deciban.runtime.files import replacing
-    from deciban.sources.terminal import printable
+    from deciban.runtime.terminal import printable
 
     check_output(args.output, [args.model])
     query = load(args.model).to_sql(args.table, args.sql) + "\n"

@@ -10,7 +10,7 @@ from deciban.mail.spam_filter import SpamFilter
 from deciban.mail.verdicts import HAM, HAM_CUTOFF, LABELS, LEAST_MESSAGES, SPAM, SPAM_CUTOFF, Cutoffs
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.progress import progress
-from deciban.sources.terminal import printable
+from deciban.runtime.terminal import printable
 
 _SPAM_CUTOFFS = (0.5, 0.9, 0.99, 0.999, 0.9999)
 

@@ -10,8 +10,8 @@ from deciban.cli.main import say
 from deciban.mail.location import model_path
 from deciban.mail.verdicts import HAM, LEAST_MESSAGES, SPAM, UNSURE, Cutoffs, Judgement
 from deciban.runtime.errors import DecibanError, warn
+from deciban.runtime.terminal import printable
 from deciban.sources.mail.boxes import Message, read_messages, standard_input
-from deciban.sources.terminal import printable
 
 if TYPE_CHECKING:
     from deciban.mail.rows import Row

@@ -19,7 +19,7 @@ from typing import Any, NoReturn
 
 import deciban
 from deciban.runtime.errors import DecibanError, DecibanWarning, unknown
-from deciban.sources.terminal import printable
+from deciban.runtime.terminal import printable
 
 COMMANDS = {
     "train": "make a model from labelled data",

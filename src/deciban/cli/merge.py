@@ -10,7 +10,7 @@ from pathlib import Path
 from deciban.cli.data import check_output
 from deciban.cli.main import UsageError
 from deciban.cli.updating import holding, new_model_at
-from deciban.sources.terminal import printable
+from deciban.runtime.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

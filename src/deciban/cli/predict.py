@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
     if args.top is not None and args.top < 1:
         raise UsageError("--top must be at least 1")
     from deciban import load
-    from deciban.sources.writing import output_format
+    from deciban.cli.output.writing import output_format
 
     output_format(args.output)
     model = load(args.model)
@@ -77,9 +77,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _predict(model: Any, stream: "TableStream", args: argparse.Namespace) -> None:
-    from deciban.sources.answers import Answers
-    from deciban.sources.echo import Echo
-    from deciban.sources.writing import is_typed, write_table
+    from deciban.cli.output.answers import Answers
+    from deciban.cli.output.echo import Echo
+    from deciban.cli.output.writing import is_typed, write_table
 
     classes, expected = model.classes_.tolist(), stream.context.expected
     least = _SURE if args.fill and args.min_probability is None and not args.cost else args.min_probability

@@ -8,7 +8,7 @@ import argparse
 from deciban.cli.labels import read_renames
 from deciban.cli.main import UsageError
 from deciban.cli.updating import holding, updating
-from deciban.sources.terminal import printable
+from deciban.runtime.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

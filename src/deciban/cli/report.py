@@ -9,7 +9,7 @@ import sys
 
 from deciban.cli.data import DATA_HELP, add_reading_options, check_output, open_data
 from deciban.cli.evaluate import add_label_options, scored
-from deciban.sources.terminal import printable
+from deciban.runtime.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from deciban import load
-    from deciban.insight.report import report_page, write_report
+    from deciban.export.report import report_page, write_report
 
     model = load(args.model)
     stream = open_data(args.data, args, model, target=args.target, weight=args.weight) if args.data else None

@@ -7,7 +7,7 @@ deciban show reviews.deciban --value refund
 
 import argparse
 
-from deciban.sources.terminal import printable
+from deciban.runtime.terminal import printable
 
 _MOST_LINES = 16
 
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from deciban import load
-    from deciban.insight.listing import listing
+    from deciban.cli.views.listing import listing
 
     sections = listing(
         load(args.model).model_, args.terms, args.value, args.label, None if args.all else _MOST_LINES

@@ -20,7 +20,7 @@ from deciban.cli.labels import PRIORS_HELP, read_priors
 from deciban.cli.main import UsageError
 from deciban.cli.updating import check_free, new_model_at
 from deciban.runtime.errors import warn
-from deciban.sources.terminal import printable
+from deciban.runtime.terminal import printable
 
 if TYPE_CHECKING:
     from deciban.columns.kinds import Kind
@@ -99,7 +99,7 @@ def run(args: argparse.Namespace) -> None:
     if not args.quiet:
         print(printable(f"Saved {args.output}.\n{model.summary()}", keep="\n"), flush=True)
     if sample:
-        from deciban.insight.estimate import training_notes
+        from deciban.cli.views.estimate import training_notes
 
         for line in training_notes(model, sample.frame(), target, weight):
             print(printable(line, keep="\n"))

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from deciban.cli.data import add_model_and_data, add_reading_options, open_data, showing_progress
-from deciban.insight.wording import counted
 from deciban.runtime.errors import DecibanError, listed, warn
-from deciban.sources.terminal import printable
+from deciban.runtime.terminal import printable
+from deciban.runtime.wording import counted
 
 
 @contextmanager
@@ -57,7 +57,7 @@ def add_row_arguments(parser: argparse.ArgumentParser) -> None:
 
 def change_rows(args: argparse.Namespace, method: str, done: str) -> None:
     """Call the estimator's `method` on the rows, and say what was `done`."""
-    from deciban.sources.answers import is_answer
+    from deciban.cli.output.answers import is_answer
 
     with updating(args.model) as model:
         before = model.class_count_.sum()

@@ -21,17 +21,17 @@ from deciban.model.decisions import UNSURE, decide, priors_for
 from deciban.model.examples import read_examples
 from deciban.model.model import Model
 from deciban.model.options import Options
-from deciban.model.scorecard import Scale
 from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.files import PathLike
+from deciban.scorecard.scorer import Scale
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from deciban.insight.evaluation import Evaluation
-    from deciban.insight.summary import Summary
+    from deciban.evaluate.evaluation import Evaluation
+    from deciban.explain.summary import Summary
 
 _counting = threading.Lock()
 
@@ -336,31 +336,31 @@ class Bayes(Classifier, ABC):
 
     def explain(self, X: Any, priors: Any = None) -> "pl.DataFrame":
         """Columns `row, term, value, label, decibans`. A label's decibans add up to its score."""
-        from deciban.insight.explanation import explain
+        from deciban.explain.explanation import explain
 
         return explain(self.model_, self._batch(X), priors_for(self.model_, priors))
 
     def tables(self) -> "dict[str, pl.DataFrame]":
         """The priors, and for each term P(value | class) and P(class | value)."""
-        from deciban.insight.tables import tables
+        from deciban.explain.tables import tables
 
         return tables(self.model_)
 
     def importances(self) -> "pl.DataFrame":
         """Terms, ranked by the evidence that they give for the true class of an average row."""
-        from deciban.insight.tables import importances
+        from deciban.explain.tables import importances
 
         return importances(self.model_)
 
     def summary(self) -> "Summary":
         """What was inferred for each column, what was left out and what was joined."""
-        from deciban.insight.summary import summarise
+        from deciban.explain.summary import summarise
 
         return summarise(self.model_)
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "Evaluation":
         """How good the model is on labelled rows that it hasn't learned from."""
-        from deciban.insight.testing import evaluate
+        from deciban.evaluate.testing import evaluate
 
         return evaluate(self.model_, self._examples(X, y, sample_weight, self.model_))
 
@@ -368,7 +368,7 @@ class Bayes(Classifier, ABC):
         self, X: Any, y: Any, sample_weight: Any = None, folds: int = 5, groups: Any = None, time: Any = None
     ) -> "Evaluation":
         """How good these settings are on rows held out in turn. Needs no fit, and changes nothing."""
-        from deciban.insight.testing import cross_validate
+        from deciban.evaluate.testing import cross_validate
 
         options = self._options()
         return cross_validate(
@@ -377,20 +377,20 @@ class Bayes(Classifier, ABC):
 
     def report(self, path: PathLike, X: Any = None, y: Any = None, sample_weight: Any = None) -> None:
         """Write one HTML page that works offline. With labelled rows, it shows how good the model is too."""
-        from deciban.insight.report import write_report
+        from deciban.export.report import write_report
 
         write_report(self.model_, path, None if X is None else self.evaluate(X, y, sample_weight))
 
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """A SELECT of the table's columns, `prediction`, and `p_<label>` for each class."""
-        from deciban.insight.sql import to_sql
+        from deciban.export.sql import to_sql
 
         return to_sql(self.model_, table, dialect)
 
     def _repr_html_(self) -> str | None:
         if not self._is_fitted or not self.model_.class_counts.any():
             return None
-        from deciban.insight.report import compact_report
+        from deciban.export.report import compact_report
 
         return compact_report(self.model_)
 

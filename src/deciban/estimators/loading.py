@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from deciban.estimators.auto_bayes import AutoBayes
 from deciban.estimators.naive_bayes import NaiveBayes
-from deciban.families.custom import Family
 from deciban.model.classes import Classes
 from deciban.model.file import load_model
 from deciban.runtime.files import PathLike
+from deciban.terms.textbook.custom import Family
 
 
 def load(path: PathLike, families: Iterable[type[Family] | Family] = ()) -> NaiveBayes | AutoBayes:

@@ -10,18 +10,18 @@ from typing import cast
 
 import numpy as np
 
-from deciban.families.text import Text
-from deciban.families.text_features import N_BANDS, OPENING_VOTES, PER_GROUP, RATIOS, VOTES
-from deciban.families.weighed_text import WeighedText
 from deciban.model.model import Model
 from deciban.model.options import Options
 from deciban.model.schema import ColumnInfo, Schema
 from deciban.model.weights import Weights
 from deciban.runtime.arrays import Floats
+from deciban.scorecard.bags.features import N_BANDS, OPENING_VOTES, PER_GROUP, RATIOS, VOTES
 from deciban.tallies.tokens import TokenTally
+from deciban.terms.text.featured import WeighedText
+from deciban.terms.text.options import Text
 
 # For each column, the weights of the rarest pairs' votes and ratios, and of the opening: see
-# families/text_features.py. They are rounded from a logistic regression on held-out mail of the SpamAssassin
+# scorecard/bags/features.py. They are rounded from a logistic regression on held-out mail of the SpamAssassin
 # corpus: split at random and by date, with 15 to 2,000 of a label, with and without its headers. A free
 # weight for every feature did worse on other splits. Fit them again if the features change.
 _WEIGHTS = {"headers": (0.2, 0.3, 0.0), "route": (0.1, 0.45, 0.1), "text": (0.3, 0.6, 0.2)}

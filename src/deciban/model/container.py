@@ -15,7 +15,7 @@ from deciban.runtime.errors import DecibanError
 from deciban.runtime.files import PathLike, replacing
 from deciban.tallies.base import State
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _DTYPES = {"F": "f", "I": "i", "U": "u"}
 _ARRAY = "\0array"  # A key that no state has of its own.
@@ -40,8 +40,11 @@ def write_state(state: State, path: PathLike, mode: int = 0o666) -> None:
         file.write(save(arrays, metadata))
 
 
-def read_state(path: PathLike, mapped: bool = False) -> State:
-    """With `mapped`, arrays are read-only views of the file, which isn't read whole or checksummed."""
+def read_state(path: PathLike, mapped: bool = False) -> tuple[int, State]:
+    """The format's version and the state.
+
+    With `mapped`, arrays are read-only views of the file, which isn't read whole or checksummed.
+    """
     with Path(path).open("rb") as file:
         if not Path(path).stat().st_size:
             raise DecibanError(f"{path} is empty, so it isn't a deciban model")
@@ -69,7 +72,7 @@ def read_state(path: PathLike, mapped: bool = False) -> State:
         raise
     except (SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise damaged(path) from error
-    return state
+    return int(version), state
 
 
 def damaged(path: PathLike) -> DecibanError:

@@ -4,23 +4,23 @@ import datetime as dt
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from deciban.columns.kinds import Kind
-from deciban.families.base import Term, WeighedTerm
-from deciban.families.custom import Family
-from deciban.families.registry import term_class
 from deciban.model.classes import Classes
 from deciban.model.container import damaged, read_state, write_state
+from deciban.model.migration import from_format_1
 from deciban.model.model import Model
 from deciban.model.options import Options, restore_family
-from deciban.model.schema import ColumnInfo, Schema
+from deciban.model.schema import Schema
 from deciban.model.weights import Weights
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.files import PathLike
 from deciban.tallies.base import State, expect, stored
+from deciban.terms.base import Term, WeighedTerm
+from deciban.terms.registry import term_class
+from deciban.terms.textbook.custom import Family
 
 _LABEL_READERS = {"date": dt.date.fromisoformat, "datetime": dt.datetime.fromisoformat, "Decimal": Decimal}
 
@@ -33,12 +33,7 @@ def save_model(model: Model, path: PathLike, extra: State | None = None, mode: i
     weights = model.weights
     state = {
         "options": model.options.state(),
-        "schema": {
-            "names": model.schema.names,
-            "named": model.schema.named,
-            "columns": list(model.schema.columns.items()),
-            "sparse_width": model.schema.sparse_width,
-        },
+        "schema": model.schema.state(),
         "target": model.target,
         "weight": model.weight,
         "labels": [_label_state(label) for label in model.classes.values],
@@ -62,8 +57,9 @@ def load_model(
     path: PathLike, families: Sequence[type[Family]] = (), mapped: bool = False
 ) -> tuple[Model, State]:
     """The model and its `extra`. `mapped` leaves large arrays on disk until they are touched."""
-    state = read_state(path, mapped)
+    version, state = read_state(path, mapped)
     try:
+        state = from_format_1(state) if version == 1 else state
         return _restored(state, families, mapped), _with_labels(state["extra"], _restore_label)
     except DecibanError:
         raise
@@ -88,7 +84,7 @@ def _restored(state: State, families: Sequence[type[Family]], mapped: bool) -> M
             tallies[term.key] = term.tally_type.from_state(saved["tally"] | {"mapped": mapped}, len(classes))
             term.check(tallies[term.key])
     expect(np.isfinite(counts).all() and ((counts > 0).all() or not (tallies or counts.any())))
-    options, schema = Options.from_state(state["options"], families), _restored_schema(state["schema"])
+    options, schema = Options.from_state(state["options"], families), Schema.from_state(state["schema"])
     weights = _restored_weights(state["weights"], terms, len(classes))
     expect(all(name is None or isinstance(name, str) for name in (state["target"], state["weight"])))
     return Model(options, schema, terms, weights, classes, counts, tallies, state["target"], state["weight"])
@@ -103,15 +99,6 @@ def _restored_term(saved: State, families: Sequence[type[Family]]) -> Term:
     term = term_class(saved["family"])(**spec)
     expect(term.columns and all(isinstance(name, str) for name in term.columns))
     return term
-
-
-def _restored_schema(saved: State) -> Schema:
-    columns = {name: ColumnInfo(*info) for name, info in saved["columns"]}
-    names, width = tuple(saved["names"]), saved["sparse_width"]
-    expect(all(isinstance(name, str) for name in names) and set(columns) <= set(names))
-    expect(all(info.kind in get_args(Kind) and set(map(type, info)) == {str} for info in columns.values()))
-    expect(width is None or isinstance(width, int))
-    return Schema(names, bool(saved["named"]), columns, width)
 
 
 def _restored_weights(saved: State, terms: dict[Any, Term], n_classes: int) -> Weights:

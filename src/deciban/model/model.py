@@ -9,18 +9,18 @@ import numpy as np
 
 from deciban.columns.batch import Batch, Names
 from deciban.columns.spelling import is_blank
-from deciban.families.base import Rows, Setting, Term, WeighedTerm
 from deciban.model.classes import Classes, same_priors
 from deciban.model.examples import Examples
 from deciban.model.options import Options
 from deciban.model.planning import Terms, first_schema, plan
 from deciban.model.schema import Schema
-from deciban.model.scorecard import Scorecard
 from deciban.model.weights import Weights
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError, listed
 from deciban.runtime.threads import in_threads
+from deciban.scorecard.scorer import Scorecard
 from deciban.tallies.base import Overdrawn, Tally, settle
+from deciban.terms.base import Rows, Setting, Term, WeighedTerm
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +71,7 @@ class Model:
 
     def prepared(self, batch: Batch, quiet: bool = False) -> Batch:
         """A user's rows as this model's terms read them."""
-        batch = self.schema.aligned(batch, self.name, quiet)
-        return self.schema.with_parts(batch) if self.schema.dates else batch
+        return self.schema.with_parts(self.schema.aligned(batch, self.name, quiet))
 
     def planned(self, examples: Examples, strict: bool = False, quiet: bool = False) -> tuple[Self, Examples]:
         """This model with terms for any new columns, and the examples under the model's column names."""
@@ -86,7 +85,7 @@ class Model:
             batch = batch.select([name for name in batch.names if name not in roles]) if roles else batch
         else:
             schema, batch = first_schema(examples.batch, self.options)
-        schema, terms = plan(schema, self.terms, self.options, batch, examples.counts, strict)
+        schema, terms, batch = plan(schema, self.terms, self.options, batch, examples.counts, strict)
         target, weight = self.target or examples.target, self.weight or examples.weight
         return replace(self, schema=schema, terms=terms, target=target, weight=weight), examples._replace(
             batch=batch

@@ -7,11 +7,11 @@ from numbers import Integral, Real
 from typing import Any, Self, TypeAlias
 
 from deciban.columns.spelling import match_names
-from deciban.families.custom import Family, family_spec
-from deciban.families.text import Text
 from deciban.model.classes import Priors, checked_priors
 from deciban.runtime.errors import DecibanError, listed, unknown
 from deciban.tallies.base import State
+from deciban.terms.text.options import Text
+from deciban.terms.textbook.custom import Family, family_spec
 
 BAG_FAMILIES = ("text", "multinomial", "complement", "bernoulli")
 FAMILY_NAMES = ("categorical", "gaussian", "kernel", "poisson", *BAG_FAMILIES, "date", "ignore")

@@ -9,17 +9,16 @@ import numpy as np
 from deciban.columns.batch import SPARSE, TEXT, Batch, Names
 from deciban.columns.column import Column
 from deciban.columns.dates import PARTS, part_name
-from deciban.columns.inference import infer_kind
 from deciban.columns.kinds import Kind
-from deciban.columns.spelling import loose
-from deciban.families.base import Term, WeighedTerm
-from deciban.families.custom import Custom, Family
-from deciban.families.registry import term_class
-from deciban.families.text import Text
-from deciban.model.options import BAG_FAMILIES, Choice, Options
+from deciban.model.inference import column_kind, described, is_bag, with_readings
+from deciban.model.options import Choice, Options
 from deciban.model.schema import ColumnInfo, Schema, densified, is_sparse
 from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError
+from deciban.terms.base import Term, WeighedTerm
+from deciban.terms.registry import term_class
+from deciban.terms.text.options import Text
+from deciban.terms.textbook.custom import Custom, Family
 
 Terms = dict[Names, Term]
 
@@ -34,7 +33,6 @@ _TEXTBOOK: dict[Kind, str] = {
 }
 _AUTO = _TEXTBOOK | {"number": "kernel", "boolean": "categorical", "text": "text", "counts": "text"}
 _MOST_MEASUREMENTS = 2000
-_NUMERIC_FAMILIES = ("gaussian", "kernel", "poisson")
 _PART_FAMILIES = dict(zip(PARTS, ("kernel", "categorical", "categorical", "categorical"), strict=True))
 
 
@@ -42,7 +40,7 @@ def first_schema(batch: Batch, options: Options) -> tuple[Schema, Batch]:
     if is_sparse(batch) and (
         options.families
         or options.joint
-        or not _is_bag(options.default_family or _sparse_family(batch, options))
+        or not is_bag(options.default_family or _sparse_family(batch, options))
     ):
         batch = densified(batch)
     width = batch.column(SPARSE).values.shape[1] if is_sparse(batch) else None
@@ -65,7 +63,7 @@ def _sparse_family(batch: Batch, options: Options) -> str:
 
 def plan(
     schema: Schema, terms: Terms, options: Options, batch: Batch, counts: Floats | None, strict: bool
-) -> tuple[Schema, Terms]:
+) -> tuple[Schema, Terms, Batch]:
     """Add what `batch` brings: its new columns, and those that were blank until now.
 
     With `strict`, the options may name only columns that are there.
@@ -73,10 +71,11 @@ def plan(
     if len(schema.columns) == len(schema.names) and (
         batch.names == schema.names or schema.columns.keys() >= set(batch.names)
     ):
-        return schema, terms
+        return schema, terms, batch
     known = set(schema.names)
     names = schema.names + tuple(name for name in batch.names if name not in known)
     chosen, groups = options.family_of(names, strict), options.groups_in(names, strict)
+    schema, batch = with_readings(schema, batch, chosen)
     grouped = {name for group in groups for name in group}
     columns, terms = dict(schema.columns), dict(terms)
     # Plain numbers under one family differ only in name, which spares a wide array a step for each column.
@@ -91,11 +90,11 @@ def plan(
         column = batch.column(name)
         if (
             name in columns
-            or (kind := _kind(column, counts, batch.names == (TEXT,) and not batch.named)) is None
+            or (kind := column_kind(column, counts, batch.names == (TEXT,) and not batch.named)) is None
         ):
             continue
         choice = chosen.get(name) or _default_family(kind, options.weighed, name in grouped)
-        info = _described(name, column, kind, choice)
+        info = described(name, column, kind, choice)
         if options.weighed and info.kind in ("text", "counts") and info.family != "ignore":
             info = info._replace(family="text")  # AutoBayes has one way to weigh a bag.
         columns[name] = info
@@ -115,7 +114,7 @@ def plan(
     terms |= {key: terms[key].widened(arrived) for key, arrived in arrivals.items()}
     if not options.weighed:
         _add_joint_terms(terms, groups, columns)
-    return replace(schema, names=names, columns=columns), terms
+    return replace(schema, names=names, columns=columns), terms, batch
 
 
 def _filled_numbers(batch: Batch) -> set[str]:
@@ -125,52 +124,10 @@ def _filled_numbers(batch: Batch) -> set[str]:
     return set(compress(batch.names, np.ravel(np.isfinite(batch.matrix[:16]).any(axis=0)).tolist()))
 
 
-def _kind(column: Column, counts: Floats | None, documents: bool) -> Kind | None:
-    if documents and column.storage != "counts":
-        return "text" if column.storage != "blank" else None
-    return infer_kind(column, counts)
-
-
-def _is_bag(choice: Choice) -> bool:
-    return isinstance(choice, Text) or choice in BAG_FAMILIES
-
-
 def _default_family(kind: Kind, weighed: bool, grouped: bool) -> str:
     if grouped and kind in ("boolean", "text", "identifier"):
         return "categorical"
     return (_AUTO if weighed else _TEXTBOOK)[kind]
-
-
-def _described(name: str, column: Column, kind: Kind, choice: Choice) -> ColumnInfo:
-    """The kind that a column has under its family."""
-    family = (
-        type(choice).__name__
-        if isinstance(choice, Family)
-        else choice.family
-        if isinstance(choice, Text)
-        else choice
-    )
-    note = "every value differs" if kind == "identifier" and family == "ignore" else ""
-    if family == "categorical":
-        kind = "boolean" if kind == "boolean" else "category"
-    elif family == "date":
-        if np.isnan(column.seconds()).all():
-            raise DecibanError(f"column {name!r} holds no dates such as 2024-01-31; choose another family")
-        kind = "date"
-    elif isinstance(choice, Family) or family in _NUMERIC_FAMILIES:
-        if kind == "date" or not (kind in ("number", "boolean") or _mostly_numbers(column)):
-            raise DecibanError(
-                f"column {name!r} holds {kind} values, but {family} needs numbers; choose another family"
-            )
-        kind = "boolean" if kind == "boolean" else "number"
-    elif _is_bag(choice) and kind not in ("number", "boolean", "counts"):
-        kind = "text"
-    return ColumnInfo(kind, family, note, column.storage)
-
-
-def _mostly_numbers(column: Column) -> bool:
-    names = [loose(name) for name in column.levels()[1] if name is not None]
-    return 2 * sum(name.lstrip("-")[:1].isdigit() for name in names) > len(names)
 
 
 def _terms_for(column: Column, info: ColumnInfo, choice: Choice, weighed: bool) -> Iterator[Term]:
@@ -182,8 +139,8 @@ def _terms_for(column: Column, info: ColumnInfo, choice: Choice, weighed: bool) 
             )
     elif isinstance(choice, Family):
         yield _weighed(Custom([name], choice)) if weighed else Custom([name], choice)
-    elif _is_bag(choice) and (info.family != "bernoulli" or info.kind in ("text", "counts")):
-        from deciban.families.bags import choose_bag
+    elif is_bag(choice) and (info.family != "bernoulli" or info.kind in ("text", "counts")):
+        from deciban.terms.text.choice import choose_bag
 
         kind = "number" if info.kind == "boolean" else info.kind
         term = choose_bag(choice if isinstance(choice, Text) else Text(family=choice), column, kind, weighed)
@@ -199,7 +156,7 @@ def _plain_term(name: str, family: str, weighed: bool) -> Term:
 
 
 def _weighed(term: Term) -> Term:
-    from deciban.families.weighed import Weighed
+    from deciban.terms.weighed import Weighed
 
     return Weighed(term)
 
@@ -214,7 +171,7 @@ def group_columns(group: Names, columns: dict[str, ColumnInfo]) -> tuple[list[st
 
 
 def _add_joint_terms(terms: Terms, groups: list[Names], columns: dict[str, ColumnInfo]) -> None:
-    from deciban.families.joint import Joint
+    from deciban.terms.textbook.joint import Joint
 
     for group in groups:
         term = Joint(group, *group_columns(group, columns))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, get_args
 
 from deciban.columns.batch import SPARSE, TEXT, Batch, Names, positional_names
 from deciban.columns.dates import PARTS, Part, date_parts, part_name
@@ -10,6 +10,7 @@ from deciban.columns.intake import as_batch
 from deciban.columns.kinds import Kind
 from deciban.columns.spelling import match_names
 from deciban.runtime.errors import DecibanError, listed, warn
+from deciban.tallies.base import State, expect
 
 
 class ColumnInfo(NamedTuple):
@@ -120,6 +121,25 @@ class Schema:
                 )
         names = self.names if self.names == other.names else tuple(dict.fromkeys(self.names + other.names))
         return replace(self, names=names, columns=other.columns | self.columns)
+
+    def state(self) -> State:
+        return {
+            "names": self.names,
+            "named": self.named,
+            "columns": list(self.columns.items()),
+            "sparse_width": self.sparse_width,
+        }
+
+    @classmethod
+    def from_state(cls, saved: State) -> Self:
+        columns = {name: ColumnInfo(*info) for name, info in saved["columns"]}
+        names, width = tuple(saved["names"]), saved["sparse_width"]
+        expect(all(isinstance(name, str) for name in names) and set(columns) <= set(names))
+        expect(
+            all(info.kind in get_args(Kind) and set(map(type, info)) == {str} for info in columns.values())
+        )
+        expect(width is None or isinstance(width, int))
+        return cls(names, bool(saved["named"]), columns, width)
 
 
 def is_sparse(batch: Batch) -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from deciban.columns.bags import Bags
-from deciban.columns.grams import N_GROUPS
+from deciban.columns.tokens.bags import Bags
+from deciban.columns.tokens.grams import N_GROUPS
 from deciban.runtime.arrays import Array, Floats, Ints, offsets
 from deciban.runtime.kernels import helper, kernel
 from deciban.runtime.primitives import prefetch

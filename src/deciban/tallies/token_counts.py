@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deciban.columns.grams import N_GROUPS
-from deciban.columns.lexicon import Lexicon, interleave
+from deciban.columns.tokens.grams import N_GROUPS
+from deciban.columns.tokens.lexicon import Lexicon, interleave
 from deciban.runtime.arrays import Array, Flags, Floats, Ints, offsets, spread
 from deciban.tallies.base import Overdrawn, expect, settle
 

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from deciban.columns.grams import N_GROUPS
-from deciban.columns.lexicon import Lexicon
+from deciban.columns.tokens.grams import N_GROUPS
+from deciban.columns.tokens.lexicon import Lexicon
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.errors import DecibanError
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored

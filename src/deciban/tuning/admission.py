@@ -4,14 +4,14 @@ from collections import Counter
 
 import numpy as np
 
-from deciban.families.axes import Axis
-from deciban.families.base import Rows, Setting
-from deciban.families.group import Group
-from deciban.families.group_counts import GroupCounts
-from deciban.families.marginals import Entries
 from deciban.runtime.arrays import Floats, Ints
+from deciban.scorecard.axes import Axis
 from deciban.tallies.base import State
 from deciban.tallies.cells import CellCounts
+from deciban.terms.auto.group import Group
+from deciban.terms.auto.group_counts import GroupCounts
+from deciban.terms.base import Rows, Setting
+from deciban.terms.binning import Entries
 from deciban.tuning.leaves import EVERY_LEVEL
 from deciban.tuning.splits import Binned, Grid, coarse_bins
 from deciban.tuning.trial import Step, Trial

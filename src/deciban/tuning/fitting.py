@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from deciban.families.base import WeighedTerm
 from deciban.model.examples import Examples
 from deciban.model.model import Model
 from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Floats
 from deciban.runtime.progress import progress
 from deciban.runtime.threads import serial_blas
+from deciban.terms.base import WeighedTerm
 from deciban.tuning.copies import counts_to_leave, unfolded, usual_leave
-from deciban.tuning.recipe import choose_recipe
 from deciban.tuning.sample import Hashed, Sample
+from deciban.tuning.selection import choose_recipe
 from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
 from deciban.tuning.weights import Penalty, combine, contrasts, fit_weights
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from deciban.families.axes import Axis
 from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.runtime.kernels import helper, kernel
+from deciban.scorecard.axes import Axis
 
 EVERY_LEVEL = -1
 

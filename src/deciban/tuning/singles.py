@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from deciban.columns.factorize import factorize
-from deciban.families.base import Rows, Setting
-from deciban.families.shrinkage import best_strength
-from deciban.families.smoothed import Smoothed, SmoothedCategory, Smoothing
 from deciban.model.model import Model
 from deciban.runtime.arrays import Ints
 from deciban.runtime.threads import in_threads
 from deciban.tallies.cells import CellCounts, count_places
+from deciban.terms.auto.shrinkage import best_strength
+from deciban.terms.auto.single import Smoothed, SmoothedCategory, Smoothing
+from deciban.terms.base import Rows, Setting
 
 CODES = "whole numbers that act as codes"
 _LEAST_CODES, _MOST_CODE_COUNTS = 8, 20_000_000

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deciban.families.axes import Axis
 from deciban.runtime.arrays import Floats, Ints
+from deciban.scorecard.axes import Axis
 from deciban.tuning.leaves import EVERY_LEVEL, Leaves
 
 _MOST_SPARSE_COLUMNS = 3

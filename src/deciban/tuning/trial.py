@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from deciban.columns.batch import Names
-from deciban.families.base import Rows, WeighedTerm
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats, Ints
+from deciban.terms.base import Rows, WeighedTerm
 from deciban.tuning.weights import Fit, Labels, Penalty, combine, contrasts, fit_at, fit_weights, ridge
 
 MOST_WEIGHTS = 1200

@@ -1,0 +1,196 @@
+"""Writing batches of rows: CSV on standard output, or a file in the format that its name gives."""
+
+import io
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from importlib import import_module
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from deciban.runtime.errors import DecibanError, listed
+from deciban.runtime.files import replacing
+from deciban.runtime.terminal import printable
+from deciban.sources.inputs import PACKINGS
+from deciban.sources.values.words import FORMULA_START
+
+# Numbers, and bare signs as labels, can't be formulas.
+_HARMLESS = r"^\s*(?:[-+]+|[=@]|[-+] ?[$€£]?[0-9.,' ]+(?:[eE][-+]?[0-9]+)?%?)\s*$"
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
+
+
+def output_format(path: str | None) -> tuple[str, str | None]:
+    """The format's suffix, and the compression's if there is one."""
+    name = Path((path or "-").lower())
+    packing = name.suffix if name.suffix in PACKINGS else None
+    suffix = (Path(name.stem) if packing else name).suffix or ".csv"
+    if suffix not in _WRITERS or (packing and suffix in (".xlsx", ".parquet")):
+        raise DecibanError(f"can't tell what format to write {path} in; end its name in {listed(_WRITERS)}")
+    return suffix, packing
+
+
+def is_typed(path: str | None) -> bool:
+    return output_format(path)[0] not in (".csv", ".tsv", ".txt")
+
+
+def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
+    """There must be at least one frame. A file appears only once it is whole."""
+    suffix, packing = output_format(path)
+    with ExitStack() as stack:
+        if path is None or path == "-":
+            sys.stdout.flush()
+            stream: IO[bytes] = sys.stdout.buffer
+        else:
+            stream = stack.enter_context(replacing(path))
+        if packing:
+            stream = stack.enter_context(import_module(PACKINGS[packing][1]).open(stream, "wb"))
+        _WRITERS[suffix](iter(frames), stream)
+        stream.flush()
+
+
+def _guarded(cells: pl.Series) -> pl.Series:
+    """With an apostrophe before whatever a spreadsheet would run as a formula."""
+    # In the order of bytes, far quicker to test than a pattern, these enclose the starts of formulas.
+    rows = ((cells < ".") | ((cells >= "=") & (cells < "A"))).arg_true()
+    rows = rows.filter(cells.gather(rows).cast(pl.Float64, strict=False).is_null())
+    suspects = cells.gather(rows)
+    rows = rows.filter(suspects.str.contains(f"^{FORMULA_START}") & ~suspects.str.contains(_HARMLESS))
+    return cells.clone().scatter(rows, "'" + cells.gather(rows)) if len(rows) else cells
+
+
+def _flat(cells: pl.Series) -> pl.Series:
+    """For formats whose cells hold one plain value."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration, pl.Object):
+        spell = partial(json.dumps, ensure_ascii=False, default=str) if cells.dtype.is_nested() else str
+        return pl.Series(cells.name, [v if v is None else spell(v) for v in cells.to_list()], pl.String)
+    return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
+
+
+def _delimited(separator: str) -> Callable[[Iterator[pl.DataFrame], IO[bytes]], None]:
+    def write(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
+        for turn, frame in enumerate(frames):
+            names = _guarded(pl.Series(frame.columns))
+            columns = [_guarded(cells) if cells.dtype == pl.String else cells for cells in map(_flat, frame)]
+            frame = pl.DataFrame(list(map(pl.Series.alias, columns, names)))
+            text = io.BytesIO()
+            frame.write_csv(text, include_header=not turn, separator=separator)
+            _send(text, stream, separator)
+
+    return write
+
+
+def _send(text: io.BytesIO, stream: IO[bytes], keep: str = "") -> None:
+    """Not through Polars, whose errors wouldn't tell a closed pipe from a full disk."""
+    stream.write(
+        printable(text.getvalue().decode(), "\n" + keep).encode() if stream.isatty() else text.getbuffer()
+    )
+
+
+def _json_lines(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
+    for frame in frames:
+        _send(_as_json_lines(frame), stream)
+
+
+def _as_json_lines(frame: pl.DataFrame) -> io.BytesIO:
+    text = io.BytesIO()
+    frame.with_columns(_flat(cells) for cells in frame if cells.dtype == pl.Binary).write_ndjson(text)
+    return text
+
+
+def _json(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
+    lead = b"[\n"
+    for frame in frames:
+        if len(frame):
+            stream.write(lead + _as_json_lines(frame).getvalue()[:-1].replace(b"\n", b",\n"))
+            lead = b",\n"
+    stream.write(b"\n]\n" if lead == b",\n" else b"[]\n")
+
+
+def _parquet(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
+    """By way of pieces on disk, because Polars can't be handed batches one by one."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="deciban-") as folder:
+        pieces = []
+        for turn, frame in enumerate(frames):
+            pieces.append(Path(folder, f"{turn}.parquet"))
+            frame.write_parquet(pieces[-1], compression="lz4", statistics=False)
+        whole = pl.concat([pl.scan_parquet(piece, glob=False) for piece in pieces], how="vertical_relaxed")
+        try:
+            whole.sink_parquet(stream)
+        except pl.exceptions.PolarsError as error:
+            raise DecibanError(
+                f"can't write Parquet ({str(error).splitlines()[0]}); write CSV instead"
+            ) from error
+
+
+def _workbook(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
+    import tempfile
+
+    import xlsxwriter
+
+    as_text = dict.fromkeys(["strings_to_formulas", "strings_to_urls", "strings_to_numbers"], False)
+    settings = {
+        "constant_memory": True,
+        "nan_inf_to_errors": True,
+        "remove_timezone": True,
+        "use_zip64": True,
+    }
+    first = next(frames)
+    with tempfile.TemporaryDirectory(prefix="deciban-") as folder:
+        book = xlsxwriter.Workbook(stream, {**as_text, **settings, "tmpdir": folder})
+        sheet, written = book.add_worksheet("predictions"), 0
+        sheet.add_write_handler(
+            str, lambda _, *cell: sheet.write_string(*cell)
+        )  # Or {=1} would be a formula.
+        sheet.freeze_panes(1, 0)
+        sheet.write_row(0, 0, first.columns, book.add_format({"bold": True}))
+        _set_columns(book, sheet, first)
+        for frame in chain([first], frames):
+            frame = pl.DataFrame(list(map(_for_sheet, frame)))
+            _check_fit(frame, written)
+            for written, row in enumerate(frame.iter_rows(), written + 1):  # noqa: B020
+                sheet.write_row(written, 0, row)
+        book.close()
+
+
+def _for_sheet(cells: pl.Series) -> pl.Series:
+    """A spreadsheet keeps fifteen digits of a number."""
+    too_long = cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= 1e15).any()
+    return cells.cast(pl.String) if too_long else _flat(cells)
+
+
+def _set_columns(book: Any, sheet: Any, frame: pl.DataFrame) -> None:
+    layouts = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+    for place, (name, dtype) in enumerate(list(frame.schema.items())[:_SHEET_COLUMNS]):
+        layout = layouts.get(dtype.base_type(), "")
+        width = min(max(len(name), len(layout), 10) + 2, 40)
+        sheet.set_column(place, place, width, book.add_format({"num_format": layout}) if layout else None)
+
+
+def _check_fit(frame: pl.DataFrame, written: int) -> None:
+    longest = [cells.str.len_chars().max() or 0 for cells in frame if cells.dtype == pl.String]
+    for size, most, what in (
+        (written + len(frame), _SHEET_ROWS, "rows"),
+        (frame.width, _SHEET_COLUMNS, "columns"),
+        (max(longest, default=0), _SHEET_CELL, "characters in a cell"),
+    ):
+        if size > most:  # type: ignore[operator]
+            raise DecibanError(f"a spreadsheet holds at most {most:,} {what}; write CSV or Parquet instead")
+
+
+_WRITERS = {
+    ".csv": _delimited(","),
+    ".tsv": _delimited("\t"),
+    ".txt": _delimited(","),
+    ".parquet": _parquet,
+    ".jsonl": _json_lines,
+    ".ndjson": _json_lines,
+    ".json": _json,
+    ".xlsx": _workbook,
+}

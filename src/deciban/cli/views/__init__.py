@@ -1,0 +1,1 @@
+"""A model and its answers, written out for a terminal."""

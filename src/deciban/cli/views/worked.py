@@ -1,0 +1,150 @@
+"""A textbook model's calculation for one row, as a teacher would write it.
+
+Every factor is the scorecard's own number. The counts beside it only spell that number out.
+"""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from deciban.columns.batch import Batch
+from deciban.explain.evidence import term_name
+from deciban.explain.profiles import is_bag, profiles
+from deciban.model.model import Model
+from deciban.runtime.arrays import Floats
+from deciban.runtime.errors import DecibanError
+from deciban.runtime.wording import clipped, grid, percent
+from deciban.terms.base import Profile
+
+_MOST_CLASSES = 6  # The likeliest are worked in full.
+_LARGEST_DENOMINATOR = 10**12
+_TIMES = " × "
+
+
+class Factor(NamedTuple):
+    working: str
+    shown: str
+    exact: Fraction | None
+
+
+class Teacher:
+    def __init__(self, model: Model) -> None:
+        if model.options.weighed:
+            raise DecibanError("only a textbook model is a plain product of fractions; train with --textbook")
+        self._model, self._alpha = model, model.options.alpha
+        self._profiles = {profile.term: profile for profile in profiles(model, None)}
+
+    def work(self, row: Batch, priors: Floats | None = None) -> list[str]:
+        model, scorecard = self._model, self._model.scorecard
+        joint, posterior = (scorecard.scores(row, scale, priors)[0] for scale in ("joint", "probability"))
+        given = [
+            (term_name(evidence.term), values[code], nats, known)
+            for evidence in scorecard.evidence(row)
+            for codes, values in [evidence.values()]
+            for code, nats, known in zip(codes, evidence.nats, evidence.known, strict=True)
+        ]
+        used = [(term, value, nats) for term, value, nats, known in given if known or nats.any()]
+        lines = [
+            f"Left out: {clipped(t, 40)} = {clipped(v, 40)}"
+            for t, v, nats, known in given
+            if not (known or nats.any())
+        ]
+        lines += [""] * bool(lines)
+        order = np.argsort(-posterior, kind="stable").tolist()
+        products: list[Fraction | None] = []
+        for place in order[:_MOST_CLASSES]:
+            label = clipped(model.classes.values[place], 30)
+            names = [f"P({label})", *(f"P({term} = {value} | {label})" for term, value, _ in used)]
+            factors = [self._prior(place, priors)]
+            factors += [
+                self._factor(self._profiles[term], value, place, nats[place]) for term, value, nats in used
+            ]
+            products.append(_product(factors))
+            steps = [
+                (name, "= " + " = ".join(filter(None, factor[:2])))
+                for name, factor in zip(names, factors, strict=True)
+            ]
+            whole = [_TIMES.join(factor.shown for factor in factors)] * (1 < len(factors) <= 8)
+            whole += [str(products[-1])] * (products[-1] is not None)
+            steps.append(("product", "= " + " = ".join(dict.fromkeys([*whole, _power(joint[place])]))))
+            lines += [f"For {label}:", *grid(steps, "<", most=120), ""]
+        if (joint == -np.inf).all():
+            return [*lines, "Every product is 0, so the priors stand."]
+        exact = [product for product in products if product is not None]
+        total = sum(exact) if len(exact) == len(order) else None
+        steps = []
+        for rank, place in enumerate(order[:_MOST_CLASSES]):
+            shares = f"{_power(joint[place])} / {_power(np.logaddexp.reduce(joint))}"
+            if total:
+                shares = f"({exact[rank]}) / ({' + '.join(map(str, exact))}) = {exact[rank] / total}"
+            label = clipped(model.classes.values[place], 30)
+            steps.append((f"P({label} | this row)", f"= {shares} = {percent(posterior[place])}"))
+        return [*lines, "Each product, over the sum for all classes:", *grid(steps, "<", most=400)]
+
+    def _prior(self, place: int, priors: Floats | None) -> Factor:
+        counts = self._model.class_counts
+        if priors is None and self._model.options.priors is None:
+            return _ratio("", counts[place], counts.sum())
+        return _reduced(float((self._model.scorecard.priors if priors is None else priors)[place]))
+
+    def _factor(self, profile: Profile, value: str, place: int, nats: float) -> Factor:
+        if profile.parameters:
+            fitted = ", ".join(f"{name} {values[place]:.4g}" for name, values in profile.parameters.items())
+            return Factor(f"{profile.family}({fitted})", _power(nats), None)
+        counts, shares, alpha = profile.counts[:, place], profile.likelihoods[:, place], self._alpha
+        share, uses = math.exp(min(nats, 700)), 1
+        if is_bag(profile):
+            if profile.family == "complement" or value not in profile.values[0]:
+                return Factor("", _power(nats), None)
+            share = shares[profile.values[0].index(value)]
+            uses = round(nats / math.log(share)) if 0 < share < 1 else 1
+            if share and not math.isclose(uses * math.log(share), nats, abs_tol=1e-9):
+                return Factor("", _power(nats), None)
+        summed_out = len(profile.values) > 1 and ("missing" in value or " (new)" in value)
+        if not counts.any() or (summed_out and alpha):
+            return _reduced(share)
+        below = (counts.max() + alpha) / shares.max()
+        seen = round(share * below - alpha, 6) + 0.0
+        if seen % 1 and not (counts % 1).any():
+            return _reduced(share)
+        added = 2 * alpha if profile.family == "bernoulli" else below - counts.sum()
+        working = f"({_plain(seen)} + {alpha:g})/({_plain(below - added)} + {_plain(added)})" if alpha else ""
+        once = _ratio(working, seen + alpha, below)
+        if uses == 1:
+            return once
+        return Factor(
+            working and f"({working})^{uses}", f"({once.shown})^{uses}", once.exact and once.exact**uses
+        )
+
+
+def _plain(value: float) -> str:
+    return f"{round(value, 6):.12g}"
+
+
+def _ratio(working: str, above: float, below: float) -> Factor:
+    return Factor(
+        working, f"{_plain(above)}/{_plain(below)}", Fraction(_plain(above)) / Fraction(_plain(below))
+    )
+
+
+def _reduced(share: float) -> Factor:
+    fraction = Fraction(share).limit_denominator(10**5)
+    if math.isclose(fraction, share, rel_tol=1e-13):
+        return Factor("", str(fraction), fraction)
+    return Factor("", f"{share:.4g}", None)
+
+
+def _product(factors: list[Factor]) -> Fraction | None:
+    exact = [factor.exact for factor in factors if factor.exact is not None]
+    product = math.prod(exact, start=Fraction(1))
+    return product if len(exact) == len(factors) and product.denominator < _LARGEST_DENOMINATOR else None
+
+
+def _power(nats: float) -> str:
+    """exp(nats), even where that is too small for a float."""
+    if abs(nats) < 700 or math.isinf(nats):
+        return f"{math.exp(nats):.4g}"
+    exponent, rest = divmod(nats / math.log(10), 1)
+    return f"{10**rest:.4g}e{exponent:+.0f}"

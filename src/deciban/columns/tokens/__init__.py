@@ -1,0 +1,1 @@
+"""Text, sparse matrices and count columns as bags of tokens."""

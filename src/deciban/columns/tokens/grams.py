@@ -1,0 +1,173 @@
+"""Words to tokens: runs of words or of characters, each known by a hash of its spelling."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from deciban.columns.tokens.words import Words
+from deciban.runtime.arrays import Array, Ints
+from deciban.runtime.kernels import helper, kernel
+from deciban.runtime.primitives import scramble
+
+# A token's group is the lowest two bits of its key.
+WORD, PAIR, PHRASE, PIECE = range(4)
+N_GROUPS = 4
+PIECE_BYTES = 10_000  # Character n-grams come from the start of a document.
+
+# Model files hold these hashes: nothing about them may change.
+_MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
+_HIGH_BITS = np.uint64(0xFFFFFFFFFFFFFFFC)
+_MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
+_SHIFT = np.uint64(29)
+_BLANK = ord(" ")
+_LINKS = np.zeros(256, np.bool_)
+_LINKS[list(b".@'-+")] = True
+
+
+class Cut(NamedTuple):
+    """How text becomes tokens. Each range is (shortest, longest); (0, 0) is none."""
+
+    words: tuple[int, int] = (1, 1)
+    characters: tuple[int, int] = (0, 0)
+    punctuation: bool = False
+    tagged: bool = False
+
+
+class Grams(NamedTuple):
+    """Token `i` is `text[starts[i] : ends[i]]`."""
+
+    text: Array
+    keys: Array  # uint64
+    starts: Ints
+    ends: Ints
+    firsts: Ints  # Where each document's tokens begin, and where the last one's end.
+
+
+def make_grams(words: Words, cut: Cut, extras: bool = True) -> Grams:
+    """`extras` adds words that the tokeniser took apart.
+
+    With punctuation, those are compounds such as "bob@example.com". Without, where only single words
+    are asked for, they are pairs of characters in a script that has no spaces.
+    """
+    (shortest, longest), (fewest, most) = cut.words, cut.characters
+    extras = extras and shortest == 1 and not cut.tagged
+    compounds, unspaced = extras and cut.punctuation, extras and not cut.punctuation and longest == 1
+    n_documents = len(words.firsts) - 1
+    room = len(words.starts) * (longest - shortest + 1 + extras)
+    if most:
+        room += (most - fewest + 1) * min(len(words.text) + n_documents, (PIECE_BYTES + 2) * n_documents)
+    keys, starts, ends = np.empty(room, np.uint64), np.empty(room, np.int32), np.empty(room, np.int32)
+    eights = np.ndarray(len(words.text) - 7, np.uint64, words.text, strides=(1,))
+    grams = Grams(words.text, keys, starts, ends, np.zeros(n_documents + 1, np.int64))
+    n = _make.sized(3 * room)(
+        *words, eights, shortest, longest, fewest, most, compounds, unspaced, *grams[1:]
+    )
+    return Grams(words.text, keys[:n], starts[:n], ends[:n], grams.firsts)
+
+
+@helper
+def _key(eights: Array, start: Any, end: Any, group: int) -> Any:
+    """`eights[i]` is the eight bytes from `i` on."""
+    key = np.uint64(end - start) * _MULTIPLIER
+    while end - start > 8:
+        key = (key ^ eights[np.uint64(start)]) * _MULTIPLIER
+        key = (key ^ key >> _SHIFT) * _MULTIPLIER
+        key ^= key >> _SHIFT
+        start += 8
+    key ^= eights[np.uint64(start)] & _MASKS[np.uint64(end - start)]
+    return scramble(key) & _HIGH_BITS | np.uint64(group)
+
+
+@helper
+def _is_letters(text: Array, start: int) -> bool:
+    byte = text[np.uint64(start)]
+    return bool(97 <= byte <= 122 or 48 <= byte <= 57 or 0xC3 <= byte < 0xE2)
+
+
+@helper
+def _is_unspaced(text: Array, start: int) -> bool:
+    """For a word that touches the next: from U+0E00 on, but for the blocks of symbols and emoji."""
+    lead, second = text[start], text[start + 1]
+    return bool(
+        (lead == 0xE0 and second >= 0xB8)
+        or (lead > 0xE0 and lead != 0xE2 and (lead != 0xF0 or second > 0x9F))
+    )
+
+
+@helper
+def _compound_end(text: Array, starts: Ints, ends: Ints, word: int, last: int) -> int:
+    """The last word of the run such as "a.b-c" that begins at `word`."""
+    while (
+        word + 2 < last
+        and _LINKS[text[np.uint64(ends[word])]]
+        and starts[word + 2] == ends[word] + 1
+        and _is_letters(text, starts[word + 2])
+        and _is_letters(text, starts[word])
+    ):
+        word += 2
+    return word
+
+
+@helper
+def _next_character(text: Array, at: Any) -> Any:
+    lead = text[np.uint64(at)]
+    return at + (1 if lead < 0xC0 else 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4)
+
+
+@kernel
+def _make(
+    text: Array,
+    word_starts: Ints,
+    word_ends: Ints,
+    word_firsts: Ints,
+    eights: Array,
+    shortest: int,
+    longest: int,
+    fewest: int,
+    most: int,
+    compounds: bool,
+    unspaced: bool,
+    keys: Array,
+    starts: Ints,
+    ends: Ints,
+    firsts: Ints,
+) -> int:
+    n = 0
+    for document in range(len(word_firsts) - 1):
+        first, last = word_firsts[document], word_firsts[document + 1]
+        for size in range(max(shortest, 1), longest + 1):
+            for word in range(first, last - size + 1):
+                start, end = word_starts[np.uint64(word)], word_ends[np.uint64(word + size - 1)]
+                place = np.uint64(n)
+                keys[place], starts[place], ends[place] = (
+                    _key(eights, start, end, min(size - 1, PHRASE)),
+                    start,
+                    end,
+                )
+                n += 1
+        word = first
+        while (compounds or unspaced) and word < last - 1:
+            if text[np.uint64(word_ends[np.uint64(word)])] != _BLANK:
+                start = word_starts[word]
+                if compounds:
+                    final = _compound_end(text, word_starts, word_ends, word, last)
+                else:
+                    final = word + (_is_unspaced(text, start) and _is_unspaced(text, word_starts[word + 1]))
+                if final > word:
+                    end = word_ends[final]
+                    keys[n], starts[n], ends[n] = _key(eights, start, end, WORD), start, end
+                    n += 1
+                    word = final - 1
+            word += 1
+        for size in range(max(fewest, 1), most + 1 if last > first else 0):
+            start = end = np.int64(word_starts[first] - 1)
+            stop = min(word_ends[last - 1] + 1, start + PIECE_BYTES)
+            taken = 0
+            while end < stop:
+                end, taken = _next_character(text, end), taken + 1
+                if taken >= size:
+                    place = np.uint64(n)
+                    keys[place], starts[place], ends[place] = _key(eights, start, end, PIECE), start, end
+                    start, n = _next_character(text, start), n + 1
+        firsts[document + 1] = n
+    return n

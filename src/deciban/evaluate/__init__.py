@@ -1,0 +1,1 @@
+"""How good a model is: held-out rows and their measures."""

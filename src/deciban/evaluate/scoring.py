@@ -1,0 +1,97 @@
+"""Adding up how predictions fare against the true labels, batch by batch."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from deciban.columns.batch import Batch
+from deciban.columns.spelling import level_name
+from deciban.evaluate.folds import counts_of
+from deciban.evaluate.ranking import Ranking
+from deciban.model.classes import Classes
+from deciban.model.examples import Examples
+from deciban.model.model import Model
+from deciban.runtime.arrays import Flags, Floats, Ints
+from deciban.runtime.threads import split_by
+
+CALIBRATION_BINS = 10
+
+_LEAST_PROBABILITY = 1e-15  # Or one impossible row would make the log loss infinite.
+_MOST_STEPS = 1 << 20  # Probabilities that are kept exactly, over all classes.
+_RUN_VALUES = 1 << 21
+
+
+class Tallied:
+    """The sums behind accuracy, log loss and calibration."""
+
+    def __init__(self) -> None:
+        self.loss = 0.0
+        self.bins = np.zeros((3, CALIBRATION_BINS))  # Rows, their top probabilities, and right answers.
+
+    def add(self, top: Floats, right: Floats, of_truth: Floats, counts: Floats) -> None:
+        self.loss -= float(counts @ np.log(np.maximum(of_truth, _LEAST_PROBABILITY)))
+        places = np.minimum((top * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+        self.bins += [np.bincount(places, counts * values, CALIBRATION_BINS) for values in (1, top, right)]
+
+
+class Scores:
+    """`classes` are all that the models to be scored can predict. Any other true label is a miss."""
+
+    def __init__(self, classes: Classes, ranked: bool = True) -> None:
+        self.classes = classes
+        self.labels: list[Any] = list(classes.values)  # Then the labels that no model knew.
+        self.model, self.baseline = Tallied(), Tallied()
+        self.confusion: Counter[tuple[int, int]] = Counter()  # By true and predicted place in `labels`.
+        self.guesses: Counter[tuple[int, int]] = Counter()  # The same for the baseline.
+        self.answers = Ranking(_MOST_STEPS // 4)
+        self.by_class = [Ranking(max(_MOST_STEPS // len(classes), 512)) for _ in classes.values if ranked]
+        self._place_of: dict[str | None, int] = {name: place for place, name in enumerate(classes.names)}
+
+    def add(self, model: Model, examples: Examples) -> None:
+        truth = np.array(list(map(self._place, examples.labels)), np.int64)[examples.codes]
+        counts = counts_of(examples)
+        batch, places = model.prepared(examples.batch), self.classes.places(model.classes.values)
+        shares = np.bincount(places, model.class_counts, len(self.labels)) / model.class_counts.sum()
+        guess = np.full(len(truth), shares.argmax())
+        self.baseline.add(shares[guess], guess == truth, shares[truth], counts)
+        _count_pairs(self.guesses, truth, guess, counts)
+        for rows in split_by(len(truth), max(_RUN_VALUES // len(self.labels), 1)):
+            run = batch if rows.stop - rows.start == len(truth) else batch.take(rows)
+            probabilities = np.zeros((len(self.labels), run.n_rows))
+            probabilities[places] = model.scorecard.scores(run, "probability").T
+            informed = _informed(model, run, probabilities[places]) if self.by_class else None
+            self._add(probabilities, truth[rows], counts[rows], informed)
+
+    def _place(self, label: Any) -> int:
+        name = level_name(label)
+        if name not in self._place_of:
+            self._place_of[name] = len(self.labels)
+            self.labels.append(label)
+        return self._place_of[name]
+
+    def _add(self, probabilities: Floats, truth: Ints, counts: Floats, informed: Any) -> None:
+        chosen, top = probabilities.argmax(axis=0), probabilities.max(axis=0)
+        right = chosen == truth
+        self.model.add(top, right, probabilities[truth, np.arange(len(truth))], counts)
+        _count_pairs(self.confusion, truth, chosen, counts)
+        if informed is not None:  # A row with no evidence is unsure at any threshold.
+            self.answers.add(top[informed], (counts * right)[informed], (counts * ~right)[informed])
+        for place, ranking in enumerate(self.by_class):
+            ranking.add(probabilities[place], counts * (truth == place), counts * (truth != place))
+
+
+def _informed(model: Model, batch: Batch, probabilities: Floats) -> Flags:
+    """As `has_evidence`, which is slow on text. In AutoBayes, a row that has left the priors has some."""
+    if not model.options.weighed:
+        return model.scorecard.has_evidence(batch)
+    informed: Flags = np.abs(probabilities - model.scorecard.priors[:, None]).max(axis=0) > 1e-9
+    if len(doubtful := np.flatnonzero(~informed)):
+        informed[doubtful] = model.scorecard.has_evidence(batch.take(doubtful))
+    return informed
+
+
+def _count_pairs(pairs: Counter[tuple[int, int]], truth: Ints, chosen: Ints, counts: Floats) -> None:
+    keys, places = np.unique(truth << 32 | chosen, return_inverse=True)
+    for key, count in zip(keys.tolist(), np.bincount(places, counts).tolist(), strict=True):
+        pairs[divmod(key, 1 << 32)] += count

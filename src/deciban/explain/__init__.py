@@ -1,0 +1,1 @@
+"""The reasons for an answer, and what a model has learned."""

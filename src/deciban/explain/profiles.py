@@ -1,0 +1,135 @@
+"""What each term of a model has learned."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from deciban.columns.batch import Batch
+from deciban.columns.column import ListColumn
+from deciban.explain.evidence import centred, term_name
+from deciban.model.model import Model
+from deciban.runtime.arrays import Floats
+from deciban.runtime.errors import warn
+from deciban.terms.base import Profile, Setting, WeighedTerm
+
+MOST_WORD_CELLS = 10_000_000  # Words times classes, in one table.
+_LATER = {"category": 1, "group": 2}  # A column's other terms come after its plainest.
+BAGS = ("text", "multinomial", "complement", "bernoulli")
+
+
+def all_words_that_fit(model: Model) -> int | None:
+    """The `most_words` for a reader who wants them all."""
+    most = MOST_WORD_CELLS // max(len(model.classes), 1)
+    if all(getattr(tally, "size", 0) <= most for tally in model.tallies.values()):
+        return None
+    warn(f"a table of words lists only the {most:,} most telling")
+    return most
+
+
+def profiles(model: Model, most_words: int | None, words: Sequence[str] = ()) -> list[Profile]:
+    """Under distinct names: single columns in the table's order, even those with no weight, then groups.
+
+    A text's profile has its most telling words, and any of `words` that it knows.
+    """
+    place = {name: place for place, name in enumerate(model.schema.names)}
+    place |= {part: place[name] for part, (name, _) in model.schema.derived.items()}
+    found = sorted(
+        _unsorted(model, most_words, words),
+        key=lambda p: (
+            (len(place), 0) if is_group(p) else (place.get(p.columns[0], 0), _LATER.get(p.family, 0))
+        ),
+    )
+    times: Counter[str] = Counter()
+    named = []
+    for profile in found:
+        name = term_name(profile.term)
+        times[name := f"{name} (as codes)" if times[name] and profile.family == "category" else name] += 1
+        named.append(replace(profile, term=name if times[name] == 1 else f"{name} ({times[name]})"))
+    return named
+
+
+def _unsorted(model: Model, most_words: int | None, words: Sequence[str]) -> Iterator[Profile]:
+    model.scorecard  # noqa: B018  It refuses a model with no rows.
+    active = model.active_terms()
+    for term, tally, setting in active:
+        for profile in term.profiles(tally, setting, most_words):
+            yield _with_words(profile, term, tally, setting, words) if words and is_bag(profile) else profile
+    described = {term.columns for term, _, _ in active}
+    for key, term in model.terms.items():
+        idle = isinstance(term, WeighedTerm) and len(term.columns) == 1 and term.columns not in described
+        if idle and key in model.tallies:
+            assert isinstance(term, WeighedTerm)
+            described.add(term.columns)
+            setting = model.setting(key)._replace(weights=np.zeros(term.n_weights))
+            yield from term.profiles(model.tallies[key], setting, most_words)
+
+
+def _with_words(profile: Profile, term: Any, tally: Any, setting: Setting, words: Sequence[str]) -> Profile:
+    tally, reader = tally.capped(), term.reader
+    if not term.options:  # Its tokens are columns.
+        keys, names = reader.every_token()
+        keys = keys[np.isin(names, words)]
+    else:  # Each as text to cut up, and as a token of the user's own.
+        asked = Batch.of([ListColumn(term.name, [*words, *([word] for word in words)])])
+        keys = np.concatenate([bags.keys for _, bags in reader.pieces(asked)])
+    counts = tally.whole.take(np.flatnonzero(np.isin(tally.whole.keys, keys)))
+    spelled = reader.spell(counts.keys, counts.lexicon)
+    new = [place for place, word in enumerate(spelled) if word not in profile.values[0]]
+    if not new:
+        return profile
+    likelihoods, nats = term.describe(tally, setting, counts)
+    return replace(
+        profile,
+        values=[profile.values[0] + [spelled[place] for place in new]],
+        counts=np.vstack((profile.counts, counts.dense(tally.n_classes)[new])),
+        likelihoods=np.vstack((profile.likelihoods, likelihoods[new])),
+        nats=np.vstack((profile.nats, nats[new])),
+    )
+
+
+def largest_classes(model: Model, most: int | None) -> list[int]:
+    return list(np.argsort(-model.class_counts, kind="stable")[:most].tolist())
+
+
+def is_group(profile: Profile) -> bool:
+    return len(profile.values) > 1
+
+
+def is_bag(profile: Profile) -> bool:
+    return profile.importance is not None and profile.family in BAGS
+
+
+def value_names(profile: Profile) -> list[str]:
+    return list(map(", ".join, zip(*profile.values, strict=True)))
+
+
+def posteriors(likelihoods: Floats, priors: Floats) -> Floats:
+    """P(class | value), from this term's frequencies alone. A value that no class has leaves the priors."""
+    joint = likelihoods * priors
+    total = joint.sum(axis=1, keepdims=True)
+    return np.where(total > 0, joint / np.where(total > 0, total, 1.0), priors)
+
+
+def telling_words(profile: Profile, class_counts: Floats, most: int) -> list[list[int]]:
+    """For each class, the entries that speak for it most. A word must be both strong and well attested.
+
+    Punctuation is passed over, and so is a phrase that holds a word already chosen.
+    """
+    words, nats = profile.values[0], np.maximum(centred(profile.nats, class_counts), 0.0)
+    readable = np.array([bool(word) and not any(map(_is_punctuation, word[0] + word[-1])) for word in words])
+    found = []
+    for given in (np.sqrt(profile.counts) * np.where(profile.counts > 0, nats, 0.0)).T * readable:
+        chosen: dict[str, int] = {}
+        for entry in np.argsort(-given, kind="stable")[: min(np.count_nonzero(given), 10 * most)].tolist():
+            if len(chosen) < most and chosen.keys().isdisjoint(words[entry].split()):
+                chosen[words[entry]] = entry
+        found.append(list(chosen.values()))
+    return found
+
+
+def _is_punctuation(character: str) -> bool:
+    return unicodedata.category(character)[0] == "P"

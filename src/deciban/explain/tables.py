@@ -1,0 +1,47 @@
+"""A model's tables and importances, as Polars frames."""
+
+import numpy as np
+import polars as pl
+
+from deciban.explain.evidence import DECIBANS, PRIOR, centred
+from deciban.explain.frames import label_series, strings
+from deciban.explain.importance import ranked
+from deciban.explain.profiles import all_words_that_fit, posteriors, profiles, value_names
+from deciban.model.model import Model
+from deciban.terms.base import Profile
+
+
+def tables(model: Model) -> dict[str, pl.DataFrame]:
+    labels, found = label_series(model.classes), profiles(model, all_words_that_fit(model))
+    prior = pl.DataFrame(
+        {"label": labels, "count": model.class_counts, "probability": model.scorecard.priors}
+    )
+    return {PRIOR: prior} | {profile.term: _table(profile, model, labels) for profile in found}
+
+
+def _table(profile: Profile, model: Model, labels: pl.Series) -> pl.DataFrame:
+    if profile.parameters and profile.family != "kernel":
+        return pl.DataFrame({"label": labels, **profile.parameters})
+    entries, classes = np.indices(profile.counts.shape).reshape(2, -1)
+    return pl.DataFrame(
+        {
+            "value": strings(value_names(profile)).gather(entries),
+            "label": labels.gather(classes),
+            "count": profile.counts.ravel(),
+            "p_value_given_class": profile.likelihoods.ravel(),
+            "p_class_given_value": posteriors(profile.likelihoods, model.scorecard.priors).ravel(),
+            "decibans": centred(profile.nats, model.class_counts).ravel() * DECIBANS,
+            **{name: values[classes] for name, values in profile.parameters.items()},
+        }
+    )
+
+
+def importances(model: Model) -> pl.DataFrame:
+    scored = ranked(model, profiles(model, 100))
+    return pl.DataFrame(
+        {
+            "term": strings([entry.term for entry in scored]),
+            "family": strings([entry.family for entry in scored]),
+            "importance": pl.Series([entry.decibans for entry in scored], dtype=pl.Float64).fill_nan(None),
+        }
+    )

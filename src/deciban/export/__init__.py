@@ -1,0 +1,1 @@
+"""The scorecard outside Python: as SQL, and as a web page."""

@@ -1,1 +1,0 @@
-"""Explanations, evaluation, the report and SQL."""

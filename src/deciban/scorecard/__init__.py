@@ -1,0 +1,1 @@
+"""Evidence as plain data, the weights, and the one scorer."""

@@ -1,0 +1,1 @@
+"""The evidence of a bag of tokens."""

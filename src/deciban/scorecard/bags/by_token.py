@@ -1,0 +1,79 @@
+"""Taking a bag's evidence apart, token by token."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from deciban.columns.batch import Batch
+from deciban.columns.tokens.bags import Bags, Documents, read_words
+from deciban.columns.tokens.grams import PIECE, WORD, Cut, make_grams
+from deciban.columns.tokens.readers import Reader
+from deciban.runtime.arrays import Array, Flags, Floats, Ints
+from deciban.runtime.primitives import scramble
+from deciban.tallies.token_counts import groups_of
+from deciban.terms.base import Evidence
+
+T = TypeVar("T")
+
+_RUN_VALUES = 1 << 20
+
+
+def in_runs(
+    reader: Reader, batch: Batch, n_classes: int, look_up: Callable[[Array], T]
+) -> Iterator[tuple[slice, Bags, T]]:
+    """Runs of rows that are short enough to have a number for each entry and class."""
+    for piece, bags in reader.pieces(batch):
+        found, shift = look_up(bags.keys), piece.start or 0
+        _, cuts = np.unique(bags.firsts[:-1] * n_classes // _RUN_VALUES, return_index=True)
+        for start, stop in pairwise([*cuts.tolist(), bags.n_rows]):
+            yield slice(start + shift, stop + shift), bags.take(slice(start, stop)), found
+
+
+def owners(documents: Documents, cut: Cut) -> Ints:
+    """For each entry of these documents' bags: itself, or for a piece the word that it lies in."""
+    words, ours = read_words(documents, cut)
+    grams = make_grams(words, cut, ours)
+    rows = np.repeat(np.arange(len(documents)), np.diff(grams.firsts))
+    cells = grams.keys ^ scramble(rows.astype(np.uint64))
+    _, first_uses, inverse = np.unique(cells, return_index=True, return_inverse=True)
+    entry_of_gram = np.argsort(np.argsort(first_uses))[inverse]
+    first_uses = np.sort(first_uses)
+    rows, middles = (
+        rows[first_uses],
+        (grams.starts[first_uses].astype(np.int64) + grams.ends[first_uses]) // 2,
+    )
+    word = np.searchsorted(words.starts, middles, side="right") - 1
+    word = np.clip(word, words.firsts[rows], words.firsts[rows + 1] - 1) - words.firsts[rows]
+    owner: Ints = entry_of_gram[
+        np.where(groups_of(grams.keys[first_uses]) == PIECE, grams.firsts[rows] + word, first_uses)
+    ]
+    return owner
+
+
+def token_evidence(
+    term: str, reader: Reader, bags: Bags, first_row: int, nats: Floats, known: Flags
+) -> Evidence:
+    """From the `nats` of each entry of `bags`. A row with no token is missing; only new words are named."""
+    rows, tokens = bags.rows(), bags.tokens.astype(np.int64)
+    shown = known | (groups_of(bags.keys[tokens]) == WORD)
+    silent = np.ones(bags.n_rows, np.bool_)
+    silent[rows[shown]] = False
+    blank = np.flatnonzero(silent & (reader.width is None))
+    rows = np.concatenate([rows[shown], blank])
+    order = np.argsort(rows, kind="stable")
+    nats = np.concatenate([nats[shown], np.zeros((len(blank), nats.shape[1]))])[order]
+    known = np.concatenate([known[shown], np.zeros(len(blank), np.bool_)])[order]
+    tokens = np.concatenate([tokens[shown], np.full(len(blank), -1)])[order]
+
+    def values() -> tuple[Ints, Sequence[str]]:
+        used, codes = np.unique(np.where(tokens < 0, -1, 2 * tokens + known), return_inverse=True)
+        real = used[used >= 0]
+        words = reader.spell(bags.keys[real // 2], bags.lexicon and bags.lexicon.take(real // 2))
+        named = [
+            word if code % 2 else f"{word} (new)" for word, code in zip(words, real.tolist(), strict=True)
+        ]
+        return codes, ["missing"] * (len(used) - len(real)) + named
+
+    return Evidence(term, rows[order] + first_row, nats, known, values)

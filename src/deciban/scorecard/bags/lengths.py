@@ -1,0 +1,66 @@
+"""What a document tells apart from its tokens: its length, by a smoothed histogram for each class.
+
+A larger class has met more tokens, which tilts the evidence of every text towards it. That tilt is taken
+back here, rather than by the model's offsets, so that a row with no text isn't charged for it.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from deciban.runtime.arrays import Floats, Ints
+from deciban.terms.base import Evidence
+
+# Ranges of the number of different tokens, four to each doubling once that is possible.
+_EDGES = np.array(sorted({round(2 ** (step / 4)) for step in range(4, 53)}))
+N_LENGTHS = len(_EDGES) + 1
+_DOUBT = 4.0  # Rows of each class that every range is taken to hold already.
+_TILT_GAIN = 10.0  # So that the fit finds this cheaper than an offset.
+_NAMES = ("very short", "short", "of middling length", "long", "very long")
+
+
+def length_range(lengths: Ints) -> Ints:
+    return _EDGES.searchsorted(lengths, "right")
+
+
+class Lengths:
+    n_features = 3  # The length, and a tilt each way.
+
+    def __init__(self, documents: Floats) -> None:
+        """From (ranges, classes) counts. Half of each count is lent to the ranges beside it."""
+        self._documents = documents
+        self._blurred = documents.copy()
+        self._blurred[1:] += documents[:-1] / 2
+        self._blurred[:-1] += documents[1:] / 2
+        self._totals = documents.sum(axis=0) + 1
+        self._by_range = self._nats(self._blurred, self._totals)
+        sizes = np.log(self._totals)
+        self._tilt = _TILT_GAIN * (sizes - sizes.mean())
+
+    def weighed(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The evidence of each range of length, (ranges, classes), and the tilt."""
+        return weights[0] * self._by_range, (weights[1] - weights[2]) * self._tilt
+
+    def _nats(self, counts: Floats, totals: Floats) -> Floats:
+        even = np.maximum(counts, 0) * self._totals.mean() / np.maximum(totals, 1)
+        return np.asarray(np.log1p(even / _DOUBT))
+
+    def held_out(self, ranges: Ints, labels: Ints, leave: Floats) -> Floats:
+        """(features, classes, rows)"""
+        nats = self._by_range[ranges]
+        own = self._nats(self._blurred[ranges, labels] - leave, self._totals[labels] - leave)
+        nats[np.arange(len(labels)), labels] = own
+        return np.stack(np.broadcast_arrays(nats.T, self._tilt[:, None], -self._tilt[:, None]))
+
+    def evidence(self, column: str, rows: Ints, ranges: Ints, weights: Floats) -> Iterator[Evidence]:
+        """A length is named by the fifth of the training rows that it falls in."""
+        counts, known = self._documents.sum(axis=1), np.ones(len(rows), np.bool_)
+        fifths = np.minimum(5 * (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1e-300), 4).astype(int)
+        by_range, tilt = self.weighed(weights)
+        if by_range.any():
+            yield Evidence(
+                f"{column} (length)", rows, by_range[ranges], known, lambda: (fifths[ranges], _NAMES)
+            )
+        if tilt.any():
+            nats, codes = np.tile(tilt, (len(rows), 1)), np.zeros(len(rows), int)
+            yield Evidence(f"{column} (baseline)", rows, nats, known, lambda: (codes, ["any text"]))

@@ -1,0 +1,240 @@
+"""Scoring a bag by the textbook, at a cost that follows the tokens present."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from deciban.columns.batch import Batch
+from deciban.columns.tokens.bags import Bags
+from deciban.columns.tokens.readers import BlockReader
+from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.kernels import helper, kernel, loop_for
+from deciban.runtime.primitives import prefetch
+from deciban.scorecard.bags.by_token import in_runs, token_evidence
+from deciban.scorecard.bags.token_table import SPAN_LENGTH, SPAN_SHIFT, Found, Layout, Tables, remembering
+from deciban.tallies.token_counts import TokenCounts
+from deciban.tallies.tokens import TokenTally
+from deciban.terms.base import Adder, Card, Evidence
+from deciban.terms.text.base import BagTerm
+
+# With alpha=0 a probability is a ratio in which zeros may cancel. So each formula is worked twice: with the
+# logarithms of all that isn't zero, and with a count of the zeros. Zeros left over rule the class out.
+Log: TypeAlias = Callable[[Any], Floats]
+
+
+def finite_log(values: Any) -> Floats:
+    return np.log(np.where(values > 0, values, 1.0))
+
+
+def zeros(values: Any) -> Floats:
+    return np.where(values > 0, 0.0, 1.0)
+
+
+class Parts(NamedTuple):
+    """One use of a token adds the sum of these to a class's score."""
+
+    by_entry: Floats  # 0 where the class never used the token.
+    by_token: Floats  # With one more at the end, for a token that no class used; or NOTHING.
+    by_class: Floats
+
+
+NOTHING = np.zeros(0)
+_AHEAD, _CACHED_VALUES = 24, 1 << 16
+_SLACK = 1e-9  # Zeros are counted in fractional amounts, which round.
+
+
+class BagCard(Card):
+    def __init__(
+        self,
+        term: BagTerm,
+        tally: TokenTally,
+        parts: Callable[[TokenCounts, Log], Parts],
+        constant: Callable[[Log], Floats | None],
+        has_zeros: bool,
+    ) -> None:
+        self.term, self.columns, self.n_classes = term, term.columns, tally.n_classes
+        self.most_rows = 2048 if term.options else 4096
+        logs = (finite_log, zeros) if has_zeros else (finite_log,)
+        self._constants = [NOTHING if (added := constant(log)) is None else added for log in logs]
+
+        def build(counts: TokenCounts, layout: Layout) -> list[Parts]:
+            made = [parts(counts, log) for log in logs]
+            return [each._replace(by_entry=layout.laid_out(each.by_entry)) for each in made]
+
+        self._tables = Tables(tally, build, any_key=bool(term.reader.width) and not has_zeros)
+
+    def _look_up(self, keys: Array) -> Found[list[Parts]]:
+        """With `by_token` in the order of `keys`."""
+        found = self._tables.look_up(keys)
+        if not len(found.table[0].by_token):
+            return found
+        known = found.rows >= 0
+        return found._replace(
+            table=[each._replace(by_token=each.by_token[found.rows] * known) for each in found.table]
+        )
+
+    @cached_property
+    def _by_column(self) -> Floats:
+        return self.token_nats(self.term.reader.every_token()[0])
+
+    def bind(self, batch: Batch) -> Adder:
+        if isinstance(self.term.reader, BlockReader) and len(self._constants) == 1:
+            matrices, nats = self.term.reader.matrices(batch), self._by_column
+
+            def multiply(rows: slice, scores: Floats) -> None:
+                scores += matrices(rows) @ nats
+
+            return multiply
+        read, look_up = self.term.reader.runs(batch), remembering(self._look_up)
+
+        def add(rows: slice, scores: Floats) -> None:
+            bags = read(rows)
+            found = look_up(bags.keys)
+            self._add(bags, found, 0, scores)
+            if len(self._constants) > 1:
+                scores[self._add(bags, found, 1, np.zeros_like(scores)) > _SLACK] = -np.inf
+
+        return add
+
+    def _add(self, bags: Bags, found: Found[list[Parts]], which: int, scores: Floats) -> Floats:
+        by_entry, by_token, by_class = found.table[which]
+        _score.sized(len(bags.tokens) * 4 + scores.size)(
+            *bags[:3], self.term.presence, self.term.options is None, found.spans, found.layout.classes,
+            by_entry, by_token, by_class, self._constants[which],
+            scores,
+        )  # fmt: skip
+        return scores
+
+    def _apart(self, found: Found[list[Parts]], tokens: Ints) -> tuple[Floats, Floats | None]:
+        """What one use of each token gives: the finite part, and whether it rules each class out."""
+        layout, parts, rows = found.layout, found.table, found.rows[tokens]
+        known = (rows >= 0)[:, None]
+        rows = np.maximum(rows, 0)
+        nats, *orders = (
+            known
+            * (layout.dense(by_entry, rows) + (by_token[tokens, None] if len(by_token) else 0) + by_class)
+            for by_entry, by_token, by_class in parts
+        )
+        if self.term.presence:  # From the log odds of being present, to the log probability.
+            nats = np.where(known & (orders[0] >= 0 if orders else True), -np.logaddexp(0, -nats), 0.0)
+        return nats, orders[0] > _SLACK if orders else None
+
+    def token_nats(self, keys: Array) -> Floats:
+        nats, ruled_out = self._apart(self._look_up(keys), np.arange(len(keys)))
+        return nats if ruled_out is None else np.where(ruled_out, -np.inf, nats)
+
+    def evidence(self, batch: Batch) -> Iterator[Evidence]:
+        term = self.term
+        for run, bags, found in in_runs(term.reader, batch, self.n_classes, self._look_up):
+            nats, ruled_out = self._apart(found, bags.tokens)
+            known = found.rows[bags.tokens] >= 0
+            if not term.presence:
+                nats *= bags.amounts[:, None]
+            absent = self._absent(bags, found, nats, ruled_out, known) if term.presence else None
+            if ruled_out is not None:
+                nats[ruled_out] = -np.inf
+            yield token_evidence(term.name, term.reader, bags, run.start, nats, known)
+            if absent:
+                yield absent._replace(rows=absent.rows + run.start)
+
+    def _absent(
+        self, bags: Bags, found: Found[list[Parts]], nats: Floats, ruled_out: Any, known: Array
+    ) -> Evidence:
+        """The rest of a Bernoulli product: all the tokens that a row doesn't hold."""
+        shape, rows = (bags.n_rows, nats.shape[1]), bags.rows()
+        rest = self._add(bags, found, 0, np.zeros(shape))
+        np.subtract.at(rest, rows, nats)
+        if ruled_out is not None:
+            orders = self._add(bags, found, 1, np.zeros(shape))
+            np.subtract.at(orders, rows, ruled_out)
+            rest[orders > _SLACK] = -np.inf
+        is_text = self.term.options is not None
+        held = np.flatnonzero((np.diff(bags.firsts) > 0) | (not is_text))
+        informed = (np.bincount(rows, known, bags.n_rows) > 0) | (not is_text)
+        value = "(words not there)" if is_text else "(columns at 0)"
+        return Evidence(
+            self.term.name, held, rest[held], informed[held], lambda: (np.zeros(len(held), int), [value])
+        )
+
+
+def _add_rows(
+    line: Floats, table: Floats, start: int, amount: float, other: int, other_amount: float
+) -> None:
+    line += amount * table[start : start + len(line)] + other_amount * table[other : other + len(line)]
+
+
+@loop_for(_add_rows)
+def _add_rows_loop(
+    line: Floats, table: Floats, start: int, amount: float, other: int, other_amount: float
+) -> None:
+    first, second = np.uint64(start), np.uint64(other)
+    for label in range(len(line)):
+        line[label] += (
+            amount * table[first + np.uint64(label)] + other_amount * table[second + np.uint64(label)]
+        )
+
+
+@helper
+def _fetch_ahead(tokens: Ints, entry: int, spans: Ints, table: Floats) -> None:
+    """A later token's span, and the row of one that is nearer."""
+    prefetch(spans, tokens[np.uint64(entry + _AHEAD)])
+    start = spans[tokens[np.uint64(entry + _AHEAD // 2)]] >> SPAN_SHIFT
+    for line in (0, 8, 16):
+        prefetch(table, start + line)
+
+
+@kernel
+def _score(  # noqa: C901
+    firsts: Ints,
+    tokens: Ints,
+    amounts: Array,
+    presence: bool,
+    empty_counts: bool,
+    spans: Ints,
+    classes: Ints,
+    by_entry: Floats,
+    by_token: Floats,
+    by_class: Floats,
+    constant: Floats,
+    scores: Floats,
+) -> None:
+    n_classes = scores.shape[1]
+    fetching = len(tokens) - _AHEAD if n_classes > 2 and len(by_entry) > _CACHED_VALUES else 0
+    for document in range(len(scores)):
+        line, uses, shared = scores[document], 0.0, 0.0
+        first, second = 0.0, 0.0  # Two classes are summed in registers.
+        waiting, waiting_amount = -1, 0.0  # Longer rows are added two at a time.
+        for entry in range(firsts[document], firsts[document + 1]):
+            if entry < fetching:
+                _fetch_ahead(tokens, entry, spans, by_entry)
+            token = tokens[np.uint64(entry)]
+            span = spans[token]
+            if span < 0:
+                continue
+            amount = 1.0 if presence else np.float64(amounts[np.uint64(entry)])
+            start, length = span >> SPAN_SHIFT, span & SPAN_LENGTH
+            uses += amount
+            if len(by_token):
+                shared += amount * by_token[token]
+            if length != n_classes:
+                for place in range(start, start + length):
+                    line[classes[np.uint64(place)]] += amount * by_entry[np.uint64(place)]
+            elif n_classes == 2:
+                first += amount * by_entry[np.uint64(start)]
+                second += amount * by_entry[np.uint64(start + 1)]
+            elif waiting < 0:
+                waiting, waiting_amount = start, amount
+            else:
+                _add_rows(line, by_entry, start, amount, waiting, waiting_amount)
+                waiting = -1
+        if waiting >= 0:
+            _add_rows(line, by_entry, waiting, waiting_amount, waiting, 0.0)
+        if n_classes == 2:
+            line[0], line[1] = line[0] + first, line[1] + second
+        for label in range(n_classes):
+            line[label] += uses * by_class[label] + shared
+        if empty_counts or firsts[document + 1] > firsts[document]:
+            for label in range(len(constant)):
+                line[label] += constant[label]

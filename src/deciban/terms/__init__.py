@@ -1,0 +1,1 @@
+"""Families: what each counts, and the evidence that follows from its tally."""

@@ -1,0 +1,1 @@
+"""AutoBayes' smoothed tables, over one column or a group."""

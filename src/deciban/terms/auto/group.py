@@ -1,0 +1,142 @@
+"""A joint group in AutoBayes: a few columns counted together, on bins that `fit` chose."""
+
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from deciban.columns.batch import Names
+from deciban.runtime.arrays import Floats, Ints
+from deciban.scorecard.axes import Axis
+from deciban.scorecard.table import LookupCard, Table
+from deciban.tallies.base import State, expect
+from deciban.tallies.cells import BLANK, CellCounts, count_cells, from_dense
+from deciban.tallies.coding import Coded, coded_levels
+from deciban.terms.auto.group_counts import GroupCounts
+from deciban.terms.auto.shrinkage import centred
+from deciban.terms.base import Profile, Rows, Setting, WeighedTerm
+from deciban.terms.binning import Entries, cell_labels, group_name
+from deciban.terms.textbook.laplace import laplace
+
+MOST_AXES = 8
+
+
+class Group(WeighedTerm):
+    """Its evidence is a fixed `mix` of the group's own, sharp and smooth, and of each axis's alone.
+
+    An axis is `{"cuts": [...]}` for a number, `{"apart": [...], "levels": [...]}` for some levels against the
+    rest, or `{}` for every level that is ever seen; with `"blank"` saying whether blanks have a bin.
+    """
+
+    family = "group"
+    tally_type = CellCounts
+    n_weights = 1
+    counts_alone = True
+
+    def __init__(
+        self, columns: Sequence[str], axes: Sequence[State], mix: Sequence[float], number: int = 1
+    ) -> None:
+        """`number` tells apart groups of the same columns."""
+        super().__init__(columns)
+        expect(len(columns) == len(axes) == len(mix) - 2 <= MOST_AXES and np.isfinite(mix).all())
+        self.axes, self.mix, self.number = list(axes), list(mix), number
+        self.name = group_name(columns) if len(columns) > 1 else f"{columns[0]} (in steps)"
+        self.name += f" ({number})" * (number > 1)
+
+    @cached_property
+    def key(self) -> Names:
+        return (
+            self.family,
+            f"{zlib.crc32(json.dumps(self.axes).encode()):08x}",
+            str(self.number),
+            *self.columns,
+        )
+
+    def spec(self) -> State:
+        return {"columns": list(self.columns), "axes": self.axes, "mix": self.mix, "number": self.number}
+
+    @cached_property
+    def _fixed_axes(self) -> list[Axis | None]:
+        """These are tallied by bin number, and the others by level."""
+        return [_fixed_axis(column, spec) for column, spec in zip(self.columns, self.axes, strict=True)]
+
+    def check(self, tally: CellCounts) -> None:
+        tally.expect_axes([axis is not None for axis in self._fixed_axes])
+        for axis, bins in zip(self._fixed_axes, tally.levels, strict=True):
+            expect(axis is None or np.isin(bins, np.arange(axis.n_filled)).all())
+            expect(axis is None or axis.cuts is None or (np.diff(axis.cuts, prepend=-np.inf) > 0).all())
+
+    def count(self, rows: Rows) -> CellCounts:
+        coded = [
+            coded_levels(rows.batch.column(name)) if axis is None else coded_bins(axis, axis.bins(rows.batch))
+            for name, axis in zip(self.columns, self._fixed_axes, strict=True)
+        ]
+        return count_cells(coded, *rows[1:])
+
+    def tally_of(self, entries: Entries, counts: GroupCounts) -> CellCounts:
+        """What `count` would give for rows that are binned and counted already."""
+        coded = [
+            Coded(own.codes, list(axis.levels or ())) if spec.keys() == {"blank"} else own
+            for axis, spec, own in zip(
+                entries.axes, self.axes, map(coded_bins, entries.axes, entries.bins), strict=True
+            )
+        ]
+        if counts.listed is not None or any(axis.has_blank for axis in entries.axes):
+            return count_cells(coded, *entries[2:])
+        return from_dense(coded, counts.raw.T)
+
+    def _counts(self, tally: CellCounts, setting: Setting) -> GroupCounts:
+        # A tally has no entry for rows that are blank on every axis; they are what is left of each class.
+        labels = np.arange(len(setting.class_counts), dtype=np.int32)
+        all_blank = np.maximum(
+            setting.class_counts - np.bincount(tally.classes, tally.counts, len(labels)), 0
+        )
+        axes, bins = [], []
+        for place, (fixed, levels) in enumerate(zip(self._fixed_axes, tally.levels, strict=True)):
+            axes.append(
+                fixed or Axis(self.columns[place], list(levels), has_blank=bool(self.axes[place]["blank"]))
+            )
+            filled = np.append(levels if fixed else np.arange(len(levels)), axes[-1].n_filled)
+            bins.append(filled[np.append(tally.cells[place], np.full(len(labels), BLANK))])
+        counted = np.append(tally.classes, labels), np.append(tally.counts, all_blank)
+        return GroupCounts(
+            Entries(tuple(axes), np.array(bins, np.int32), *counted, len(labels)), setting, every_pattern=True
+        )
+
+    def held_out(self, tally: CellCounts, setting: Setting, rows: Rows, leave: Floats) -> Floats:
+        counts = self._counts(tally, setting)
+        bins = np.array([axis.bins(rows.batch) for axis in counts.axes])
+        return counts.held_out(np.array([self.mix]), bins, counts.places(bins), rows.labels, leave)
+
+    def card(self, tally: CellCounts, setting: Setting) -> LookupCard:
+        counts = self._counts(tally, setting)
+        return LookupCard([Table(self.name, counts.axes, self._nats(counts, setting), counts.listed)])
+
+    def _nats(self, counts: "GroupCounts", setting: Setting) -> Floats:
+        return centred(
+            counts.mixed(np.multiply(self.mix, 0.0 if setting.weights is None else setting.weights[0])),
+            setting,
+        )
+
+    def profiles(self, tally: CellCounts, setting: Setting, most: int | None) -> Iterator[Profile]:
+        group = self._counts(tally, setting)
+        whole = np.flatnonzero((group.cells < np.array(group.shape)[:, None] - 1).all(axis=0))
+        labels, counts = cell_labels(group.axes, group.cells[:, whole]), group.raw.T[whole]
+        nats = self._nats(group, setting)[whole]
+        yield Profile(self.name, self.family, self.columns, labels, counts, laplace(counts, 0.0), nats)
+
+
+def _fixed_axis(column: str, spec: State) -> Axis | None:
+    if "cuts" in spec:
+        return Axis(column, cuts=np.array(spec["cuts"], np.float64), has_blank=bool(spec["blank"]))
+    if "apart" not in spec:
+        return None
+    bin_of = {level: place for place, level in enumerate(spec["apart"])}
+    bins = np.array([bin_of.get(level, len(bin_of)) for level in spec["levels"]])
+    return Axis(column, list(map(str, spec["levels"])), has_blank=bool(spec["blank"]), level_bins=bins)
+
+
+def coded_bins(axis: Axis, bins: Ints) -> Coded:
+    return Coded(np.minimum(bins, axis.n_filled) if axis.has_blank else bins, np.arange(float(axis.n_filled)))

@@ -1,0 +1,164 @@
+"""One number or category in AutoBayes. Its bins and smoothing follow from its tally, so they grow with it."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from deciban.runtime.arrays import Floats, Ints
+from deciban.scorecard.axes import Axis
+from deciban.scorecard.table import LookupCard, Table
+from deciban.tallies.cells import CellCounts, count_cells
+from deciban.tallies.coding import coded_levels, coded_numbers
+from deciban.terms.auto.shrinkage import Shrunk, best_strength, centred, held_out_fit
+from deciban.terms.base import Profile, Rows, Setting, WeighedTerm
+from deciban.terms.binning import binned, quantile_cuts
+from deciban.terms.textbook.laplace import laplace
+
+_BINS = 255
+_WIDTHS = np.array([0.004, 0.008, 0.016, 0.032, 0.064, 0.128, 0.25])  # Of the blur, as a share of the bins.
+# Blanks are evidence where they predict the label by this many nats, which chance reaches once in 70.
+_BLANK_NATS = 2.0
+
+
+class Smoothing(NamedTuple):
+    axis: Axis
+    counts: Floats  # (classes, bins + 1), with nothing in the last, left-out bin.
+    features: list[Shrunk]
+    gains: list[float]  # What each feature alone gains on the prior, in nats.
+
+    def held_out(self, bins: Ints, labels: Ints, leave: Floats, setting: Setting) -> Floats:
+        nats = np.zeros((len(self.features), len(self.counts), len(bins)), np.float32)
+        for feature, into in zip(self.features, nats, strict=True):
+            feature.add_held_out(1.0, bins, labels, leave, setting, into)
+        return nats
+
+    def gain_of_neighbours(self, setting: Setting) -> float:
+        """What a number gains on the prior when a bin knows only the bins around it, and not itself."""
+        around = _blurred(self.counts, self.axis.n_filled)[1:] - self.counts
+        return float(held_out_fit(self.counts, around, np.array([4.0]), setting, holds_own=False).max())
+
+    def nats(self, setting: Setting) -> Floats:
+        """(bins + 1, classes)"""
+        weights = np.zeros(len(self.features)) if setting.weights is None else setting.weights
+        return centred(
+            np.sum([w * feature.nats for w, feature in zip(weights, self.features, strict=True)], axis=0),
+            setting,
+        )
+
+
+class Smoothed(WeighedTerm):
+    tally_type = CellCounts
+    counts_alone = True
+
+    @abstractmethod
+    def _filled(self, tally: CellCounts, n_classes: int) -> tuple[Axis, Floats]:
+        """The axis without a bin for blanks, and its (classes, bins) counts."""
+
+    def _blurs(self, counts: Floats, n_filled: int, setting: Setting) -> list[Floats]:
+        """The counts that each feature is made from."""
+        return [counts]
+
+    def smoothing(self, tally: CellCounts, setting: Setting) -> Smoothing:
+        axis, filled = self._filled(tally, len(setting.class_counts))
+        present = filled.sum(axis=1)
+        blanks = np.maximum(setting.class_counts - present, 0)
+        either = np.column_stack((present, blanks))
+        if (
+            blanks.sum() > 1e-9 * present.sum()
+            and held_out_fit(either, either[None], np.ones(1), setting) > _BLANK_NATS
+        ):
+            axis = Axis(axis.column, axis.levels, axis.cuts, has_blank=True)
+        counts = np.zeros((len(filled), axis.size + 1))
+        counts[:, : axis.n_filled] = filled
+        if axis.has_blank:
+            counts[:, axis.n_filled] = blanks
+        features, gains = [], []
+        for blurred in self._blurs(counts, axis.n_filled, setting):
+            strength, gain = best_strength(counts, blurred, setting)
+            features.append(Shrunk.of(blurred * (axis.size > 1), strength, setting))
+            gains.append(gain)
+        return Smoothing(axis, counts, features, gains)
+
+    def held_out(self, tally: CellCounts, setting: Setting, rows: Rows, leave: Floats) -> Floats:
+        smoothing = self.smoothing(tally, setting)
+        return smoothing.held_out(smoothing.axis.bins(rows.batch), rows.labels, leave, setting)
+
+    def card(self, tally: CellCounts, setting: Setting) -> LookupCard:
+        smoothing = self.smoothing(tally, setting)
+        axis = smoothing.axis
+        return LookupCard([Table(axis.column, (axis,), smoothing.nats(setting))] if axis.size > 1 else [])
+
+    def profiles(self, tally: CellCounts, setting: Setting, most: int | None) -> Iterator[Profile]:
+        smoothing = self.smoothing(tally, setting)
+        axis, counts = smoothing.axis, smoothing.counts.T[:-1]
+        best = smoothing.features[int(np.argmax(smoothing.gains))]
+        shares = laplace(best.counts.T[:-1] + best.priors / max(axis.size, 1), 0.0)
+        nats = smoothing.nats(setting)[:-1]
+        yield Profile(
+            axis.column, self.family, self.columns, [axis.labels()], counts, shares, nats, axis.positions()
+        )
+
+
+class SmoothedCategory(Smoothed):
+    family = "category"
+    n_weights = 1
+
+    def check(self, tally: CellCounts) -> None:
+        tally.expect_axes([False])
+
+    def levels(self, tally: CellCounts, column: str) -> list[str]:
+        return list(tally.levels[0])
+
+    def count(self, rows: Rows) -> CellCounts:
+        return count_cells([coded_levels(rows.batch.column(self.columns[0]))], *rows[1:])
+
+    def _filled(self, tally: CellCounts, n_classes: int) -> tuple[Axis, Floats]:
+        return Axis(self.columns[0], list(tally.levels[0])), tally.dense(n_classes).T
+
+
+class SmoothedNumber(Smoothed):
+    """Two kernel density estimates along the ranks: the best one, and one of a very different width.
+
+    The wider comes last.
+    """
+
+    family = "number"
+    n_weights = 2
+
+    def check(self, tally: CellCounts) -> None:
+        tally.expect_axes([True])
+
+    def count(self, rows: Rows) -> CellCounts:
+        return count_cells([coded_numbers(rows.batch.column(self.columns[0]))], *rows[1:])
+
+    def _filled(self, tally: CellCounts, n_classes: int) -> tuple[Axis, Floats]:
+        axis = Axis(self.columns[0], cuts=quantile_cuts(tally, 0, _BINS))
+        return axis, binned(tally, [axis], n_classes).dense()[:-1].T
+
+    def _blurs(self, counts: Floats, n_filled: int, setting: Setting) -> list[Floats]:
+        candidates = _blurred(counts, n_filled)
+        fits = held_out_fit(counts, candidates, np.array([2.0]), setting)
+        best = int(np.argmax(fits + 0.01 * np.arange(len(fits))))
+        return list(candidates[[best, -1] if best < len(fits) - 2 else [best - 3, best]])
+
+
+def _blurred(counts: Floats, n_filled: int) -> Floats:
+    """(widths + 1, classes, bins): the counts as they are, and then blurred ever more."""
+    spectra = _blur_spectra(n_filled)
+    candidates = np.repeat(counts[None], len(spectra) + 1, axis=0)
+    length = 2 * spectra.shape[-1] - 2
+    waves = np.fft.rfft(counts[:, :n_filled], length) * spectra
+    candidates[1:, :, :n_filled] += np.maximum(np.fft.irfft(waves, length)[:, :, :n_filled], 0)
+    return candidates
+
+
+@lru_cache(_BINS + 1)
+def _blur_spectra(n_bins: int) -> Floats:
+    """(widths, 1, frequencies): Gaussian kernels of peak 1, less the peak, for use by FFT."""
+    length = 2 ** (2 * n_bins - 1).bit_length()
+    distances = np.minimum(np.arange(length), length - np.arange(length))
+    kernels = np.exp(-0.5 * (distances / (_WIDTHS[:, None] * n_bins)) ** 2) * (distances > 0)
+    return np.asarray(np.fft.rfft(kernels).real[:, None])

@@ -1,0 +1,1 @@
+"""Families for text, sparse matrices and columns of counts."""

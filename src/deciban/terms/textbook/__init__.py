@@ -1,0 +1,1 @@
+"""The textbook's distributions for numbers and categories."""

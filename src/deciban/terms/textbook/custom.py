@@ -1,0 +1,155 @@
+"""A user's own family of distributions for a numeric column."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from deciban.columns.batch import Batch
+from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.errors import DecibanError
+from deciban.scorecard.axes import shown_numbers
+from deciban.tallies.base import State, expect
+from deciban.tallies.moments import Moments, count_moments
+from deciban.terms.base import Adder, Card, Evidence, Profile, Rows, Setting, Term
+
+
+class Family(ABC):
+    """Subclass this and give `statistics` and `log_likelihood`; `sample` is optional.
+
+    The model does the rest: blanks, weights, classes, forgetting, merging and saving. Settings are the
+    instance's attributes. They are saved as JSON, and passed to the constructor on loading.
+    """
+
+    @abstractmethod
+    def statistics(self, values: Floats) -> Floats:
+        """(rows, statistics) for a 1-D array of values: quantities whose sums fix the distribution."""
+
+    @abstractmethod
+    def log_likelihood(self, values: Floats, count: float, sums: Floats) -> Floats:
+        """The log density of each value, in a class of `count` values whose statistics add up to `sums`."""
+
+    def sample(self, n: int, count: float, sums: Floats, rng: "np.random.Generator") -> Floats:
+        raise DecibanError(f"{type(self).__name__} can't be sampled; give it a sample method")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in vars(self).items())})"
+
+
+def family_spec(family: Family) -> State:
+    return {"name": type(family).__name__, "settings": dict(vars(family))}
+
+
+class Custom(Term):
+    family = "custom"
+    tally_type = Moments
+
+    def __init__(self, columns: Sequence[str], distribution: Family) -> None:
+        super().__init__(columns)
+        expect(isinstance(distribution, Family))
+        self.distribution = distribution
+
+    def spec(self) -> State:
+        return {"columns": list(self.columns), "distribution": family_spec(self.distribution)}
+
+    def count(self, rows: Rows) -> Moments:
+        values = rows.batch.column(self.columns[0]).finite_numbers()
+        known = ~np.isnan(values)
+        given = np.asarray(self.distribution.statistics(values[known]), np.float64)
+        given = given[:, None] if given.ndim == 1 else given
+        if given.ndim != 2 or len(given) != known.sum() or not given.shape[1] or not np.isfinite(given).all():
+            raise DecibanError(
+                f"{self.distribution!r}.statistics must be finite for each value of {self.columns[0]!r}"
+            )
+        statistics = np.full((len(values), given.shape[1]), np.nan)
+        statistics[known] = given
+        names = tuple(f"{self.columns[0]}[{place}]" for place in range(given.shape[1]))
+        return count_moments(names, statistics.__getitem__, *rows[1:])
+
+    def card(self, tally: Moments, setting: Setting) -> "CustomCard":
+        return CustomCard(self.columns[0], self.distribution, *_by_class(tally))
+
+    def profiles(self, tally: Moments, setting: Setting, most: int | None) -> Iterator[Profile]:
+        counts, sums = _by_class(tally)
+        means = {
+            f"mean of statistic {place}": sums[:, place] / np.maximum(counts, 1e-300)
+            for place in range(sums.shape[1])
+        }
+        nothing = np.empty((0, len(counts)))
+        name = type(self.distribution).__name__
+        yield Profile(
+            self.columns[0],
+            name,
+            self.columns,
+            [[]],
+            nothing,
+            nothing,
+            nothing,
+            None,
+            means,
+            self._importance(counts, sums),
+        )
+
+    def _importance(self, counts: Floats, sums: Floats) -> float:
+        """By simulation, since only the family knows where its values lie. Unknown without a sampler."""
+        if type(self.distribution).sample is Family.sample or not counts.all():
+            return np.nan
+        card, rng = CustomCard(self.columns[0], self.distribution, counts, sums), np.random.default_rng(0)
+        priors, total = counts / counts.sum(), 0.0
+        for label, prior in enumerate(priors):
+            nats = card.log_likelihoods(
+                np.asarray(self.distribution.sample(500, counts[label], sums[label], rng), float)
+            )
+            total += prior * (nats[:, label] - np.logaddexp.reduce(nats + np.log(priors), axis=1)).mean()
+        return max(float(total), 0.0)
+
+    def sample(
+        self, tally: Moments, setting: Setting, labels: Ints, rng: "np.random.Generator"
+    ) -> dict[str, Any]:
+        values = np.full(len(labels), np.nan)
+        for label, (count, sums) in enumerate(zip(*_by_class(tally), strict=True)):
+            if count and (rows := np.flatnonzero(labels == label)).size:
+                values[rows] = self.distribution.sample(len(rows), count, sums, rng)
+        return {self.columns[0]: values}
+
+
+def _by_class(tally: Moments) -> tuple[Floats, Floats]:
+    """A class with no values takes the whole column's."""
+    counts, sums = tally.totals()
+    counts = counts[:, 0]
+    return np.where(counts > 0, counts, counts.sum()), np.where(counts[:, None] > 0, sums, sums.sum(axis=0))
+
+
+class CustomCard(Card):
+    def __init__(self, column: str, distribution: Family, counts: Floats, sums: Floats) -> None:
+        self.columns = (column,)
+        self._distribution, self._counts, self._sums = distribution, counts, sums
+
+    def log_likelihoods(self, values: Floats) -> Floats:
+        nats, known = np.zeros((len(values), len(self._counts))), ~np.isnan(values)
+        for label in np.flatnonzero(self._counts):
+            nats[known, label] = self._distribution.log_likelihood(
+                values[known], self._counts[label], self._sums[label]
+            )
+        if not (nats < np.inf).all():
+            raise DecibanError(
+                f"{self._distribution!r}.log_likelihood gave NaN or infinity for {self.columns[0]!r}"
+            )
+        return nats
+
+    def bind(self, batch: Batch) -> Adder:
+        nats = self.log_likelihoods(batch.column(self.columns[0]).finite_numbers())
+
+        def adder(rows: slice, scores: Floats) -> None:
+            scores += nats[rows]
+
+        return adder
+
+    def evidence(self, batch: Batch) -> Iterator[Evidence]:
+        (name,) = self.columns
+        values = batch.column(name).finite_numbers()
+        yield Evidence(
+            name, None, self.log_likelihoods(values), ~np.isnan(values), partial(shown_numbers, name, batch)
+        )

@@ -1,0 +1,57 @@
+"""A normal distribution for each class."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from deciban.columns.dates import show_number
+from deciban.runtime.arrays import Floats, Ints
+from deciban.scorecard.formula import ClosedForm, ClosedFormCard, Form
+from deciban.tallies.moments import Moments
+from deciban.terms.base import Profile, Setting
+from deciban.terms.textbook.densities import density_profile
+
+# A class with no spread is given a tenth of the column's standard deviation.
+_FLOOR = 0.01
+
+
+class Gaussian(ClosedForm):
+    family = "gaussian"
+
+    def card(self, tally: Moments, setting: Setting) -> ClosedFormCard:
+        mean, variance = _fitted(tally)
+        varies = variance > 0
+        variance = np.where(varies, variance, 1.0)
+        parameters = (-0.5 * np.log(2 * np.pi * variance), 0.5 / variance, mean)
+        return ClosedFormCard(tally.names, Form.BELL, [parameter * varies for parameter in parameters])
+
+    def profiles(self, tally: Moments, setting: Setting, most: int | None) -> Iterator[Profile]:
+        card, (counts, _), (means, variances) = self.card(tally, setting), tally.totals(), _fitted(tally)
+        for place, name in enumerate(tally.names):
+            mean, sd = means[:, place], np.sqrt(variances[:, place])
+            some = np.linspace(0, len(mean) - 1, min(len(mean), 8)).astype(int)
+            around = (mean + sd * np.linspace(-4, 4, 33)[:, None])[:, np.argsort(mean)[some]]
+            xs = np.unique(np.append(around, np.linspace((mean - 4 * sd).min(), (mean + 4 * sd).max(), 65)))
+            shown = [show_number(name, x) for x in xs.tolist()]
+            nats = card.log_likelihoods(place, xs)
+            yield density_profile(
+                name, self.family, shown, xs, nats, counts[:, place], {"mean": mean, "sd": sd}
+            )
+
+    def sample(
+        self, tally: Moments, setting: Setting, labels: Ints, rng: "np.random.Generator"
+    ) -> dict[str, Any]:
+        mean, variance = _fitted(tally)
+        return dict(zip(tally.names, rng.normal(mean[labels], np.sqrt(variance[labels])).T, strict=True))
+
+
+def _fitted(tally: Moments) -> tuple[Floats, Floats]:
+    """A class with no values takes the whole column's distribution. Only a constant column has variance 0."""
+    seen = tally.totals()[0] > 0
+    mean, variance = tally.mean_and_variance()
+    if seen.all() and variance.all():
+        return mean, variance
+    overall_mean, overall_variance = tally.pooled().mean_and_variance()
+    variance = np.where(variance > 0, variance, overall_variance * np.where(seen, _FLOOR, 1.0))
+    return np.where(seen, mean, overall_mean), variance * (overall_variance > 0)

@@ -1,0 +1,113 @@
+"""A Gaussian kernel density estimate for each class, tabulated so that a prediction is one look-up."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from deciban.columns.dates import show_number
+from deciban.runtime.arrays import Floats, Ints
+from deciban.scorecard.axes import Axis
+from deciban.scorecard.table import LookupCard, Table
+from deciban.tallies.cells import CellCounts, count_cells
+from deciban.tallies.coding import coded_numbers
+from deciban.tallies.grid import cell_ends
+from deciban.terms.base import Profile, Rows, Setting, Term
+from deciban.terms.textbook.densities import density_profile
+
+_STEPS = 1024  # Half evenly spaced, half where the values are.
+_REACH = 4  # In bandwidths. Further beyond the values seen, the evidence stays as it is there.
+
+
+class _Density(NamedTuple):
+    centres: Floats
+    shares: Floats
+    bandwidth: float
+
+    def log_at(self, xs: Floats) -> Floats:
+        exponents = -0.5 * ((xs[:, None] - self.centres) / self.bandwidth) ** 2
+        nearest = exponents.max(axis=1)
+        exponents -= nearest[:, None]
+        mixed = (np.exp(np.maximum(exponents, -60.0)) * self.shares).sum(axis=1)
+        logs: Floats = nearest + np.log(mixed / (self.bandwidth * np.sqrt(2 * np.pi)))
+        return logs
+
+
+class KernelDensity(Term):
+    family = "kernel"
+    tally_type = CellCounts
+    counts_alone = True
+
+    def check(self, tally: CellCounts) -> None:
+        tally.expect_axes([True])
+
+    def count(self, rows: Rows) -> CellCounts:
+        # A view of its own, or the batch would keep a copy and the codes of every column until the end.
+        column = rows.batch.column(self.columns[0]).take(slice(None))
+        return count_cells([coded_numbers(column)], *rows[1:])
+
+    def card(self, tally: CellCounts, setting: Setting) -> LookupCard:
+        xs, nats, _ = _tabulated(tally, setting, _STEPS)
+        axis = Axis(self.columns[0], cuts=xs[1:] / 2 + xs[:-1] / 2)
+        return LookupCard([Table(axis.column, (axis,), np.vstack((nats, np.zeros_like(nats[:1]))))])
+
+    def profiles(self, tally: CellCounts, setting: Setting, most: int | None) -> Iterator[Profile]:
+        (name,), counts = self.columns, tally.dense(len(setting.class_counts)).sum(axis=0)
+        xs, nats, bandwidths = _tabulated(tally, setting, 160)
+        shown = [show_number(name, x) for x in xs.tolist()]
+        yield density_profile(name, self.family, shown, xs, nats, counts, {"bandwidth": bandwidths})
+
+    def sample(
+        self, tally: CellCounts, setting: Setting, labels: Ints, rng: "np.random.Generator"
+    ) -> dict[str, Any]:
+        values = np.full(len(labels), tally.levels[0][0] if len(tally.levels[0]) else np.nan)
+        for label, density in enumerate(_densities(tally, setting)):
+            rows = np.flatnonzero(labels == label)
+            values[rows] = rng.normal(
+                rng.choice(density.centres, len(rows), p=density.shares), density.bandwidth
+            )
+        return {self.columns[0]: values}
+
+
+def _tabulated(tally: CellCounts, setting: Setting, steps: int) -> tuple[Floats, Floats, Floats]:
+    """Points, the log density of each class there, and the bandwidths."""
+    densities = _densities(tally, setting)
+    if not densities:
+        nothing = np.zeros(len(setting.class_counts))
+        return np.append(tally.levels[0], 0.0)[:1], nothing[None], nothing
+    near = [d.centres[:, None] + d.bandwidth * np.linspace(-_REACH, _REACH, 9) for d in densities]
+    marks = np.sort(np.concatenate(near, axis=None))
+    where_values_are = np.interp(np.linspace(0, len(marks) - 1, steps // 2), np.arange(len(marks)), marks)
+    xs = np.unique(np.append(where_values_are, np.linspace(marks[0], marks[-1], steps // 2)[1:-1]))
+    return xs, np.column_stack([d.log_at(xs) for d in densities]), np.array([d.bandwidth for d in densities])
+
+
+def _densities(tally: CellCounts, setting: Setting) -> list[_Density]:
+    """One for each class, or none for a constant column. A class with no values takes the column's."""
+    tally = tally.coarsened()
+    if len(tally.levels[0]) < 2:
+        return []
+    low, high = cell_ends(np.asarray(tally.levels[0]), tally.shifts[0])
+    values, counts = low / 2 + high / 2, tally.dense(len(setting.class_counts))
+    overall = counts.sum(axis=1)
+    floor = _spread(values, overall) / 10
+    return [_density(values, own if own.any() else overall, floor) for own in counts.T]
+
+
+def _density(values: Floats, counts: Floats, floor: float) -> _Density:
+    values, counts = values[counts > 0], counts[counts > 0]
+    bandwidth = (_spread(values, counts) or floor) * max(counts.sum(), 1.0) ** -0.2  # Scott's rule
+    # Values within an eighth of a bandwidth act as one.
+    starts = np.flatnonzero(np.diff(np.floor((values - values[0]) / bandwidth * 8), prepend=-1))
+    shares = np.add.reduceat(counts, starts)
+    return _Density(np.add.reduceat(values * counts, starts) / shares, shares / shares.sum(), bandwidth)
+
+
+def _spread(values: Floats, counts: Floats) -> float:
+    """The standard deviation, unless the quartiles show that outliers have more than doubled it."""
+    if len(values) < 2:
+        return 0.0
+    shares = counts / counts.sum()
+    deviation = float(np.sqrt((shares * (values - (shares * values).sum()) ** 2).sum()))
+    lower, upper = values[np.searchsorted(np.cumsum(shares), (0.25 + 1e-9, 0.75 + 1e-9))]
+    return min(deviation, 2 * (upper - lower) / 1.349) if upper > lower else deviation

@@ -1,0 +1,117 @@
+"""Choosing a recipe on a sample that the model has counted."""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+
+from deciban.model.model import Model
+from deciban.model.planning import group_columns
+from deciban.runtime.arrays import Floats
+from deciban.runtime.errors import DecibanError, listed
+from deciban.terms.auto.group import MOST_AXES
+from deciban.terms.auto.group_counts import MOST_DENSE_CELLS
+from deciban.terms.auto.single import Smoothed
+from deciban.terms.base import Rows, WeighedTerm
+from deciban.tuning.admission import Admission
+from deciban.tuning.leaves import EVERY_LEVEL
+from deciban.tuning.search import MOST_GROUPS, Search
+from deciban.tuning.singles import CODES, Single, with_singles
+from deciban.tuning.splits import Binned, Grid, filled_in
+from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
+
+_MOST_TABLE_VALUES = 250_000  # Cells times classes, in one group.
+_MANY_COLUMNS = 20
+_CHANCE_NATS = 3.0  # About the most that a column of noise gains.
+
+
+def choose_recipe(model: Model, rows: Rows, leave: Floats, show: Callable[[str], None]) -> Model:
+    if len(model.classes) < 2 or not model.terms:
+        return model
+    show("smoothing each column")
+    model, singles = with_singles(model, rows)
+    wanted = model.options.groups_in(model.schema.names, strict=False)
+    n_groups = MOST_GROUPS if model.options.finds_groups and singles else len(wanted)
+    show("weighing the columns")
+    trial = _weighed_columns(model, singles, rows, leave, n_groups)
+    members = [single for single in singles if _may_join(single, model, bool(wanted))]
+    if (wanted or (n_groups and members)) and trial.n_rows:
+        trial.refit(steps=2, tolerance=0.005)
+        most_cells = min(MOST_DENSE_CELLS, max(_MOST_TABLE_VALUES // rows.n_classes, 100))
+        axes, bins = [single.smoothing.axis for single in members], [single.bins for single in members]
+        admission = Admission(trial, Binned(axes, bins, most_cells), rows, model.setting(()))
+        for names in wanted:
+            if step := admission.step_for(_users_grid(model, names, admission), always=True):
+                trial.take(step, 1.0)
+        if model.options.finds_groups:
+            without_groups, gains = copy(trial), np.array([single.gain for single in members])
+            if not Search(admission, gains).run(show):
+                trial, admission.groups = without_groups, {}
+        terms = {group.key: group for group in admission.groups}
+        tallies = {group.key: tally for group, tally in admission.groups.items()}
+        model = replace(model, terms=model.terms | terms, tallies=model.tallies | tallies)
+    trial.refit(tolerance=0.002)
+    return trial.applied_to(model)
+
+
+def _weighed_columns(model: Model, singles: list[Single], rows: Rows, leave: Floats, n_groups: int) -> Trial:
+    """A first fit, with room for groups. Of very many columns, only the best get weights of their own."""
+    n_weak = np.exp(-np.maximum([single.gain for single in singles], 0) / _CHANCE_NATS).sum()
+    best = sorted(singles, key=lambda single: -single.gain)[: MOST_WEIGHTS // 2 - MOST_GROUPS]
+    others = [
+        term
+        for _, term in sorted(model.terms.items())
+        if isinstance(term, WeighedTerm) and not isinstance(term, Smoothed)
+    ]
+    room = (
+        sum(single.term.n_weights for single in best) + sum(term.n_weights for term in others) + n_groups + 1
+    )
+    scored = Scored.first_of(rows, leave, model, room)
+    trial = Trial(scored, room)
+    together = np.zeros((1, rows.n_classes, len(scored.leave)), np.float32)
+    own_weights = {single.term for single in best}
+    for term, _, smoothing, bins in singles:
+        nats = smoothing.held_out(
+            bins[: len(scored.leave)], scored.rows.labels, scored.leave, model.setting(())
+        )
+        together += nats[-1]
+        if term in own_weights:
+            # The more columns show no more than chance would, the likelier it is that such a column is noise.
+            trial.add(term, nats, 1 + n_weak / 2 * np.exp(-np.maximum(smoothing.gains, 0) / _CHANCE_NATS))
+    if len(singles) >= _MANY_COLUMNS:
+        trial.add_shared([single.term for single in singles], together)
+    for other in others:
+        trial.add(other, scored.held_out(model, other))
+    trial.start_at(trial.penalty().centre[: len(trial.features)], np.zeros(trial.n_classes - 1))
+    trial.refit(tolerance=0.02)
+    trial.measure_doubt()
+    return trial
+
+
+def _may_join(single: Single, model: Model, even_if_constant: bool) -> bool:
+    axis = single.smoothing.axis
+    info = model.schema.columns.get(axis.column)
+    as_code_instead = axis.cuts is not None and info is not None and info.note == CODES
+    return (even_if_constant or axis.size > 1) and not as_code_instead
+
+
+def _users_grid(model: Model, group: tuple[str, ...], admission: Admission) -> Grid:
+    axes = admission.binned.axes
+    place_of = {axis.column: place for place, axis in enumerate(axes)}
+    names, _ = group_columns(group, model.schema.columns)
+    if unusable := [name for name in names if name not in place_of]:
+        raise DecibanError(
+            f"column {listed(unusable)} can't join a group: it is blank, or has a family of its own"
+        )
+    if len(names) > MOST_AXES:
+        raise DecibanError(
+            f"a joint group of AutoBayes holds at most {MOST_AXES} columns; use NaiveBayes for more"
+        )
+    grid = {}
+    for place in map(place_of.__getitem__, names):
+        whole = axes[place].cuts is None or axes[place].n_filled < 2
+        grid[place] = frozenset([EVERY_LEVEL if whole else (axes[place].n_filled - 1) // 2])
+    return filled_in(
+        axes, grid, min(admission.n_observations / 2, admission.binned.most_cells), admission.rng
+    )
