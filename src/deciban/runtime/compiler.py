@@ -1,59 +1,43 @@
 """The only module that imports Numba."""
 
 import logging
-import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, event
-from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, overload
 
-from deciban.runtime.primitives import prefetch, product_error
-
+# `_nrt=False` leaves out reference counting. Numba documents it under `register_jitable`.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
-_lock = threading.Lock()
 
 
-def compile_kernel(
-    function: Callable[..., Any], helpers: list[tuple[Callable[..., Any], Callable[..., Any]]]
-) -> Any:
-    """A dispatcher for `function`. Empties `helpers`, each of which Numba needs to hear of once."""
-    with _lock:
-        while helpers:
-            _register(*helpers.pop())
-    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
-    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache folder can be written.
-        dispatcher.enable_caching()
-        dispatcher._cache = _QuickCache(function)
-    return dispatcher
+def compile_kernel(function: Callable[..., Any], helpers: dict[Any, Any]) -> Any:
+    """`function`, compiled on its first call with each set of argument types."""
+    for call, body in helpers.copy().items():
+        _register(call, body or _INSTRUCTIONS[call.__name__])
+    try:
+        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
+    except RuntimeError:  # Neither the package's folder nor the user's cache folder can be written.
+        return numba.njit(function, nogil=True, **_OPTIONS)
 
 
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Before loading any code, Numba imports its whole compiler and SciPy's linear algebra.
-
-    That is over half of its start-up, and kernels that allocate nothing need none of it.
-    """
-
-    def load_overload(self, signature: Any, target_context: Any) -> Any:
-        return self._load_overload(signature, target_context)
-
-
+@cache
 def _register(call: Callable[..., Any], body: Callable[..., Any]) -> None:
     options = {**_OPTIONS, "forceinline": True}
     overload(call, jit_options=options, strict=False)(wraps(body)(lambda *types: body))
 
 
+@intrinsic  # type: ignore[untyped-decorator]
 def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
     signature = numba.float64(numba.float64, numba.float64, numba.float64)
     return signature, lambda context, builder, signature, values: builder.fma(*values)
 
 
-def _fetch_early(context: Any, array: Any, index: Any) -> Any:
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, values[0]).data
         address, flag = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t), ir.IntType(32)
@@ -64,12 +48,13 @@ def _fetch_early(context: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
-_fma, _fetch = intrinsic(_fused_multiply_add), intrinsic(_fetch_early)
-_register(prefetch, lambda array, index: _fetch(array, index))
-_register(product_error, lambda a, b: _fma(a, b, -(a * b)))
+_INSTRUCTIONS = {
+    "prefetch": lambda array, index: _prefetch(array, index),
+    "product_error": lambda a, b: _fused_multiply_add(a, b, -(a * b)),
+}
 
 
-class _Notice(event.Listener):  # type: ignore[misc]
+class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Says once why the first large job pauses."""
 
     given = False
@@ -83,4 +68,4 @@ class _Notice(event.Listener):  # type: ignore[misc]
         pass
 
 
-event.register("numba:compile", _Notice())
+event.register("numba:compile", _CompileNotice())

@@ -23,8 +23,8 @@ STEP_SECONDS = 5e-7  # One turn of a short inner loop in the interpreter.
 LOAD_SECONDS = 0.15  # Half of what importing Numba and loading cached code takes.
 COMPILE_SECONDS = 1.5
 
-# (function, the function to compile in its place)
-HELPERS: list[tuple[Callable[..., Any], Callable[..., Any]]] = []
+# Each function that kernels call, and what is compiled in its place. None stands for an `instruction`.
+HELPERS: dict[Callable[..., Any], Callable[..., Any] | None] = {}
 
 
 class Policy:
@@ -84,7 +84,13 @@ def kernel(function: Callable[P, R]) -> Kernel[P, R]:
 
 def helper(function: F) -> F:
     """Mark a function that kernels call. It stays an ordinary function."""
-    HELPERS.append((function, function))
+    HELPERS[function] = function
+    return function
+
+
+def instruction(function: F) -> F:
+    """Mark a helper whose compiled form is a processor instruction, given under its name in compiler.py."""
+    HELPERS[function] = None
     return function
 
 
@@ -95,7 +101,7 @@ def loop_for(call: Callable[..., Any]) -> Callable[[F], F]:
     """
 
     def register(loop: F) -> F:
-        HELPERS.append((call, loop))
+        HELPERS[call] = loop
         return loop
 
     return register

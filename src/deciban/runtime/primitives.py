@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from deciban.runtime.arrays import Array, Floats, Ints
-from deciban.runtime.kernels import helper, loop_for
+from deciban.runtime.kernels import helper, instruction, loop_for
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
@@ -19,6 +19,7 @@ def scramble(key: Any) -> Any:
     return key ^ (key >> _HALF)
 
 
+@instruction
 def product_error(a: Any, b: Any) -> Any:
     """What rounding took from `a * b`, exactly (Dekker). Compiled, it is one fused multiply-add."""
     a_high, b_high = a * 134217729.0, b * 134217729.0
@@ -35,6 +36,7 @@ def sum_error(a: Any, b: Any) -> Any:
     return (a - (total - part)) + (b - part)
 
 
+@instruction
 def prefetch(array: Array, index: Any) -> None:
     """Compiled, asks early for a cache line of a 1-D array. Any index is safe."""
 
