@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -18,10 +20,31 @@ def compile_kernel(function: Callable[..., Any], helpers: dict[Any, Any]) -> Any
     """`function`, compiled on its first call with each set of argument types."""
     for call, body in helpers.copy().items():
         _register(call, body or _INSTRUCTIONS[call.__name__])
+    uncached = numba.njit(function, nogil=True, **_OPTIONS)
     try:
-        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
-    except RuntimeError:  # Neither the package's folder nor the user's cache folder can be written.
-        return numba.njit(function, nogil=True, **_OPTIONS)
+        dispatcher = numba.njit(function, nogil=True, cache=True, **_OPTIONS)
+    except (RuntimeError, OSError):  # Neither the package's folder nor the user's cache can be written.
+        return uncached
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        # Kernels raise nothing, so an error comes from before the kernel ran, and a second call is safe.
+        nonlocal dispatcher
+        for _ in range(2):
+            try:
+                return dispatcher(*args, **kwargs)
+            except Exception:  # A damaged pickle can raise anything.
+                _discard_cached(dispatcher)
+        dispatcher = uncached
+        return uncached(*args, **kwargs)
+
+    return run
+
+
+def _discard_cached(dispatcher: Any) -> None:
+    if folder := dispatcher.stats.cache_path:
+        with suppress(OSError):
+            for file in Path(folder).glob(f"*.{dispatcher.py_func.__qualname__}-*.nb[ic]"):
+                file.unlink()
 
 
 @cache

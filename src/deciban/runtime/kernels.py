@@ -4,12 +4,14 @@ Loading Numba costs more than a small job does. So a kernel runs as plain Python
 that way would have paid for the compiled form; from then on, every kernel in the process is compiled.
 
 Kernels allocate nothing, so that Numba can leave out reference counting: callers pass the outputs and
-the scratch space. They release the GIL.
+the scratch space. They raise nothing, and release the GIL.
 """
 
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -41,7 +43,6 @@ class Kernel(Generic[P, R]):
         self.function = function
         self.__doc__ = function.__doc__
         self._compiled: Callable[P, R] | None = None
-        self._on_disk: bool | None = None
 
     def sized(self, steps: float) -> Callable[P, R]:
         if Policy.mode == "compiled" or (Policy.mode == "auto" and self._would_pay(steps)):
@@ -50,23 +51,30 @@ class Kernel(Generic[P, R]):
 
     def _would_pay(self, steps: float) -> bool:
         seconds = Policy.seconds_spent + steps * STEP_SECONDS
-        return seconds > COMPILE_SECONDS or (seconds > LOAD_SECONDS and self._is_on_disk())
+        return seconds > COMPILE_SECONDS or (seconds > LOAD_SECONDS and self._is_on_disk)
 
+    @cached_property
+    def _versioned(self) -> Callable[P, R]:
+        """Numba notices edits only to a kernel's own file, but it files the code under `__qualname__`."""
+        from deciban.runtime.dependencies import dependency_digest
+
+        self.function.__qualname__ = f"{self.function.__name__}_{dependency_digest(self.function, HELPERS)}"
+        return self.function
+
+    @cached_property
     def _is_on_disk(self) -> bool:
-        if self._on_disk is None:
-            source = Path(self.function.__code__.co_filename)
-            index = f"{source.stem}.{self.function.__name__}-*.nbi"
-            users = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "numba")  # noqa: PTH111
-            elsewhere = Path(os.environ.get("NUMBA_CACHE_DIR") or users).glob(
-                f"{source.parent.name}_*/{index}"
-            )
-            self._on_disk = any(source.parent.glob(f"__pycache__/{index}")) or any(elsewhere)
-        return self._on_disk
+        source = Path(self.function.__code__.co_filename)
+        index = f"{source.stem}.{self._versioned.__qualname__}-*.nbi"
+        users = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "numba")  # noqa: PTH111
+        elsewhere = Path(os.environ.get("NUMBA_CACHE_DIR") or users).glob(f"{source.parent.name}_*/{index}")
+        with suppress(OSError):  # Another user's folder.
+            return any(source.parent.glob(f"__pycache__/{index}")) or any(elsewhere)
+        return False
 
     def _load(self) -> Callable[P, R]:
         from deciban.runtime.compiler import compile_kernel
 
-        compiled: Callable[P, R] = compile_kernel(self.function, HELPERS)
+        compiled: Callable[P, R] = compile_kernel(self._versioned, HELPERS)
         self._compiled, Policy.mode = compiled, "compiled"
         return compiled
 
