@@ -1,4 +1,8 @@
+import multiprocessing
 import os
+import select
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -15,7 +19,7 @@ MESSAGES = [(number, b"%d" % number) for number in range(20)]
 def small_batches(monkeypatch):
     monkeypatch.setattr(threads, "_chosen", 2)
     monkeypatch.setattr(batches.Policy, "mode", "interpreted")
-    for size in ("_FIRST_BATCH", "_BATCH", "_LARGEST_BATCH"):
+    for size in ("_FIRST_BATCH", "_BATCH"):
         monkeypatch.setattr(batches, size, 3000)
 
 
@@ -23,29 +27,62 @@ def parsed(parse):
     return [pair for batch in batches.parsed_batches(MESSAGES, parse) for pair in batch]
 
 
-def test_workers_share_the_work_and_keep_its_order():
-    found = parsed(lambda raw: (int(raw), os.getpid()))
+# Workers find a function by its module's name, and pytest gives this module none that they can import.
+@pytest.fixture
+def shared(monkeypatch):
+    def share(function):
+        function.__module__, function.__qualname__ = "builtins", "parse_for_test"
+        monkeypatch.setattr("builtins.parse_for_test", function, raising=False)
+        return function
+
+    return share
+
+
+def test_workers_do_the_work_and_keep_its_order(shared):
+    found = parsed(shared(lambda raw: (int(raw), os.getpid())))
     assert [(key, value) for key, (value, _) in found] == [(number, number) for number in range(20)]
-    assert len({pid for _, (_, pid) in found}) == 7
+    assert os.getpid() not in {pid for _, (_, pid) in found}
 
 
-def test_a_worker_that_dies_or_cannot_start_loses_nothing(monkeypatch):
+def test_a_worker_that_dies_loses_nothing(shared):
     parent = os.getpid()
-    assert parsed(lambda raw: raw if os.getpid() == parent else os._exit(1)) == MESSAGES
+    assert (
+        parsed(shared(lambda raw: raw if os.getpid() == parent or raw != b"10" else os._exit(1))) == MESSAGES
+    )
 
-    def refuse():
-        raise BlockingIOError
 
-    monkeypatch.setattr(os, "fork", refuse)
+@pytest.mark.parametrize("allowed", [0, 1])
+def test_a_limit_on_processes_loses_nothing_and_leaves_no_worker(monkeypatch, allowed):
+    forks, before = [os.fork] * allowed, set(multiprocessing.active_children())
+
+    def fork():
+        if not forks:
+            raise BlockingIOError
+        return forks.pop()()
+
+    monkeypatch.setattr(os, "fork", fork)
     assert parsed(bytes) == MESSAGES
+    for worker in set(multiprocessing.active_children()) - before:
+        worker.join(10)
+        assert worker.exitcode is not None
 
 
-def test_a_worker_s_error_is_raised_and_no_worker_is_left(monkeypatch):
-    started, fork = [], os.fork
-    monkeypatch.setattr(os, "fork", lambda: started.append(fork()) or started[-1])
+def test_a_worker_s_error_is_raised_and_no_worker_is_left(shared):
+    before = set(multiprocessing.active_children())
     with pytest.raises(ZeroDivisionError):
-        parsed(lambda raw: 1 / (int(raw) - 4))
-    assert len(started) > 1
-    for pid in started:
-        with pytest.raises(ChildProcessError):
-            os.waitpid(pid, os.WNOHANG)
+        parsed(shared(lambda raw: 1 / (int(raw) - 4)))
+    assert set(multiprocessing.active_children()) <= before
+
+
+def test_workers_end_when_their_parent_is_killed():
+    script = (
+        "import itertools; from deciban.runtime.processes import in_processes\n"
+        "for _ in in_processes(abs, itertools.count(), 2): print(flush=True); input()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as child:
+        assert child.stdout.readline() == b"\n"
+        child.send_signal(signal.SIGKILL)
+        assert select.select([child.stdout], [], [], 20)[0]  # The pipe closes when no worker holds it.
+        assert child.stdout.read() == b""

@@ -88,7 +88,7 @@ class _ActionParser(argparse.ArgumentParser):
 
 def run(args: argparse.Namespace) -> int | None:
     if "numpy" not in sys.modules:  # So the process is ours alone, not a program's that calls `main`.
-        _trim_start()
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin; mail needs no algebra.
     try:
         module = import_module(f"deciban.cli.{_ACTIONS[args.action][0]}")
         code: int | None = getattr(module, f"run_{args.action}")(args)
@@ -97,9 +97,3 @@ def run(args: argparse.Namespace) -> int | None:
     except Exception as error:  # Python's own exit code for this is 1, which would say "ham".
         raise DecibanError(f"unexpected {error!r}; please report this") from error
     return code
-
-
-def _trim_start() -> None:
-    """These take 30% off the processor time for one message, and 0.2 s off that for a mailbox."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and mail needs no algebra.
-    sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would import it, only to look for BLAS.

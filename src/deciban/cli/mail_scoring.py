@@ -42,11 +42,12 @@ def run_classify(args: argparse.Namespace) -> int:
 
     judge, code = _Judge(args), 0
     judge.warn_if_unready()
-    for batch in parsed_batches(((message, message.raw) for message in _messages(args)), read_row):
-        messages, rows = zip(*batch, strict=True)
-        judgements = judge(rows)
-        print("\n".join(map(_line, judgements, [message.source for message in messages])))
-        if messages[0].alone and len(args.paths) < 2:
+    keyed = (((message.source, message.alone), message.raw) for message in _messages(args))
+    for batch in parsed_batches(keyed, read_row):
+        keys, rows = zip(*batch, strict=True)
+        (sources, alone), judgements = zip(*keys, strict=True), judge(rows)
+        print("\n".join(map(_line, judgements, sources)))
+        if alone[0] and len(args.paths) < 2:
             code = _EXITS[judgements[0].verdict]
     return code
 

@@ -93,8 +93,8 @@ def say(line: str) -> None:
 def _parse(name: str, command: Any, arguments: list[str]) -> argparse.Namespace:
     parser = _Parser(prog=f"deciban {name}", description=command.__doc__)
     command.add_arguments(parser)
-    # Options may stand between file names, except where argparse can't have that: beside subcommands.
-    return parser.parse_args(arguments) if parser._subparsers else parser.parse_intermixed_args(arguments)
+    # Options may stand between file names, except beside `mail`'s actions, where argparse can't have that.
+    return parser.parse_args(arguments) if name == "mail" else parser.parse_intermixed_args(arguments)
 
 
 def _about(request: str) -> int:

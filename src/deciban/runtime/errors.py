@@ -1,10 +1,9 @@
 """The one error and the one warning that users see, and help with wording them."""
 
-import sys
 import warnings
 from collections.abc import Iterable
 from importlib import import_module
-from types import FrameType, ModuleType
+from types import ModuleType
 
 
 class DecibanError(ValueError):
@@ -17,8 +16,9 @@ class DecibanWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn at the user's own line, however deep in the package the cause was found."""
-    frame: FrameType | None = sys._getframe()
-    level = 1
+    from inspect import currentframe
+
+    frame, level = currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("deciban."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, DecibanWarning, stacklevel=level)

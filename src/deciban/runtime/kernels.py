@@ -22,7 +22,7 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 STEP_SECONDS = 5e-7  # One turn of a short inner loop in the interpreter.
-LOAD_SECONDS = 0.15  # Half of what importing Numba and loading cached code takes.
+LOAD_SECONDS = 0.25  # Half of what importing Numba and loading cached code takes.
 COMPILE_SECONDS = 1.5
 
 # Each function that kernels call, and what is compiled in its place. None stands for an `instruction`.
