@@ -4,6 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
+from deciban.cli.saving import save_model
 from deciban.mail.learning import Lessons, Outcome, update
 from deciban.mail.location import model_path
 from deciban.mail.spam_filter import SpamFilter
@@ -47,7 +48,7 @@ def _lessons(args: argparse.Namespace) -> Lessons:
 
 def _update(path: Path, lessons: Lessons) -> Outcome:
     with progress() as show:
-        return update(path, lessons, lambda done: show(f"{done:,} messages read"))
+        return update(path, lessons, lambda done: show(f"{done:,} messages read"), save_model)
 
 
 def _holding(path: Path, spam_filter: SpamFilter) -> str:

@@ -18,6 +18,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 import deciban
+from deciban.cli.saving import STOP_SIGNALS, handling, saved_path
 from deciban.runtime.errors import DecibanError, DecibanWarning, unknown
 from deciban.runtime.terminal import printable
 
@@ -63,25 +64,42 @@ def main(argv: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    saved_path.set(None)
     try:
-        with _warnings_as_lines(), _tidy_termination():
+        with _warnings_as_lines(), _stoppable(own_process=argv is None):
             if name in COMMANDS:
                 command = import_module(f"deciban.cli.{name}")
                 code = command.run(_parse(name, command, arguments))
             else:
                 code = _about(name)
             sys.stdout.flush()
-    except SystemExit as request:  # How argparse ends --help, too.
-        return int(request.code or 0)
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    except BrokenPipeError:
-        _discard_output()
-        return _PIPE_CLOSED
-    except (DecibanError, OSError, MemoryError) as error:
-        say(f"error: {_describe(error)}")
-        return int(getattr(command, "ERROR_EXIT", 2 if isinstance(error, UsageError) else 1))
+    except BaseException as error:
+        code = _exit_code(error, getattr(command, "ERROR_EXIT", 2 if isinstance(error, UsageError) else 1))
     return int(code or 0)
+
+
+def _exit_code(error: BaseException, failure: int) -> int:
+    """Says what went wrong. Only a command that has changed no model may fail."""
+    if path := saved_path.get():
+        code, line = 0, f"warning: {path} was saved, but the output is incomplete: {_describe(error)}"
+    elif isinstance(error, SystemExit):  # How argparse ends --help, too.
+        code, line = int(error.code or 0), ""
+    elif isinstance(error, KeyboardInterrupt | BrokenPipeError):
+        code, line = _INTERRUPTED if isinstance(error, KeyboardInterrupt) else _PIPE_CLOSED, ""
+    elif isinstance(error, DecibanError | OSError | MemoryError):
+        code, line = failure, f"error: {_describe(error)}"
+    else:
+        raise error
+    if line and not isinstance(error, BrokenPipeError):
+        with suppress(OSError, AttributeError):  # Standard error may be full, or closed and so None.
+            say(line)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # The interpreter would try again on its way out, and then exit 120.
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return code
 
 
 def say(line: str) -> None:
@@ -114,7 +132,7 @@ def _describe(error: BaseException) -> str:
         return "out of memory; use fewer columns or classes, or a larger machine"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+    return "interrupted" if isinstance(error, KeyboardInterrupt | SystemExit) else str(error)
 
 
 @contextmanager
@@ -133,19 +151,11 @@ def _warnings_as_lines() -> Iterator[None]:
 
 
 @contextmanager
-def _tidy_termination() -> Iterator[None]:
+def _stoppable(own_process: bool) -> Iterator[None]:
     """Let `kill` unwind as Ctrl-C does, so that no draft of a file is left behind."""
-    before = None
-    with suppress(ValueError):  # Only the main thread may.
-        before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        if before is not None:
-            signal.signal(signal.SIGTERM, before)
-
-
-def _discard_output() -> None:
-    """Or the interpreter would complain, when it flushes the closed pipe on its way out."""
-    with suppress(OSError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with handling(lambda number, _: sys.exit(128 + number), signal.SIGTERM) as afterwards:
+        try:
+            yield
+        finally:
+            if own_process and saved_path.get():  # A signal during shutdown would set the exit code.
+                afterwards.update(dict.fromkeys(STOP_SIGNALS, signal.SIG_IGN))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from deciban.cli.data import check_output
 from deciban.cli.main import UsageError
+from deciban.cli.saving import save_model
 from deciban.cli.updating import holding, new_model_at
 from deciban.runtime.terminal import printable
 
@@ -31,5 +32,5 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.output, [])
     with new_model_at(args.output, args.force):
         merged = reduce(lambda total, model: total.merge(model), map(load, args.models))
-        merged.save(args.output)
+        save_model(merged, args.output)
     print(printable(holding(args.output, merged)))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deciban.cli.data import add_model_and_data, add_reading_options, open_data, showing_progress
+from deciban.cli.saving import save_model
 from deciban.runtime.errors import DecibanError, listed, warn
 from deciban.runtime.terminal import printable
 from deciban.runtime.wording import counted
@@ -22,7 +23,7 @@ def updating(path: str) -> Iterator[Any]:
     with locked(path):
         model = load(path)
         yield model
-        model.save(path)
+        save_model(model, path)
 
 
 def new_model_at(path: str, force: bool) -> AbstractContextManager[None]:

@@ -27,7 +27,12 @@ class Outcome(NamedTuple):
     changes: Counter[tuple[str | None, str | None]]  # How many messages went from each label to each other.
 
 
-def update(path: Path, lessons: Lessons, report: Callable[[int], object] = lambda done: None) -> Outcome:
+def update(
+    path: Path,
+    lessons: Lessons,
+    report: Callable[[int], object] = lambda done: None,
+    save: Callable[[SpamFilter, Path], None] = SpamFilter.save,
+) -> Outcome:
     """All of the lessons are saved, or none. `report` is told now and then how many messages are done."""
     batches = labelled_rows(lessons)
     batches = chain(list(islice(batches, 1)), batches)  # Others needn't wait while one message is read.
@@ -38,7 +43,7 @@ def update(path: Path, lessons: Lessons, report: Callable[[int], object] = lambd
         before = SpamFilter.load(path) if path.exists() else SpamFilter.empty()
         outcome = taught(before, batches, report)
         if outcome.spam_filter is not before or not path.exists():
-            outcome.spam_filter.save(path)
+            save(outcome.spam_filter, path)
     return outcome
 
 
