@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from support import Exponential, log_loss, mixed
 
 from deciban import AutoBayes, DecibanError, load
+from deciban.estimators.predicting import batch_for
 from deciban.model.examples import read_examples
 from deciban.tuning import sample
 
@@ -84,24 +85,26 @@ def test_interpreted_and_compiled_kernels_agree_to_the_bit(kernel_mode, two_clas
 def test_leaving_a_row_out_equals_never_counting_it(model):
     whole = model.model_
     for row in (3, 40):
-        examples = read_examples(model._batch(TRAIN[row : row + 1]), "y")
+        examples = read_examples(batch_for(whole, TRAIN[row : row + 1]), "y")
         rows, without = whole.rows(examples), whole.minus(whole.counted(examples))
         for key, term in whole.terms.items():
             if term.family == "group":
-                left_out = term.held_out(whole.tallies[key], whole.setting(key), rows, np.ones(1))[0, :, 0]
-                never = term.held_out(without.tallies[key], without.setting(key), rows, np.zeros(1))[0, :, 0]
+                left_out = term.held_out(whole.tallies[key], whole.context(term), rows, np.ones(1))[0, :, 0]
+                never = term.held_out(without.tallies[key], without.context(term), rows, np.zeros(1))[0, :, 0]
                 assert_allclose(left_out - left_out[0], never - never[0], atol=0.01)
 
 
-def test_cards_give_what_the_weights_were_fitted_to(model):
+def test_factors_give_what_the_weights_were_fitted_to(model):
     whole = model.model_
-    rows = whole.rows(read_examples(model._batch(TEST), "y"))
+    rows = whole.rows(read_examples(batch_for(whole, TEST), "y"))
     nats = sum(
-        np.tensordot(setting.weights, term.held_out(tally, setting, rows, np.zeros(len(TEST))), 1)
-        for term, tally, setting in whole.active_terms()
+        np.tensordot(context.weights, term.held_out(tally, context, rows, np.zeros(len(TEST))), 1)
+        for term, tally, context in whole.active_terms()
     )
     assert_allclose(
-        np.diff(nats.T + whole.scorecard.start), np.diff(model.predict_log_proba(TEST)), atol=1e-3
+        np.diff(nats.T + whole.scorecard.log_priors + whole.scorecard.offsets),
+        np.diff(model.predict_log_proba(TEST)),
+        atol=1e-3,
     )
 
 

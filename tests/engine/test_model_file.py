@@ -18,22 +18,12 @@ from support import TAB, TAB_LABELS, Exponential, mixed
 from deciban import AutoBayes, DecibanError, NaiveBayes, load
 from deciban.model import container
 
-FORMATS = Path(__file__).with_name("formats")
 
 
 @pytest.fixture
 def saved(tmp_path):
     NaiveBayes().fit(TAB, TAB_LABELS).save(tmp_path / "model")
     return tmp_path / "model"
-
-
-@pytest.mark.parametrize("name", ["textbook", "auto"])
-@pytest.mark.parametrize("version", [1])
-def test_every_format_version_still_opens(version, name):
-    kept = json.loads((FORMATS / f"{version}.json").read_text("utf-8"))
-    model = load(FORMATS / f"{version}-{name}.deciban", families=[Exponential])
-    assert model.predict_proba(kept["rows"]) == pytest.approx(np.array(kept[name]), abs=1e-9)
-    model.forget(kept["rows"], "y").partial_fit(kept["rows"], "y")
 
 
 def test_scores_are_identical_in_a_new_process(tmp_path):

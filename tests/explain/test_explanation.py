@@ -9,7 +9,7 @@ from scipy import sparse
 
 from deciban import AutoBayes, NaiveBayes
 from deciban.columns.intake import as_batch
-from deciban.explain.reasons import cases, shapley_values
+from deciban.explain.reasons import cases
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.table import Table
 
@@ -121,7 +121,7 @@ def test_shapley_values_are_the_mean_over_all_orders():
             before = nats[tuple(cell)]
             cell[axis] = bins[axis]
             expected[axis] += (nats[tuple(cell)] - before) / 6
-    np.testing.assert_allclose(shapley_values(table, np.array(bins)[:, None])[:, 0], expected)
+    np.testing.assert_allclose(table.shapley_values(np.array(bins)[:, None])[:, 0], expected)
 
 
 @pytest.mark.usefixtures("scratch")

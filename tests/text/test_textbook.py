@@ -29,8 +29,8 @@ def ours(family, n_classes, **options):
 
 def summed_evidence(model, X):
     batch = model.model_.prepared(as_batch(X))
-    scores = np.tile(model.model_.scorecard.start, (batch.n_rows, 1))
-    for evidence in model.model_.scorecard.evidence(batch):
+    scores = np.tile(model.model_.scorecard.log_priors, (batch.n_rows, 1))
+    for evidence in model.model_.scorecard.breakdown(batch)[1]:
         np.add.at(scores, evidence.rows, evidence.nats)
     return scores
 

@@ -10,6 +10,7 @@ from deciban import DecibanError, NaiveBayes, Text, load
 from deciban.columns.intake import as_batch
 from deciban.model.file import load_model
 from deciban.tallies.tokens import TokenTally
+from deciban.tuning.recipes import RECIPES
 
 TXT = ["win cash now", "cash prize", "team lunch", "lunch at noon", "team notes"]
 LABELS = ["spam", "spam", "ham", "ham", "ham"]
@@ -125,7 +126,7 @@ def test_saved_and_mapped_models_score_the_same(X, tmp_path):
     model = NaiveBayes(families="multinomial").fit(X, LABELS)
     model.save(tmp_path / "model")
     np.testing.assert_array_equal(load(tmp_path / "model").predict_proba(X), model.predict_proba(X))
-    mapped, _ = load_model(tmp_path / "model", mapped=True)
+    mapped = load_model(tmp_path / "model", RECIPES, mapped=True)
     scores = mapped.scorecard.scores(mapped.prepared(as_batch(X)), "probability")
     np.testing.assert_array_equal(scores, model.predict_proba(X))
 

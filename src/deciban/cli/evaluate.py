@@ -58,8 +58,8 @@ def add_label_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from deciban.evaluate.evaluation import PRECISIONS
-    from deciban.evaluate.wording import describe
+    from deciban.evaluate.evaluation import describe
+    from deciban.evaluate.measures import PRECISIONS
 
     precisions = tuple(args.precision or PRECISIONS)
     if not all(0 < precision <= 1 for precision in precisions):

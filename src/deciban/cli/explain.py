@@ -124,7 +124,7 @@ def _print(
         if teacher:
             lines = ["the calculation", "", *teacher.work(batch, priors)]
         else:
-            (case,) = cases(model, batch, priors, by_column=model.options.weighed and not args.terms)
+            (case,) = cases(model, batch, priors, by_column=not args.terms)
             lines = draw(case, args.top, width, plain)
         print("\n" * bool(place) + f"Row {number:,}: " + "\n".join(lines))
     if more:

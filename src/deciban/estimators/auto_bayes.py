@@ -3,16 +3,28 @@
 from typing import Any
 
 from deciban.estimators.base import Bayes
-from deciban.model.model import Model
 from deciban.model.options import Options
-from deciban.model.stream import ExampleStream
+from deciban.tuning.recipes import FITTED
 
 
 class AutoBayes(Bayes):
     """Naive Bayes with smoothing, weights and joint groups chosen by leave-one-out. It needs no settings.
 
-    `families` overrides what is inferred for a column. `joint` is "auto" to search for groups, `()` for
-    none, or a list of groups. `priors` is `{label: share}` or "uniform", in place of the observed shares.
+    Parameters
+    ----------
+    families : family, or {column: family}, optional
+        A family is a name such as "gaussian" or "ignore", a `Text`, or a `Family`. The rest are inferred.
+    joint : "auto", or a list of groups of columns
+        "auto" searches for columns that matter together, and `()` joins none.
+    priors : {label: share} or "uniform", optional
+        In place of the observed shares.
+
+    Examples
+    --------
+    >>> rows = {"age": range(20, 80), "city": ["York", "Hull"] * 30}
+    >>> model = AutoBayes().fit(rows, ["young"] * 30 + ["old"] * 30)
+    >>> model.predict([{"age": 70, "city": "York"}]).tolist()
+    ['old']
     """
 
     def __init__(self, families: Any = None, joint: Any = "auto", priors: Any = None) -> None:
@@ -21,14 +33,4 @@ class AutoBayes(Bayes):
         self.priors = priors
 
     def _options(self) -> Options:
-        return Options.checked(True, self.families, self.joint, 1.0, self.priors)
-
-    def _fitted(self, empty: Model, examples: ExampleStream) -> Model:
-        from deciban.tuning.fitting import fit
-
-        return fit(empty, examples)
-
-    def _grown(self, model: Model, examples: ExampleStream) -> Model:
-        from deciban.tuning.fitting import grow
-
-        return grow(model, examples)
+        return Options.checked(FITTED, self.families, self.joint, 1.0, self.priors)

@@ -1,31 +1,18 @@
-"""What NaiveBayes and AutoBayes share: everything but how they learn."""
+"""The methods that NaiveBayes and AutoBayes share. Each hands its work on."""
 
-import threading
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from copy import copy
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from deciban.columns.batch import Batch
-from deciban.columns.intake import as_batch, as_batches, is_stream, library_of
+from deciban.columns.intake import as_batch
 from deciban.columns.kinds import Kind
-from deciban.estimators.protocol import Classifier, not_fitted
-from deciban.estimators.waiting import MOST_WAITING, WaitingRows
-from deciban.model.classes import Classes
-from deciban.model.decisions import UNSURE, decide, priors_for
-from deciban.model.examples import read_examples
-from deciban.model.model import Model
-from deciban.model.options import Options
-from deciban.model.stream import ExampleStream
+from deciban.estimators import predicting
+from deciban.estimators.holder import ModelHolder, examples_for
+from deciban.model.decisions import priors_for
 from deciban.runtime.arrays import Array, Floats, Ints
-from deciban.runtime.errors import DecibanError
 from deciban.runtime.files import PathLike
-from deciban.scorecard.scorer import Scale
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,173 +20,159 @@ if TYPE_CHECKING:
     from deciban.evaluate.evaluation import Evaluation
     from deciban.explain.summary import Summary
 
-_counting = threading.Lock()
 
-
-class Bayes(Classifier, ABC):
-    """`X` is a pandas, Polars or Arrow table, an array, a sparse matrix, or a list of dicts or of strings.
-
-    `y` and `sample_weight` are each one value a row, or the name of a column of `X`. A call that fails
-    leaves the model as it was.
-    """
-
-    _counted: Model
-    _waiting: WaitingRows | None = None
-    priors: Any
-    skipped_: int
-    _declared = Classes()  # Labels that partial_fit was told of, learned or not.
-    _extra: Mapping[str, Any] = {}  # What the model's file held besides.
-
-    @abstractmethod
-    def _options(self) -> Options: ...
-
-    @abstractmethod
-    def _fitted(self, empty: Model, examples: ExampleStream) -> Model: ...
-
-    @abstractmethod
-    def _grown(self, model: Model, examples: ExampleStream) -> Model: ...
-
-    @property
-    def model_(self) -> Model:
-        """The engine's model. Like any fitted attribute, it raises an AttributeError before `fit`."""
-        if self._waiting is not None:
-            with _counting:  # Several threads may come to predict at once.
-                if (waiting := self._waiting) is not None and waiting.rows:
-                    self._counted = self._grown(
-                        self._counted, ExampleStream(waiting.table(), waiting.labels, None)
-                    )
-                self._waiting = None
-        try:
-            return self._counted
-        except AttributeError:
-            raise not_fitted(self) from None
-
-    @model_.setter
-    def model_(self, model: Model) -> None:
-        self._counted, self._waiting = model, None
-
-    def __getstate__(self) -> dict[str, Any]:
-        """So that a copy doesn't share the waiting rows."""
-        return {**vars(self), "_counted": self.model_, "_waiting": None} if self._waiting else vars(self)
-
-    @property
-    def _is_fitted(self) -> bool:
-        return "_counted" in vars(self)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._is_fitted
-
-    def _examples(self, X: Any, y: Any, sample_weight: Any, model: Model) -> ExampleStream:
-        if library_of(X) == "dask" or type(X).__name__ == "Partitions":
-            from deciban.distributed.counting import DaskExamples
-
-            return DaskExamples(X, y, sample_weight)
-        return ExampleStream(
-            X, y, sample_weight, model.schema.takes_documents or model.options.expects_tokens
-        )
-
-    def _keep(self, model: Model, examples: ExampleStream, declared: Classes) -> Self:
-        if model.class_counts.any():
-            classes = model.classes.including(declared.values)
-            if (priors := classes.by_label(model.options.priors)) is not model.options.priors:
-                model = replace(model, options=replace(model.options, priors=priors))
-            model.classes.shares(priors, model.class_counts)  # Faulty priors fail now.
-        self.model_, self.skipped_, self._declared = model, examples.finish(), declared
-        return self
-
-    def set_params(self, **params: Any) -> Self:
-        """On a fitted model, new `priors` or `alpha` take effect at once; the others at the next `fit`."""
-        super().set_params(**params)
-        if self._is_fitted and params.keys() & {"priors", "alpha"}:
-            with suppress(DecibanError):  # By scikit-learn's rules, it is for `fit` to refuse a setting.
-                given, model = self._options(), self.model_
-                priors = self._classes.by_label(given.priors)
-                model.classes.shares(priors, model.class_counts)
-                self.model_ = replace(model, options=replace(model.options, alpha=given.alpha, priors=priors))
-        return self
+class Bayes(ModelHolder):
+    """A call that fails leaves the model as it was."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from these rows alone. Rows with no label are skipped, and counted in `skipped_`."""
-        empty = Model(self._options())
-        examples = self._examples(X, y, sample_weight, empty)
-        model = self._fitted(empty, examples)
-        if not model.class_counts.any():
-            raise examples.nothing_to_learn()
-        self._keep(model, examples, Classes())
-        vars(self).pop("_extra", None)
-        return self
+        """Learn from these rows alone.
+
+        Parameters
+        ----------
+        X : table
+            A pandas, Polars, Arrow or Dask table, an array, a sparse matrix, a dict of columns, a list of
+            dicts or of strings, or an iterator of tables.
+        y : one label a row, or the name of a column of `X`
+            Rows with no label are skipped, and counted in `skipped_`.
+        sample_weight : one number a row, or the name of a column of `X`, optional
+            How many times each row counts.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> NaiveBayes().fit({"size": [1, 2, 8, 9], "kind": list("aabb")}, "kind").classes_.tolist()
+        ['a', 'b']
+        """
+        return self._fit(X, y, sample_weight)
 
     def partial_fit(
         self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: Any = None
     ) -> Self:
-        """Learn these rows too. New labels are welcome at any time, so `classes` is never needed."""
-        if classes is None and sample_weight is None and self._is_fitted:
-            if self._waiting is None or len(self._waiting.rows) >= MOST_WAITING:
-                self._waiting = WaitingRows(self.model_)
-            if self._waiting.admit(X, y):
-                self.skipped_ = 0
-                return self
-        model = self.model_ if self._is_fitted else Model(self._options())
-        examples = self._examples(X, y, sample_weight, model)
-        declared = self._declared.including(() if classes is None else np.asarray(classes, object).tolist())
-        model = self._grown(model, examples)
-        if not self._is_fitted and not model.class_counts.any():
-            raise examples.nothing_to_learn()
-        return self._keep(model, examples, declared)
+        """Learn these rows too. New labels, categories, words and columns may come at any time.
+
+        Parameters
+        ----------
+        X : table
+            Rows, in any form that `fit` takes.
+        y, sample_weight : one value a row, or the name of a column of `X`
+        classes : list, optional
+            Labels to list in `classes_` even before they have rows.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.partial_fit(["cash prize"], ["spam"]).class_count_.tolist()
+        [1.0, 2.0]
+        """
+        return self._learn(X, y, classes, sample_weight)
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Take rows back out. Refused where a count would go below zero."""
-        model = self.model_
-        examples = self._examples(X, y, sample_weight, model)
-        return self._keep(examples.forgotten_by(model), examples, self._declared)
+        """Take rows back out. Refused where a count would go below zero.
+
+        Parameters
+        ----------
+        X : table
+            Rows, in any form that `fit` takes.
+        y, sample_weight : one value a row, or the name of a column of `X`
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.forget(["win cash"], ["spam"]).classes_.tolist()
+        ['ham']
+        """
+        return self._forget(X, y, sample_weight)
 
     def merge(self, other: "Bayes") -> Self:
-        """A new model that holds both models' tallies."""
-        if not isinstance(other, Bayes):
-            raise DecibanError(f"can't merge a model with a {type(other).__name__}")
-        if not other._is_fitted or not self._is_fitted:
-            return self._holding((other if other._is_fitted else self).model_)
-        both = self._holding(self.model_.merged(other.model_))
-        both._declared = self._declared.including(other._declared.values)
-        return both
+        """Add two models' tallies. Neither model changes.
+
+        Parameters
+        ----------
+        other : model
+            Of the same class and recipe.
+
+        Returns
+        -------
+        A new model.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.merge(NaiveBayes().fit(["cash prize"], ["spam"])).class_count_.tolist()
+        [1.0, 2.0]
+        """
+        return self._merged(other)
 
     def blank(self) -> Self:
-        """An empty model with this one's recipe. Count a shard with its `partial_fit`, then merge."""
+        """An empty model with this one's recipe: count a shard with its `partial_fit`, then merge.
+
+        Returns
+        -------
+        A new model.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.merge(model.blank().partial_fit(["cash prize"], ["spam"])).class_count_.tolist()
+        [1.0, 2.0]
+        """
         return self._holding(self.model_.blank()) if self._is_fitted else copy(self)
 
     def relabel(self, changes: Mapping[Any, Any]) -> Self:
-        """Rename classes, join them by giving them one name, or drop them with None."""
-        self.model_ = self.model_.relabelled(changes)
-        self._declared = Classes()
-        if isinstance(self.model_.options.priors, tuple):
-            self.priors = self.model_.classes.as_given(self.model_.options.priors)
-        return self
+        """Rename, join or drop classes.
 
-    def _holding(self, model: Model) -> Self:
-        holder = copy(self)
-        holder.model_, holder.skipped_ = model, 0
-        vars(holder).pop("_extra", None)
-        return holder
+        Parameters
+        ----------
+        changes : {old label: new label or None}
+            Classes that are given one name are joined. None drops a class, with its rows.
 
-    @property
-    def _classes(self) -> Classes:
-        classes = self.model_.classes
-        return classes.including(self._declared.values) if self._declared.values else classes
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.relabel({"spam": "junk"}).classes_.tolist()
+        ['ham', 'junk']
+        """
+        return self._relabel(changes)
 
     @property
     def classes_(self) -> Array:
-        return self._classes.array
+        """The labels, sorted, in the type that they came in."""
+        return self.model_.all_classes.array
 
     @property
     def class_count_(self) -> Floats:
-        return self._widened(self.model_.class_counts[None], 0.0).ravel()
+        """The number of rows of each of `classes_`."""
+        return predicting.with_declared(self.model_, self.model_.class_counts[None], 0.0).ravel()
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns."""
         return self.model_.schema.width
 
     @property
     def feature_names_in_(self) -> Array:
+        """The columns' names, where they had any."""
         if not self.model_.schema.named:
             raise AttributeError("the training columns had no names")
         return np.array(self.model_.schema.names, object)
@@ -212,64 +185,102 @@ class Bayes(Classifier, ABC):
 
     @property
     def target_(self) -> str | None:
+        """The name of the label's column."""
         return self.model_.target
 
     @property
     def weight_(self) -> str | None:
+        """The name of the column of row weights."""
         return self.model_.weight
 
     def levels(self, column: str) -> list[str]:
-        """The categories that the model knows for a column. Empty for any other kind of column."""
-        model = self.model_
-        known = (
-            term.levels(model.tallies[key], column)
-            for key, term in model.terms.items()
-            if key in model.tallies and column in term.columns
-        )
-        return next(filter(None, known), [])
+        """The categories that the model knows for a column.
 
-    def _batch(self, X: Any) -> Batch:
-        model = self.model_
-        if isinstance(X, list) and not X:
-            return Batch((), {}, 0, True)
-        is_series = type(X) is not np.ndarray and library_of(X) == "pandas" and X.ndim == 1
-        if is_series and len(used := model.schema.used) > 1 and set(used) <= set(X.index):
-            X = [X.to_dict()]  # One row, not a column of documents.
-        return model.prepared(as_batch(X, model.schema.takes_documents))
+        Parameters
+        ----------
+        column : str
 
-    def _widened(self, scores: Floats, absent: float) -> Floats:
-        if not self._declared.values:
-            return scores
-        wide = np.full((len(scores), len(self._classes)), absent)
-        wide[:, self._classes.places(self.model_.classes.values)] = scores
-        return wide
+        Returns
+        -------
+        The categories, sorted; none for any other kind of column.
 
-    def _scores(self, X: Any, scale: Scale, priors: Any) -> Floats:
-        model = self.model_
-        if type(X) is not np.ndarray and type(X) is not list:
-            if library_of(X) == "dask":
-                from deciban.distributed.scoring import score_partitions
-
-                return score_partitions(
-                    X, partial(copy(self)._scores, scale=scale, priors=priors), len(self._classes)
-                )
-            if is_stream(X):
-                parts = [self._scores(batch, scale, priors) for batch in as_batches(X)]
-                return np.concatenate([np.empty((0, len(self._classes))), *parts])
-        shares = None if priors is None else priors_for(model, priors)
-        scores = model.scorecard.scores(self._batch(X), scale, shares)
-        return self._widened(scores, 0.0 if scale == "probability" else -np.inf)
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit({"sky": ["sun", "sun", "rain", "rain"]}, ["out", "out", "in", "in"])
+        >>> model.levels("sky")
+        ['rain', 'sun']
+        """
+        return self.model_.levels(column)
 
     def predict_proba(self, X: Any, priors: Any = None) -> Floats:
-        """(rows, classes), in the order of `classes_`. `priors` stands in for the model's own."""
-        return self._scores(X, "probability", priors)
+        """Each class's probability.
+
+        Parameters
+        ----------
+        X : table
+            Rows, in any form that `fit` takes. Any column may be absent or blank.
+        priors : {label: share} or "uniform", optional
+            In place of the model's own.
+
+        Returns
+        -------
+        An array, (rows, classes), in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.predict_proba(["cash"]).round(2).tolist()
+        [[0.33, 0.67]]
+        """
+        return predicting.scores(self.model_, X, "probability", priors)
 
     def predict_log_proba(self, X: Any, priors: Any = None) -> Floats:
-        return self._scores(X, "log", priors)
+        """The natural logarithm of each class's probability.
+
+        Parameters
+        ----------
+        X : table
+            Rows, in any form that `fit` takes. Any column may be absent or blank.
+        priors : {label: share} or "uniform", optional
+            In place of the model's own.
+
+        Returns
+        -------
+        An array, (rows, classes), in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.predict_log_proba(["cash"]).round(2).tolist()
+        [[-1.1, -0.41]]
+        """
+        return predicting.scores(self.model_, X, "log", priors)
 
     def predict_joint_log_proba(self, X: Any, priors: Any = None) -> Floats:
-        """(rows, classes): the log prior plus all the evidence, before normalising."""
-        return self._scores(X, "joint", priors)
+        """The log prior plus all the evidence, before normalising.
+
+        Parameters
+        ----------
+        X : table
+            Rows, in any form that `fit` takes. Any column may be absent or blank.
+        priors : {label: share} or "uniform", optional
+            In place of the model's own.
+
+        Returns
+        -------
+        An array, (rows, classes), in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.predict_joint_log_proba(["cash"]).round(2).tolist()
+        [[-2.48, -1.79]]
+        """
+        return predicting.scores(self.model_, X, "joint", priors)
 
     def predict(
         self,
@@ -279,34 +290,27 @@ class Bayes(Classifier, ABC):
         allowed: Any = None,
         priors: Any = None,
     ) -> Array:
-        """The likeliest label for each row. Given any of the first three options, as `decide`."""
-        if min_probability is not None or costs is not None or allowed is not None:
-            return self.decide(X, min_probability, costs, allowed, priors)
-        places: Any = self.predict_proba(X, priors).argmax(axis=1)
-        classes = self.classes_
-        return (
-            classes.take(places)
-            if isinstance(places, np.ndarray)
-            else places.map_blocks(classes.take, meta=classes[:0])
-        )
+        """The likeliest label for each row; or with any of the first three options, as `decide`.
 
-    def decisions(
-        self,
-        X: Any,
-        min_probability: float | None = None,
-        costs: Any = None,
-        allowed: Any = None,
-        priors: Any = None,
-    ) -> tuple[Ints, Floats]:
-        """As `decide`, but each row's place in `classes_` (-1 for unsure), and the probabilities."""
+        Parameters
+        ----------
+        X, min_probability, costs, allowed, priors
+            As for `decide`.
 
-        def answer(part: Any) -> tuple[Ints, Floats]:
-            return decide(self.model_, self._batch(part), min_probability, costs, allowed, priors)
+        Returns
+        -------
+        An array of labels.
 
-        answers = list(map(answer, as_batches(X) if is_stream(X) else [X])) or [answer([])]
-        choices, probabilities = map(np.concatenate, zip(*answers, strict=True))
-        places = np.append(self._classes.places(self.model_.classes.values), UNSURE)
-        return places[choices], self._widened(probabilities, 0.0)
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.predict(["cash"]).tolist()
+        ['spam']
+        """
+        if min_probability is None and costs is None and allowed is None:
+            return predicting.likeliest(self.model_, X, priors)
+        return self.decide(X, min_probability, costs, allowed, priors)
 
     def decide(
         self,
@@ -316,58 +320,213 @@ class Bayes(Classifier, ABC):
         allowed: Any = None,
         priors: Any = None,
     ) -> Array:
-        """A label for each row, or None where it is less likely than `min_probability` or has no evidence.
+        """The label of least expected cost for each row, or None for unsure.
 
-        `costs` is `{(true label, decided label): cost}`; other errors cost 1. `{label: cost}` prices every
-        miss of that label, and `{None: cost}` an unsure answer. `allowed` lists the labels to choose among.
+        Parameters
+        ----------
+        X : table
+            Rows, in any form that `fit` takes. Any column may be absent or blank.
+        min_probability : float, optional
+            A less likely label isn't given. Nor is any for a row with no evidence.
+        costs : dict or matrix, optional
+            `{(true label, decided label): cost}`; other errors cost 1. `{label: cost}` prices every miss
+            of that label, and `{None: cost}` an unsure answer.
+        allowed : list, optional
+            The labels to choose among.
+        priors : {label: share} or "uniform", optional
+            In place of the model's own.
+
+        Returns
+        -------
+        An array of labels and None.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.decide(["cash", "win cash"], min_probability=0.75).tolist()
+        [None, 'spam']
         """
-        labels = np.fromiter((*self._classes.values, None), object)
+        labels = np.fromiter((*self.model_.all_classes.values, None), object)
         return labels[self.decisions(X, min_probability, costs, allowed, priors)[0]]
 
+    def decisions(
+        self,
+        X: Any,
+        min_probability: float | None = None,
+        costs: Any = None,
+        allowed: Any = None,
+        priors: Any = None,
+    ) -> tuple[Ints, Floats]:
+        """As `decide`, with the probabilities behind it.
+
+        Parameters
+        ----------
+        X, min_probability, costs, allowed, priors
+            As for `decide`.
+
+        Returns
+        -------
+        Each row's index in `classes_`, or -1 for unsure; and what `predict_proba` gives.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.decisions(["cash", "hello"])[0].tolist()
+        [1, -1]
+        """
+        return predicting.decisions(self.model_, X, min_probability, costs, allowed, priors)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of labelled rows that are predicted right."""
-        examples = read_examples(as_batch(X, self.model_.schema.takes_documents), y, sample_weight)
-        if not len(examples.codes):
-            raise DecibanError("there is no labelled row to score")
-        truth = self._classes.places(examples.labels)[examples.codes]
-        return float(
-            np.average(self.predict_proba(examples.batch).argmax(axis=1) == truth, weights=examples.counts)
-        )
+        """Accuracy.
+
+        Parameters
+        ----------
+        X : table
+            Rows, in any form that `fit` takes.
+        y, sample_weight : one value a row, or the name of a column of `X`
+
+        Returns
+        -------
+        The share of labelled rows that are predicted right.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.score(["cash", "lunch"], ["spam", "spam"])
+        0.5
+        """
+        return predicting.accuracy(self.model_, X, y, sample_weight)
 
     def explain(self, X: Any, priors: Any = None) -> "pl.DataFrame":
-        """Columns `row, term, value, label, decibans`. A label's decibans add up to its score."""
+        """Each term's evidence for each row and label. A label's decibans add up to its score.
+
+        Parameters
+        ----------
+        X : table
+            Rows, in any form that `fit` takes. Any column may be absent or blank.
+        priors : {label: share} or "uniform", optional
+            In place of the model's own.
+
+        Returns
+        -------
+        A Polars frame of `row`, `term`, `value`, `label` and `decibans`.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.explain(["cash"]).filter(value="cash")["decibans"].round(1).to_list()
+        [-1.8, 1.2]
+        """
         from deciban.explain.explanation import explain
 
-        return explain(self.model_, self._batch(X), priors_for(self.model_, priors))
+        return explain(self.model_, predicting.batch_for(self.model_, X), priors_for(self.model_, priors))
 
     def tables(self) -> "dict[str, pl.DataFrame]":
-        """The priors, and for each term P(value | class) and P(class | value)."""
+        """What the model has learned.
+
+        Returns
+        -------
+        Polars frames by name: "prior", and for each term P(value | class) and P(class | value).
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit({"sky": ["sun", "sun", "rain", "rain"]}, ["out", "out", "in", "in"])
+        >>> model.tables()["sky"].filter(value="sun")["p_class_given_value"].to_list()
+        [0.25, 0.75]
+        """
         from deciban.explain.tables import tables
 
         return tables(self.model_)
 
     def importances(self) -> "pl.DataFrame":
-        """Terms, ranked by the evidence that they give for the true class of an average row."""
+        """Terms, ranked by the decibans that they give for the true class of an average row.
+
+        Returns
+        -------
+        A Polars frame of `term`, `family` and `importance`.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit({"sky": ["sun", "sun", "rain", "rain"]}, ["out", "out", "in", "in"])
+        >>> model.importances()["term"].to_list()
+        ['sky']
+        """
         from deciban.explain.tables import importances
 
         return importances(self.model_)
 
     def summary(self) -> "Summary":
-        """What was inferred for each column, what was left out and what was joined."""
+        """What was inferred for each column, what was left out and what was joined.
+
+        Returns
+        -------
+        A summary to print, or to index by column.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit({"sky": ["sun", "sun", "rain", "rain"]}, ["out", "out", "in", "in"])
+        >>> model.summary()["sky"].kind
+        'category'
+        """
         from deciban.explain.summary import summarise
 
         return summarise(self.model_)
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "Evaluation":
-        """How good the model is on labelled rows that it hasn't learned from."""
+        """How good the model is on labelled rows that it hasn't learned from.
+
+        Parameters
+        ----------
+        X : table
+            Rows, in any form that `fit` takes.
+        y, sample_weight : one value a row, or the name of a column of `X`
+
+        Returns
+        -------
+        An evaluation to print or read: `accuracy`, `log_loss`, `auc`, `threshold()` and more.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> model.evaluate(["cash", "lunch"], ["spam", "ham"]).accuracy
+        1.0
+        """
         from deciban.evaluate.testing import evaluate
 
-        return evaluate(self.model_, self._examples(X, y, sample_weight, self.model_))
+        return evaluate(self.model_, examples_for(self.model_, X, y, sample_weight))
 
     def cross_validate(
         self, X: Any, y: Any, sample_weight: Any = None, folds: int = 5, groups: Any = None, time: Any = None
     ) -> "Evaluation":
-        """How good these settings are on rows held out in turn. Needs no fit, and changes nothing."""
+        """How good these settings are on rows held out in turn. Needs no fit, and changes nothing.
+
+        Parameters
+        ----------
+        X : table
+            Rows, in any form that `fit` takes.
+        y, sample_weight : one value a row, or the name of a column of `X`
+        folds : int
+        groups, time : one value a row, or the name of a column of `X`, optional
+            A group's rows stay in one fold. By time, each stretch is tested on a model of all before it.
+
+        Returns
+        -------
+        An evaluation to print or read: `accuracy`, `log_loss`, `auc`, `threshold()` and more.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> NaiveBayes().cross_validate({"size": [1, 2, 3, 7, 8, 9]}, list("aaabbb"), folds=3).accuracy
+        1.0
+        """
         from deciban.evaluate.testing import cross_validate
 
         options = self._options()
@@ -376,26 +535,70 @@ class Bayes(Classifier, ABC):
         )
 
     def report(self, path: PathLike, X: Any = None, y: Any = None, sample_weight: Any = None) -> None:
-        """Write one HTML page that works offline. With labelled rows, it shows how good the model is too."""
+        """Write one HTML page that works offline.
+
+        Parameters
+        ----------
+        path : str or path
+        X, y, sample_weight : optional
+            Labelled rows, as for `evaluate`. With them, the page shows how good the model is.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit({"sky": ["sun", "sun", "rain", "rain"]}, ["out", "out", "in", "in"])
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.report(f"{folder}/report.html")
+        """
         from deciban.export.report import write_report
 
         write_report(self.model_, path, None if X is None else self.evaluate(X, y, sample_weight))
 
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
-        """A SELECT of the table's columns, `prediction`, and `p_<label>` for each class."""
+        """The model as a query. It needs the `sql` extra.
+
+        Parameters
+        ----------
+        table : str
+            The name of the table to score.
+        dialect : {"duckdb", "postgres", "sqlite"}
+
+        Returns
+        -------
+        A SELECT of the table's columns, `prediction`, and `p_<label>` for each class.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit({"sky": ["sun", "sun", "rain", "rain"]}, ["out", "out", "in", "in"])
+        >>> '"p_out"' in model.to_sql("days")
+        True
+        """
         from deciban.export.sql import to_sql
 
         return to_sql(self.model_, table, dialect)
 
-    def _repr_html_(self) -> str | None:
-        if not self._is_fitted or not self.model_.class_counts.any():
-            return None
-        from deciban.export.report import compact_report
-
-        return compact_report(self.model_)
-
     def save(self, path: PathLike) -> None:
-        """Write one file, which replaces any old one only once it is whole."""
+        """Write one file for `load`. It replaces any old one only once it is whole.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit(["win cash", "team lunch"], ["spam", "ham"])
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/model.deciban")
+        """
         from deciban.model.file import save_model
 
-        save_model(self.model_, path, {**self._extra, "labels": self._declared.values})
+        save_model(self.model_, path)
+
+    def _repr_html_(self) -> str | None:
+        from deciban.export.report import compact_report
+
+        return compact_report(self.model_) if self._is_fitted and self.model_.class_counts.any() else None

@@ -3,9 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from deciban.estimators.base import Bayes
-from deciban.model.model import Model
 from deciban.model.options import Options
-from deciban.model.stream import ExampleStream
+from deciban.tuning.recipes import TEXTBOOK
 
 if TYPE_CHECKING:
     import polars as pl
@@ -14,10 +13,19 @@ if TYPE_CHECKING:
 class NaiveBayes(Bayes):
     """Naive Bayes exactly by the textbook, with a distribution of its own for each column.
 
-    `families` is one name for all columns, or `{column: name, Text or Family}`; the rest are inferred.
-    `joint` lists groups of columns to count together. `alpha` is added to every count. `priors` is
-    `{label: share}` or "uniform", in place of the observed shares.
+    Parameters
+    ----------
+    families : family, or {column: family}, optional
+        A family is a name such as "gaussian" or "ignore", a `Text`, or a `Family`. The rest are inferred.
+    joint : list of groups of columns
+        Each group is counted together, with no independence assumed inside it.
+    alpha : float
+        Added to every count.
+    priors : {label: share} or "uniform", optional
+        In place of the observed shares.
 
+    Examples
+    --------
     >>> model = NaiveBayes().fit(["win cash now", "team lunch"], ["spam", "ham"])
     >>> model.predict(["cash"]).tolist()
     ['spam']
@@ -30,16 +38,27 @@ class NaiveBayes(Bayes):
         self.priors = priors
 
     def _options(self) -> Options:
-        return Options.checked(False, self.families, self.joint, self.alpha, self.priors)
-
-    def _fitted(self, empty: Model, examples: ExampleStream) -> Model:
-        return examples.counted_by(empty, strict=True)
-
-    def _grown(self, model: Model, examples: ExampleStream) -> Model:
-        return model.plus(examples.counted_by(model)).pruned()
+        return Options.checked(TEXTBOOK, self.families, self.joint, self.alpha, self.priors)
 
     def sample(self, n: int, label: Any = None, seed: Any = None) -> "pl.DataFrame":
-        """`n` rows drawn from the model, all of one class if `label` is given. The label comes last."""
+        """Draw rows from the model.
+
+        Parameters
+        ----------
+        n : int
+        label : optional
+            The class of all the rows. By default each is drawn from the priors.
+        seed : int, optional
+
+        Returns
+        -------
+        A Polars frame of the model's columns, and then the label.
+
+        Examples
+        --------
+        >>> NaiveBayes().fit({"size": [1, 2, 8, 9]}, list("aabb")).sample(5, seed=0).shape
+        (5, 2)
+        """
         from deciban.model.sampling import sample_rows
 
         return sample_rows(self.model_, n, label, seed)

@@ -36,14 +36,14 @@ def with_copies_folded(examples: Examples) -> tuple[Examples, Floats]:
 
     Copies of a row count as one, or they would vouch for each other from fold to fold.
     """
-    from deciban.tuning.copies import counts_to_leave
+    from deciban.tuning.copies import own_counts_of
 
     keys = row_fingerprints(examples.batch) + examples.codes.astype(np.uint64)
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     if len(firsts) < len(keys):
         examples = examples.take(firsts)._replace(counts=np.bincount(places, counts_of(examples)))
     counts = counts_of(examples)
-    return examples, np.minimum(np.round(counts / counts_to_leave(examples._replace(counts=counts))), 2**30)
+    return examples, np.minimum(np.round(counts / own_counts_of(examples._replace(counts=counts))), 2**30)
 
 
 def at_random(examples: Examples, copies: Floats, n_folds: int) -> Iterator[Split]:

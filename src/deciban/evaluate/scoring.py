@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from deciban.columns.batch import Batch
 from deciban.columns.spelling import level_name
 from deciban.evaluate.folds import counts_of
 from deciban.evaluate.ranking import Ranking
 from deciban.model.classes import Classes
 from deciban.model.examples import Examples
 from deciban.model.model import Model
-from deciban.runtime.arrays import Flags, Floats, Ints
+from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.threads import split_by
 
 CALIBRATION_BINS = 10
@@ -60,7 +59,7 @@ class Scores:
             run = batch if rows.stop - rows.start == len(truth) else batch.take(rows)
             probabilities = np.zeros((len(self.labels), run.n_rows))
             probabilities[places] = model.scorecard.scores(run, "probability").T
-            informed = _informed(model, run, probabilities[places]) if self.by_class else None
+            informed = model.scorecard.has_evidence(run) if self.by_class else None
             self._add(probabilities, truth[rows], counts[rows], informed)
 
     def _place(self, label: Any) -> int:
@@ -79,16 +78,6 @@ class Scores:
             self.answers.add(top[informed], (counts * right)[informed], (counts * ~right)[informed])
         for place, ranking in enumerate(self.by_class):
             ranking.add(probabilities[place], counts * (truth == place), counts * (truth != place))
-
-
-def _informed(model: Model, batch: Batch, probabilities: Floats) -> Flags:
-    """As `has_evidence`, which is slow on text. In AutoBayes, a row that has left the priors has some."""
-    if not model.options.weighed:
-        return model.scorecard.has_evidence(batch)
-    informed: Flags = np.abs(probabilities - model.scorecard.priors[:, None]).max(axis=0) > 1e-9
-    if len(doubtful := np.flatnonzero(~informed)):
-        informed[doubtful] = model.scorecard.has_evidence(batch.take(doubtful))
-    return informed
 
 
 def _count_pairs(pairs: Counter[tuple[int, int]], truth: Ints, chosen: Ints, counts: Floats) -> None:

@@ -23,7 +23,7 @@ from deciban.model.stream import ExampleStream
 from deciban.runtime.errors import DecibanError, DecibanWarning, listed, unknown, warn
 from deciban.runtime.wording import counted
 
-Fit: TypeAlias = Callable[[Examples], Model]
+Fitter: TypeAlias = Callable[[Examples], Model]
 
 
 def evaluate(model: Model, examples: ExampleStream) -> Evaluation:
@@ -45,17 +45,15 @@ def looks_learned(model: Model, evaluation: Evaluation) -> bool:
     return len(counts) == len(model.classes) and bool(np.allclose(counts, model.class_counts, rtol=1e-9))
 
 
-def fitter(options: Options) -> Fit:
+def fitter(options: Options) -> Fitter:
     """Fits a new model with these options, as the estimator would."""
 
     def fit(examples: Examples) -> Model:
         labels = np.fromiter(examples.labels, object, len(examples.labels))[examples.codes]
-        stream = ExampleStream(examples.batch, labels, examples.counts)
-        if not options.weighed:
-            return stream.counted_by(Model(options), strict=True)
-        from deciban.tuning.fitting import fit as tuned
-
-        return tuned(Model(options), stream)
+        model: Model = options.recipe.fit(
+            Model(options), ExampleStream(examples.batch, labels, examples.counts)
+        )
+        return model
 
     return fit
 
@@ -108,7 +106,7 @@ def _beside(role: str, given: Any, batch: Batch, y: Any, sample_weight: Any) -> 
     return column.take(read_examples(numbered, y, sample_weight).batch.column(spare).values)
 
 
-def refitted(examples: Examples, splits: Iterable[Split], fit: Fit) -> Iterator[tuple[Model, Examples]]:
+def refitted(examples: Examples, splits: Iterable[Split], fit: Fitter) -> Iterator[tuple[Model, Examples]]:
     for learned, tested in splits:
         yield fit(part_of(examples, learned)), part_of(examples, tested)
 

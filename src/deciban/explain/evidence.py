@@ -3,13 +3,12 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
 from deciban.runtime.arrays import Floats
-from deciban.scorecard.scorer import Scorecard
-from deciban.terms.base import Evidence
-from deciban.terms.textbook.laplace import log
+from deciban.scorecard.factor import Evidence
 
 DECIBANS = 10 / math.log(10)  # In one nat.
 PRIOR = "prior"
@@ -26,19 +25,18 @@ def term_name(term: str) -> str:
     return f"{term} (column)" if _LIKE_THE_PRIOR.fullmatch(term) else term
 
 
-def offsets_by_row(scorecard: Scorecard, evidence: Iterable[Evidence], n_rows: int) -> Floats:
-    """(rows, classes). The offsets correct the evidence, so a row with none doesn't get them."""
-    moved = np.zeros(n_rows, bool)
-    for each in evidence if scorecard.offsets.any() else ():
-        adds = np.array(each.nats.T != 0, order="C").any(axis=0)
-        moved[adds if each.rows is None else each.rows[adds]] = True
-        if moved.all():
-            break
-    return np.outer(scorecard.offsets, moved).T
+def by_term(parts: Iterable[Evidence]) -> list[Evidence]:
+    """With like-named terms as one, which knows a value if any does. A number may count as a code too."""
+    alike: dict[object, list[Evidence]] = {}
+    for part in parts:
+        alike.setdefault(part.term if part.rows is None else object(), []).append(part)
+    return [same[0] if len(same) == 1 else _summed(same) for same in alike.values()]
 
 
-def log_priors(scorecard: Scorecard, priors: Floats | None) -> Floats:
-    return log(scorecard.priors if priors is None else priors)
+def _summed(parts: list[Evidence]) -> Evidence:
+    best = max(parts, key=lambda part: part.known.sum())
+    known = reduce(np.logical_or, (part.known for part in parts))
+    return best._replace(nats=reduce(np.add, (part.nats for part in parts)), known=known)
 
 
 def centred(nats: Floats, shares: Floats) -> Floats:

@@ -1,19 +1,21 @@
 """Every term's evidence for every row and label, as one long table."""
 
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from deciban.columns.batch import Batch
-from deciban.explain.evidence import DECIBANS, PRIOR, centred, log_priors, offsets_by_row, term_name
+from deciban.explain.evidence import DECIBANS, PRIOR, by_term, centred, term_name
 from deciban.explain.frames import label_series, strings
+from deciban.explain.values import values_of
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats, Ints, offsets
 from deciban.runtime.threads import in_threads, split_by
-from deciban.terms.base import Evidence
+from deciban.scorecard.factor import Evidence
+from deciban.scorecard.softmax import log
 
 # Stands for minus infinity. It is so far behind that 10 ** (decibans / 10) is exactly 0.
 RULED_OUT = -9999.0
@@ -34,22 +36,19 @@ class _Part(NamedTuple):
 
 def explain(model: Model, batch: Batch, priors: Floats | None = None) -> pl.DataFrame:
     """Rows in order, each with its prior first. `batch` comes from `model.prepared`."""
-    scorecard, shares = model.scorecard, model.class_counts / model.class_counts.sum()
-    found = list(scorecard.evidence(batch)) if batch.n_rows else []
-    start = (log_priors(scorecard, priors) + offsets_by_row(scorecard, found, batch.n_rows)) * DECIBANS
+    shares, (added, found) = model.class_counts / model.class_counts.sum(), model.scorecard.breakdown(batch)
+    start = (log(model.scorecard.priors if priors is None else priors) + added) * DECIBANS
 
-    def part(alike: list[Evidence]) -> _Part:
-        best = max(alike, key=lambda evidence: evidence.known.sum()) if alike[1:] else alike[0]
-        decibans = centred(reduce(np.add, (evidence.nats for evidence in alike)), shares)
+    def part(evidence: Evidence) -> _Part:
+        decibans = centred(evidence.nats, shares)
         decibans *= DECIBANS
-        return _Part(term_name(best.term), best.rows, decibans, *best.values())
+        return _Part(
+            term_name(evidence.term), evidence.rows, decibans, *values_of(evidence, batch, model.schema)[:2]
+        )
 
-    terms: dict[object, list[Evidence]] = {}  # A number may count both as a number and as a code.
-    for evidence in found:
-        terms.setdefault(evidence.term if evidence.rows is None else object(), []).append(evidence)
     prior = _Part(PRIOR, None, start, np.zeros(batch.n_rows, int), [""])
-    parts = [prior, *in_threads(part, list(terms.values()), batch.n_rows > 4000)]
-    del found, terms
+    parts = [prior, *in_threads(part, by_term(found), batch.n_rows > 4000)]
+    del found
     size = sum(each.decibans.size for each in parts)
     runs = split_by(batch.n_rows, max(_RUN_VALUES * batch.n_rows // max(size, 1), 256)) or [slice(0, 0)]
     return pl.concat(in_threads(_Layout(parts, label_series(model.classes)).frame, runs), rechunk=False)

@@ -7,10 +7,8 @@ import numpy as np
 
 from deciban.columns.batch import Names
 from deciban.explain.evidence import DECIBANS, centred, term_name
-from deciban.explain.profiles import is_bag
 from deciban.model.model import Model
-from deciban.runtime.arrays import Floats
-from deciban.terms.base import Profile
+from deciban.terms.profile import Profile
 
 
 class Importance(NamedTuple):
@@ -51,23 +49,9 @@ def by_column(scored: Sequence[Importance]) -> dict[str, float]:
 def _gain(profile: Profile, model: Model) -> float:
     """For a textbook term, this is the mutual information of its value and the class."""
     if profile.importance is not None:
-        return profile.importance if profile.nats.any() or not is_bag(profile) else 0.0
-    rows, class_counts = profile.counts, model.class_counts
-    if not profile.parameters and not model.options.weighed:
-        rows = profile.likelihoods * rows.sum(axis=0)
-    nats = centred(profile.nats, class_counts)
-    gain = float((rows * np.where((rows > 0) & np.isfinite(nats), nats, 0.0)).sum() / class_counts.sum())
-    if model.options.weighed and not profile.parameters:
-        return gain * _beyond_chance(rows / model.weights.unit, class_counts / class_counts.sum())
-    return gain
-
-
-def _beyond_chance(counts: Floats, shares: Floats) -> float:
-    """How much of the agreement among the rows of a cell is left once no row may agree with itself.
-
-    Without this, a column of one-off values would look the most telling of all.
-    """
-    rows = counts.sum(axis=1, keepdims=True)
-    with_itself = (counts * (counts / np.maximum(rows, 1e-300) - shares)).sum()
-    without = (counts * ((counts - 1) / np.maximum(rows - 1, 1) - shares) * (rows > 1)).sum()
-    return float(np.clip(without / with_itself, 0, 1)) if with_itself > 0 else 0.0
+        return profile.importance
+    rows = profile.counts if profile.expected_counts is None else profile.expected_counts
+    nats = centred(profile.nats, model.class_counts)
+    return float(
+        (rows * np.where((rows > 0) & np.isfinite(nats), nats, 0.0)).sum() / model.class_counts.sum()
+    )

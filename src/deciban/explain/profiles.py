@@ -4,21 +4,17 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from deciban.columns.batch import Batch
-from deciban.columns.column import ListColumn
 from deciban.explain.evidence import centred, term_name
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import warn
-from deciban.terms.base import Profile, Setting, WeighedTerm
+from deciban.terms.profile import Profile, WordChoice
 
 MOST_WORD_CELLS = 10_000_000  # Words times classes, in one table.
 _LATER = {"category": 1, "group": 2}  # A column's other terms come after its plainest.
-BAGS = ("text", "multinomial", "complement", "bernoulli")
 
 
 def all_words_that_fit(model: Model) -> int | None:
@@ -38,9 +34,9 @@ def profiles(model: Model, most_words: int | None, words: Sequence[str] = ()) ->
     place = {name: place for place, name in enumerate(model.schema.names)}
     place |= {part: place[name] for part, (name, _) in model.schema.derived.items()}
     found = sorted(
-        _unsorted(model, most_words, words),
+        _unsorted(model, WordChoice(most_words, words)),
         key=lambda p: (
-            (len(place), 0) if is_group(p) else (place.get(p.columns[0], 0), _LATER.get(p.family, 0))
+            (len(place), 0) if len(p.axes) > 1 else (place.get(p.columns[0], 0), _LATER.get(p.family, 0))
         ),
     )
     times: Counter[str] = Counter()
@@ -52,59 +48,21 @@ def profiles(model: Model, most_words: int | None, words: Sequence[str] = ()) ->
     return named
 
 
-def _unsorted(model: Model, most_words: int | None, words: Sequence[str]) -> Iterator[Profile]:
+def _unsorted(model: Model, words: WordChoice) -> Iterator[Profile]:
+    """With weights. A column whose own terms have none is still described, once."""
     model.scorecard  # noqa: B018  It refuses a model with no rows.
-    active = model.active_terms()
-    for term, tally, setting in active:
-        for profile in term.profiles(tally, setting, most_words):
-            yield _with_words(profile, term, tally, setting, words) if words and is_bag(profile) else profile
-    described = {term.columns for term, _, _ in active}
-    for key, term in model.terms.items():
-        idle = isinstance(term, WeighedTerm) and len(term.columns) == 1 and term.columns not in described
-        if idle and key in model.tallies:
-            assert isinstance(term, WeighedTerm)
+    described = {term.columns for term, _, _ in model.active_terms()}
+    for key, tally in model.tallies.items():
+        context = model.context(term := model.terms[key])
+        if context.weight or (len(term.columns) == 1 and term.columns not in described):
             described.add(term.columns)
-            setting = model.setting(key)._replace(weights=np.zeros(term.n_weights))
-            yield from term.profiles(model.tallies[key], setting, most_words)
-
-
-def _with_words(profile: Profile, term: Any, tally: Any, setting: Setting, words: Sequence[str]) -> Profile:
-    tally, reader = tally.capped(), term.reader
-    if not term.options:  # Its tokens are columns.
-        keys, names = reader.every_token()
-        keys = keys[np.isin(names, words)]
-    else:  # Each as text to cut up, and as a token of the user's own.
-        asked = Batch.of([ListColumn(term.name, [*words, *([word] for word in words)])])
-        keys = np.concatenate([bags.keys for _, bags in reader.pieces(asked)])
-    counts = tally.whole.take(np.flatnonzero(np.isin(tally.whole.keys, keys)))
-    spelled = reader.spell(counts.keys, counts.lexicon)
-    new = [place for place, word in enumerate(spelled) if word not in profile.values[0]]
-    if not new:
-        return profile
-    likelihoods, nats = term.describe(tally, setting, counts)
-    return replace(
-        profile,
-        values=[profile.values[0] + [spelled[place] for place in new]],
-        counts=np.vstack((profile.counts, counts.dense(tally.n_classes)[new])),
-        likelihoods=np.vstack((profile.likelihoods, likelihoods[new])),
-        nats=np.vstack((profile.nats, nats[new])),
-    )
+            for profile in term.profiles(tally, context, words):
+                nats = profile.nats * context.weight if context.weight else np.zeros_like(profile.nats)
+                yield replace(profile, nats=nats)
 
 
 def largest_classes(model: Model, most: int | None) -> list[int]:
     return list(np.argsort(-model.class_counts, kind="stable")[:most].tolist())
-
-
-def is_group(profile: Profile) -> bool:
-    return len(profile.values) > 1
-
-
-def is_bag(profile: Profile) -> bool:
-    return profile.importance is not None and profile.family in BAGS
-
-
-def value_names(profile: Profile) -> list[str]:
-    return list(map(", ".join, zip(*profile.values, strict=True)))
 
 
 def posteriors(likelihoods: Floats, priors: Floats) -> Floats:
@@ -119,7 +77,7 @@ def telling_words(profile: Profile, class_counts: Floats, most: int) -> list[lis
 
     Punctuation is passed over, and so is a phrase that holds a word already chosen.
     """
-    words, nats = profile.values[0], np.maximum(centred(profile.nats, class_counts), 0.0)
+    words, nats = profile.words or [], np.maximum(centred(profile.nats, class_counts), 0.0)
     readable = np.array([bool(word) and not any(map(_is_punctuation, word[0] + word[-1])) for word in words])
     found = []
     for given in (np.sqrt(profile.counts) * np.where(profile.counts > 0, nats, 0.0)).T * readable:

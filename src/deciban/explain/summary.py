@@ -90,8 +90,8 @@ def summarise(model: Model) -> Summary:
         return tuple(schema.derived.get(name, (name,))[0] for name in term.columns)
 
     active = [term for term, _, _ in model.active_terms()] if model.tallies else list(model.terms.values())
-    if model.options.weighed and model.tallies:  # A constant column may keep a weight, but it has no table.
-        read = {name for card in model.scorecard.cards for name in card.columns}
+    if model.weights.by_term and model.tallies:  # A constant column may keep a weight, but it has no table.
+        read = {name for factor, _ in model.scorecard.factors for name in factor.columns}
         active = [term for term in active if not read.isdisjoint(term.columns)]
     joined = [term for term in active if term.family == "joint" or (len(term.columns) > 1 and not term.block)]
     groups = list({frozenset(term.columns): term for term in joined}.values())
@@ -114,9 +114,9 @@ def _column(model: Model, name: str, terms: list[Term], n_groups: int) -> Column
     if info.family == "ignore":
         return ColumnSummary(name, info.kind, info.family, False, 0, f"left out: {info.note or 'as asked'}")
     counted_in = [term for term in terms if term.key in model.tallies and name in term.columns]
-    levels = next(filter(None, (term.levels(model.tallies[term.key], name) for term in counted_in)), [])
+    levels = model.levels(name) if counted_in and info.kind != "number" else []
     notes = [info.note]
-    if levels and info.kind != "number":
+    if levels:
         notes.append(counted(len(levels), "level"))
     elif info.kind == "text" and counted_in:
         notes.append(counted(getattr(model.tallies[counted_in[0].key], "size", 0), "token"))
@@ -133,7 +133,7 @@ def _column(model: Model, name: str, terms: list[Term], n_groups: int) -> Column
 
 def _advice(model: Model, rows: float) -> str | None:
     then = model.weights.count_at_fit
-    if not (model.options.weighed and then and rows) or then / _REFIT_FACTOR < rows < then * _REFIT_FACTOR:
+    if not (then and rows) or then / _REFIT_FACTOR < rows < then * _REFIT_FACTOR:
         return None
     return (
         f"A refit would pay: the recipe was chosen on {counted(then, 'row')},"

@@ -6,9 +6,10 @@ import polars as pl
 from deciban.explain.evidence import DECIBANS, PRIOR, centred
 from deciban.explain.frames import label_series, strings
 from deciban.explain.importance import ranked
-from deciban.explain.profiles import all_words_that_fit, posteriors, profiles, value_names
+from deciban.explain.profiles import all_words_that_fit, posteriors, profiles
+from deciban.explain.values import entry_names
 from deciban.model.model import Model
-from deciban.terms.base import Profile
+from deciban.terms.profile import Profile
 
 
 def tables(model: Model) -> dict[str, pl.DataFrame]:
@@ -25,7 +26,7 @@ def _table(profile: Profile, model: Model, labels: pl.Series) -> pl.DataFrame:
     entries, classes = np.indices(profile.counts.shape).reshape(2, -1)
     return pl.DataFrame(
         {
-            "value": strings(value_names(profile)).gather(entries),
+            "value": strings(entry_names(profile, model.schema)).gather(entries),
             "label": labels.gather(classes),
             "count": profile.counts.ravel(),
             "p_value_given_class": profile.likelihoods.ravel(),

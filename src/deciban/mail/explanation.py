@@ -16,8 +16,9 @@ def clues(spam_filter: SpamFilter, row: Row) -> list[Clue]:
     if not spam_filter.can_score:
         return []
     found = []
-    for evidence in spam_filter.model.scorecard.evidence(batch_of([row])):
-        codes, tokens = evidence.values()
+    for evidence in spam_filter.model.scorecard.breakdown(batch_of([row]))[1]:
+        assert evidence.words
+        codes, tokens = evidence.words()
         known = zip(spam_filter.for_spam(evidence.nats[evidence.known]), codes[evidence.known], strict=True)
-        found += [Clue(float(decibans), tokens[code]) for decibans, code in known]
+        found += [Clue(float(decibans), str(tokens[code])) for decibans, code in known]
     return sorted(found, key=lambda clue: -abs(clue.decibans))

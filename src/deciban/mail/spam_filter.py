@@ -1,7 +1,7 @@
 """A model of mail, with its record of the messages that it has learned."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import log
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.column import ListColumn
-from deciban.mail.recipe import empty_model, weighed
+from deciban.mail.recipe import empty_model
 from deciban.mail.rows import Row
 from deciban.mail.verdicts import HAM, LABELS, LEAST_MESSAGES, SPAM
 from deciban.model.container import damaged
@@ -22,6 +22,8 @@ from deciban.runtime.arrays import Array, Floats
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.files import PathLike
 from deciban.tallies.tokens import TokenTally
+from deciban.tuning.mail_weights import with_mail_weights
+from deciban.tuning.recipes import RECIPES
 
 DECIBANS_PER_NAT = 10 / log(10)
 
@@ -41,10 +43,10 @@ class SpamFilter:
     def load(cls, path: PathLike, mapped: bool = False) -> Self:
         if not Path(path).exists():
             raise DecibanError(f"there is no model at {path}; make one with deciban mail learn")
-        model, extra = load_model(path, mapped=mapped)
-        if "mail" not in extra or not set(model.classes.values) <= set(LABELS):
+        model = load_model(path, RECIPES, mapped=mapped)
+        if "mail" not in model.extra or not set(model.classes.values) <= set(LABELS):
             raise DecibanError(f"{path} isn't a model of spam and ham; give --model another path")
-        hashes = extra["mail"]
+        hashes = model.extra["mail"]
         if not isinstance(hashes, dict) or any(
             getattr(hashes.get(label), "dtype", None) != np.uint64 or hashes[label].ndim != 1
             for label in LABELS
@@ -53,7 +55,8 @@ class SpamFilter:
         return cls(model, hashes)
 
     def save(self, path: PathLike) -> None:
-        save_model(self.model, path, {"mail": self.hashes}, mode=0o600)  # Its words are from private mail.
+        model = replace(self.model, extra={"mail": self.hashes})
+        save_model(model, path, mode=0o600)  # Its words are from private mail.
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -94,7 +97,7 @@ class SpamFilter:
                 old = [row for row, known in zip(rows.values(), held, strict=True) if known]
                 model = model.minus(model.counted(_examples(old, other)))
                 hashes[other] = np.delete(hashes[other], hashes[other].searchsorted(given[held]))
-        return type(self)(weighed(model), hashes)
+        return type(self)(with_mail_weights(model), hashes)
 
     def decibans(self, rows: Sequence[Row]) -> Floats:
         """Each row's evidence for spam, as against ham."""

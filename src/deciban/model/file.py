@@ -1,7 +1,7 @@
 """A model to and from its file. Loading runs no code from the file and imports nothing by a name in it."""
 
 import datetime as dt
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -13,23 +13,20 @@ from deciban.model.container import damaged, read_state, write_state
 from deciban.model.migration import from_format_1
 from deciban.model.model import Model
 from deciban.model.options import Options, restore_family
+from deciban.model.recipe import Recipe
 from deciban.model.schema import Schema
 from deciban.model.weights import Weights
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.files import PathLike
 from deciban.tallies.base import State, expect, stored
-from deciban.terms.base import Term, WeighedTerm
+from deciban.terms.base import Term
 from deciban.terms.registry import term_class
 from deciban.terms.textbook.custom import Family
 
 _LABEL_READERS = {"date": dt.date.fromisoformat, "datetime": dt.datetime.fromisoformat, "Decimal": Decimal}
 
 
-def save_model(model: Model, path: PathLike, extra: State | None = None, mode: int = 0o666) -> None:
-    """`extra` is kept beside the model, for whoever uses it: the mail filter's record of messages, say.
-
-    Its "labels" may be of any type that a class's may.
-    """
+def save_model(model: Model, path: PathLike, mode: int = 0o666) -> None:
     weights = model.weights
     state = {
         "options": model.options.state(),
@@ -48,30 +45,28 @@ def save_model(model: Model, path: PathLike, extra: State | None = None, mode: i
             for key, term in model.terms.items()
         ],
         "weights": vars(weights) | {"by_term": list(weights.by_term.items())},
-        "extra": _with_labels(extra or {}, _label_state),
+        "declared": [_label_state(label) for label in model.declared.values],
+        "extra": dict(model.extra),
     }
     write_state(state, path, mode)
 
 
 def load_model(
-    path: PathLike, families: Sequence[type[Family]] = (), mapped: bool = False
-) -> tuple[Model, State]:
-    """The model and its `extra`. `mapped` leaves large arrays on disk until they are touched."""
+    path: PathLike, recipes: Mapping[str, Recipe], families: Sequence[type[Family]] = (), mapped: bool = False
+) -> Model:
+    """`mapped` leaves large arrays on disk until they are touched."""
     version, state = read_state(path, mapped)
     try:
-        state = from_format_1(state) if version == 1 else state
-        return _restored(state, families, mapped), _with_labels(state["extra"], _restore_label)
+        return _restored(from_format_1(state) if version == 1 else state, recipes, families, mapped)
     except DecibanError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, AssertionError) as error:
         raise damaged(path) from error
 
 
-def _with_labels(extra: State, convert: Callable[[Any], Any]) -> State:
-    return {**extra, "labels": tuple(map(convert, extra.get("labels", ())))}
-
-
-def _restored(state: State, families: Sequence[type[Family]], mapped: bool) -> Model:
+def _restored(
+    state: State, recipes: Mapping[str, Recipe], families: Sequence[type[Family]], mapped: bool
+) -> Model:
     dtype = state["label_dtype"]
     classes = Classes(tuple(map(_restore_label, state["labels"])), dtype)
     expect((dtype is None or np.dtype(dtype).kind in "iuf") and len(set(classes.names)) == len(classes))
@@ -84,18 +79,25 @@ def _restored(state: State, families: Sequence[type[Family]], mapped: bool) -> M
             tallies[term.key] = term.tally_type.from_state(saved["tally"] | {"mapped": mapped}, len(classes))
             term.check(tallies[term.key])
     expect(np.isfinite(counts).all() and ((counts > 0).all() or not (tallies or counts.any())))
-    options, schema = Options.from_state(state["options"], families), Schema.from_state(state["schema"])
+    options, schema = (
+        Options.from_state(state["options"], recipes, families),
+        Schema.from_state(state["schema"]),
+    )
     weights = _restored_weights(state["weights"], terms, len(classes))
     expect(all(name is None or isinstance(name, str) for name in (state["target"], state["weight"])))
-    return Model(options, schema, terms, weights, classes, counts, tallies, state["target"], state["weight"])
+    rest = (
+        state["target"],
+        state["weight"],
+        Classes(tuple(map(_restore_label, state["declared"]))),
+        dict(state["extra"]),
+    )
+    return Model(options, schema, terms, weights, classes, counts, tallies, *rest)
 
 
 def _restored_term(saved: State, families: Sequence[type[Family]]) -> Term:
     spec = dict(saved["spec"])
     if "distribution" in spec:
         spec["distribution"] = restore_family(spec["distribution"], families)
-    if "term" in spec:
-        spec["term"] = _restored_term(spec["term"], families)
     term = term_class(saved["family"])(**spec)
     expect(term.columns and all(isinstance(name, str) for name in term.columns))
     return term
@@ -104,11 +106,7 @@ def _restored_term(saved: State, families: Sequence[type[Family]]) -> Term:
 def _restored_weights(saved: State, terms: dict[Any, Term], n_classes: int) -> Weights:
     weights = replace(Weights(**saved), by_term={tuple(key): values for key, values in saved["by_term"]})
     for key, values in weights.by_term.items():
-        term = terms[key]
-        expect(
-            isinstance(term, WeighedTerm)
-            and np.isfinite(stored({"": values}, "", np.float64, term.n_weights)).all()
-        )
+        expect(np.isfinite(stored({"": values}, "", np.float64, terms[key].n_weights)).all())
     expect(
         len(stored(saved, "offsets", np.float64, None)) in (0, n_classes)
         and np.isfinite(weights.offsets).all()

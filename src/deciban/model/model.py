@@ -13,6 +13,7 @@ from deciban.model.classes import Classes, same_priors
 from deciban.model.examples import Examples
 from deciban.model.options import Options
 from deciban.model.planning import Terms, first_schema, plan
+from deciban.model.recipe import Recipe
 from deciban.model.schema import Schema
 from deciban.model.weights import Weights
 from deciban.runtime.arrays import Floats, Ints
@@ -20,7 +21,7 @@ from deciban.runtime.errors import DecibanError, listed
 from deciban.runtime.threads import in_threads
 from deciban.scorecard.scorer import Scorecard
 from deciban.tallies.base import Overdrawn, Tally, settle
-from deciban.terms.base import Rows, Setting, Term, WeighedTerm
+from deciban.terms.base import Context, Rows, Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,40 +35,56 @@ class Model:
     tallies: dict[Names, Tally] = field(default_factory=dict)  # Empty until there is a class.
     target: str | None = None
     weight: str | None = None
+    declared: Classes = field(default_factory=Classes)  # Labels that partial_fit was told of, learned or not.
+    extra: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # Saved with it: a spam filter's record of messages.
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "scorecard"}
 
     @property
+    def recipe(self) -> Recipe:
+        return self.options.recipe
+
+    @property
     def name(self) -> str:
-        return "AutoBayes" if self.options.weighed else "NaiveBayes"
+        return self.recipe.estimator
 
-    def setting(self, key: Names) -> Setting:
-        return Setting(
-            self.class_counts, self.options.alpha, self.weights.by_term.get(key), self.weights.unit
-        )
+    @cached_property
+    def all_classes(self) -> Classes:
+        """With the declared ones."""
+        return self.classes.including(self.declared.values)
 
-    def active_terms(self) -> list[tuple[Term, Tally, Setting]]:
+    def context(self, term: Term | None = None) -> Context:
+        context = Context(self.class_counts, self.options.alpha, self.weights.unit)
+        if term is None:
+            return context
+        default = np.full(term.n_weights, self.recipe.default_weight)
+        return context._replace(weights=self.weights.by_term.get(term.key, default))
+
+    def active_terms(self) -> list[tuple[Term, Tally, Context]]:
         """The terms that have an effect."""
-        parts = [
-            (term, self.tallies[key], self.setting(key))
-            for key, term in self.terms.items()
-            if key in self.tallies
-        ]
-        return [
-            (term, tally, setting)
-            for term, tally, setting in parts
-            if not isinstance(term, WeighedTerm) or (setting.weights is not None and setting.weights.any())
-        ]
+        counted = (term for key, term in self.terms.items() if key in self.tallies)
+        parts = ((term, self.tallies[term.key], self.context(term)) for term in counted)
+        return [part for part in parts if part[2].weight]
+
+    def levels(self, column: str) -> list[str]:
+        """The categories that have been counted for a column."""
+        terms = (self.terms[key] for key in self.tallies if column in self.terms[key].columns)
+        return next(filter(None, (term.levels(self.tallies[term.key], column) for term in terms)), [])
 
     @cached_property
     def scorecard(self) -> Scorecard:
         if not self.class_counts.any():
             raise DecibanError("the model holds no rows; let it learn some first")
-        parts = self.active_terms()
-        cards = [term.card(tally, setting) for term, tally, setting in parts]
+        factors = [
+            (factor, context.weight)
+            for term, tally, context in self.active_terms()
+            for factor in term.factors(tally, context)
+        ]
         offsets = self.weights.offsets if len(self.weights.offsets) else np.zeros(len(self.classes))
-        return Scorecard(cards, self.classes.shares(self.options.priors, self.class_counts), offsets)
+        return Scorecard(factors, self.classes.shares(self.options.priors, self.class_counts), offsets)
 
     def prepared(self, batch: Batch, quiet: bool = False) -> Batch:
         """A user's rows as this model's terms read them."""
@@ -151,13 +168,14 @@ class Model:
         self._check_mergeable(other)
         # The weights that have seen more rows stay.
         first, second = sorted(
-            (self, other), key=lambda m: -m.class_counts.sum() * m.weights.adapts * m.options.weighed
+            (self, other), key=lambda m: -m.class_counts.sum() * m.weights.adapts * bool(m.weights.by_term)
         )
         both = first.plus(second).pruned()
-        return replace(both, weights=replace(both.weights, adapts=True))
+        declared = self.declared.including(other.declared.values)
+        return replace(both, weights=replace(both.weights, adapts=True), declared=declared, extra={})
 
     def _check_mergeable(self, other: Self) -> None:
-        if self.options.weighed != other.options.weighed:
+        if self.name != other.name:
             raise DecibanError("can't merge a NaiveBayes model with an AutoBayes one")
         if self.options.alpha != other.options.alpha:
             raise DecibanError(
@@ -189,7 +207,7 @@ class Model:
     def blank(self) -> Self:
         """The recipe alone, with no count in any class."""
         weights = replace(self.weights, adapts=False) if self.weights.by_term else self.weights
-        return replace(self, class_counts=np.zeros(len(self.classes)), tallies={}, weights=weights)
+        return replace(self, class_counts=np.zeros(len(self.classes)), tallies={}, weights=weights, extra={})
 
     def relabelled(self, changes: Mapping[Any, Any]) -> Self:
         if not isinstance(changes, Mapping):
@@ -205,7 +223,7 @@ class Model:
             shares = classes.places(labels), self.classes.shares(options.priors, self.class_counts)
             totals = np.bincount(shares[0] + 1, shares[1])[1:].tolist()
             options = replace(options, priors=tuple(zip(classes.names, totals, strict=True)))
-        return replace(self._regrouped(classes, classes.places(labels)), options=options)
+        return replace(self._regrouped(classes, classes.places(labels)), options=options, declared=Classes())
 
     def _with_classes(self, classes: Classes) -> Self:
         if classes is self.classes or classes.names == self.classes.names:
@@ -220,7 +238,7 @@ class Model:
             class_counts=np.bincount(new_class + 1, self.class_counts, n + 1)[1:].astype(np.float64),
             tallies={key: tally.regrouped(new_class, n) for key, tally in self.tallies.items()} if n else {},
             weights=self.weights.regrouped(new_class, self.classes.names, classes.names, self.class_counts)
-            if self.options.weighed
+            if self.weights.by_term
             else self.weights,
         )
 

@@ -8,13 +8,13 @@ from typing import Any, Self, TypeAlias
 
 from deciban.columns.spelling import match_names
 from deciban.model.classes import Priors, checked_priors
+from deciban.model.recipe import Recipe
 from deciban.runtime.errors import DecibanError, listed, unknown
 from deciban.tallies.base import State
+from deciban.terms.registry import BAG_FAMILIES as BAG_FAMILIES
+from deciban.terms.registry import FAMILY_NAMES
 from deciban.terms.text.options import Text
 from deciban.terms.textbook.custom import Family, family_spec
-
-BAG_FAMILIES = ("text", "multinomial", "complement", "bernoulli")
-FAMILY_NAMES = ("categorical", "gaussian", "kernel", "poisson", *BAG_FAMILIES, "date", "ignore")
 
 Choice: TypeAlias = str | Family | Text
 ColumnRef: TypeAlias = str | int  # A name, or a position counted from 0.
@@ -22,7 +22,7 @@ ColumnRef: TypeAlias = str | int  # A name, or a position counted from 0.
 
 @dataclass(frozen=True)
 class Options:
-    weighed: bool  # AutoBayes, as against the textbook.
+    recipe: Recipe
     default_family: Choice | None = None
     families: tuple[tuple[ColumnRef, Choice], ...] = ()
     joint: tuple[tuple[ColumnRef, ...], ...] = ()
@@ -31,19 +31,17 @@ class Options:
     priors: Priors = None
 
     @classmethod
-    def checked(cls, weighed: bool, families: Any, joint: Any, alpha: Any, priors: Any) -> Self:
+    def checked(cls, recipe: Recipe, families: Any, joint: Any, alpha: Any, priors: Any) -> Self:
         if isinstance(alpha, bool) or not isinstance(alpha, Real) or not 0 <= float(alpha) < 1e100:
             raise DecibanError(f"alpha must be a number of at least 0, not {alpha!r}")
-        finds_groups = weighed and isinstance(joint, str) and joint == "auto"
+        finds_groups = not recipe.group_term and isinstance(joint, str) and joint == "auto"
         groups = () if finds_groups or joint is None else _checked_groups(joint)
         default, chosen = None, []
         if isinstance(families, Mapping):
             chosen = [(_reference(column), _checked_family(family)) for column, family in families.items()]
         elif families is not None:
             default = _checked_family(families)
-        return cls(
-            weighed, default, tuple(chosen), groups, finds_groups, float(alpha), checked_priors(priors)
-        )
+        return cls(recipe, default, tuple(chosen), groups, finds_groups, float(alpha), checked_priors(priors))
 
     @property
     def expects_tokens(self) -> bool:
@@ -61,7 +59,10 @@ class Options:
         groups = [tuple(_resolve(group, names, strict)) for group in self.joint]
         members = [name for group in groups for name in group]
         repeated = {
-            name for group in groups for name in group if (group if self.weighed else members).count(name) > 1
+            name
+            for group in groups
+            for name in group
+            if (members if self.recipe.group_term else group).count(name) > 1
         }
         if repeated:
             raise DecibanError(f"joint names column {listed(sorted(repeated))} twice; put it in one group")
@@ -70,19 +71,20 @@ class Options:
     def state(self) -> State:
         return {
             **vars(self),
+            "recipe": self.recipe.name,
             "default_family": _family_state(self.default_family),
             "families": [[column, _family_state(family)] for column, family in self.families],
         }
 
     @classmethod
-    def from_state(cls, state: State, known: Sequence[type[Family]]) -> Self:
+    def from_state(cls, state: State, recipes: Mapping[str, Recipe], known: Sequence[type[Family]]) -> Self:
         families = {column: restore_family(family, known) for column, family in state["families"]}
         joint = "auto" if state["finds_groups"] else state["joint"]
         priors = state["priors"]
         if isinstance(priors, list) and priors and isinstance(priors[0], list):
             priors = dict(map(tuple, priors))
         default = restore_family(state["default_family"], known)
-        return cls.checked(bool(state["weighed"]), families or default, joint, state["alpha"], priors)
+        return cls.checked(recipes[state["recipe"]], families or default, joint, state["alpha"], priors)
 
 
 def _reference(column: Any) -> ColumnRef:

@@ -12,28 +12,20 @@ from deciban.columns.dates import PARTS, part_name
 from deciban.columns.kinds import Kind
 from deciban.model.inference import column_kind, described, is_bag, with_readings
 from deciban.model.options import Choice, Options
+from deciban.model.recipe import Recipe
 from deciban.model.schema import ColumnInfo, Schema, densified, is_sparse
 from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError
-from deciban.terms.base import Term, WeighedTerm
+from deciban.tallies.base import State
+from deciban.terms.base import Term
 from deciban.terms.registry import term_class
+from deciban.terms.text.choice import bag_spec
 from deciban.terms.text.options import Text
 from deciban.terms.textbook.custom import Custom, Family
 
 Terms = dict[Names, Term]
 
-_TEXTBOOK: dict[Kind, str] = {
-    "number": "gaussian",
-    "boolean": "bernoulli",
-    "category": "categorical",
-    "text": "multinomial",
-    "counts": "multinomial",
-    "date": "date",
-    "identifier": "ignore",
-}
-_AUTO = _TEXTBOOK | {"number": "kernel", "boolean": "categorical", "text": "text", "counts": "text"}
 _MOST_MEASUREMENTS = 2000
-_PART_FAMILIES = dict(zip(PARTS, ("kernel", "categorical", "categorical", "categorical"), strict=True))
 
 
 def first_schema(batch: Batch, options: Options) -> tuple[Schema, Batch]:
@@ -55,10 +47,11 @@ def first_schema(batch: Batch, options: Options) -> tuple[Schema, Batch]:
 def _sparse_family(batch: Batch, options: Options) -> str:
     """Words are never negative or in nearly every row. Measurements beside one-hot columns are."""
     matrix = batch.column(SPARSE).values
-    if not options.weighed or not matrix.nnz or matrix.shape[1] > _MOST_MEASUREMENTS:
-        return "text"
+    usual, measurements = (options.recipe.families[kind] for kind in ("counts", "measurements"))
+    if usual == measurements or not matrix.nnz or matrix.shape[1] > _MOST_MEASUREMENTS:
+        return usual
     everywhere = batch.n_rows >= 20 and np.bincount(matrix.indices).max() > 0.9 * batch.n_rows
-    return "kernel" if everywhere or matrix.data.min() < 0 else "text"
+    return measurements if everywhere or matrix.data.min() < 0 else usual
 
 
 def plan(
@@ -72,7 +65,7 @@ def plan(
         batch.names == schema.names or schema.columns.keys() >= set(batch.names)
     ):
         return schema, terms, batch
-    known = set(schema.names)
+    known, recipe = set(schema.names), options.recipe
     names = schema.names + tuple(name for name in batch.names if name not in known)
     chosen, groups = options.family_of(names, strict), options.groups_in(names, strict)
     schema, batch = with_readings(schema, batch, chosen)
@@ -93,27 +86,30 @@ def plan(
             or (kind := column_kind(column, counts, batch.names == (TEXT,) and not batch.named)) is None
         ):
             continue
-        choice = chosen.get(name) or _default_family(kind, options.weighed, name in grouped)
+        choice = chosen.get(name) or _default_family(kind, recipe, name in grouped)
         info = described(name, column, kind, choice)
-        if options.weighed and info.kind in ("text", "counts") and info.family != "ignore":
-            info = info._replace(family="text")  # AutoBayes has one way to weigh a bag.
+        if recipe.bag_family and info.kind in ("text", "counts") and info.family != "ignore":
+            info = info._replace(family=recipe.bag_family)
         columns[name] = info
         if name in grouped and info.family == "ignore":
             raise DecibanError(f"column {name!r} is both ignored and in a joint group; choose one")
-        if name in grouped and not options.weighed:
+        if name in grouped and recipe.group_term:
             columns[name] = info._replace(
-                family="joint", kind="category" if info.kind == "text" else info.kind
+                family=recipe.group_term, kind="category" if info.kind == "text" else info.kind
             )
             continue
         column.name = name
-        for term in _terms_for(column, info, choice, options.weighed):
+        for term in _terms_for(column, info, choice, recipe):
             if terms.setdefault(term.key, term).block:
                 arrivals.setdefault(term.key, []).extend(term.columns)
                 if name in plain and info.kind != "date":
                     alike[chosen.get(name)] = info, term.key
     terms |= {key: terms[key].widened(arrived) for key, arrived in arrivals.items()}
-    if not options.weighed:
-        _add_joint_terms(terms, groups, columns)
+    for group in groups if recipe.group_term else ():
+        names_counted, numeric = group_columns(group, columns)
+        spec: State = {"group": group, "numeric": numeric}
+        term = term_class(str(recipe.group_term))(names_counted, **spec)
+        terms[term.key] = term
     return replace(schema, names=names, columns=columns), terms, batch
 
 
@@ -124,41 +120,29 @@ def _filled_numbers(batch: Batch) -> set[str]:
     return set(compress(batch.names, np.ravel(np.isfinite(batch.matrix[:16]).any(axis=0)).tolist()))
 
 
-def _default_family(kind: Kind, weighed: bool, grouped: bool) -> str:
-    if grouped and kind in ("boolean", "text", "identifier"):
-        return "categorical"
-    return (_AUTO if weighed else _TEXTBOOK)[kind]
+def _default_family(kind: Kind, recipe: Recipe, grouped: bool) -> str:
+    return recipe.families["category" if grouped and kind in ("boolean", "text", "identifier") else kind]
 
 
-def _terms_for(column: Column, info: ColumnInfo, choice: Choice, weighed: bool) -> Iterator[Term]:
-    name = column.name
-    if info.family == "date":
-        for part, family in _PART_FAMILIES.items():
-            yield _plain_term(
-                part_name(name, part), "kernel" if weighed and part == "hour" else family, weighed
-            )
-    elif isinstance(choice, Family):
-        yield _weighed(Custom([name], choice)) if weighed else Custom([name], choice)
-    elif is_bag(choice) and (info.family != "bernoulli" or info.kind in ("text", "counts")):
-        from deciban.terms.text.choice import choose_bag
+def _terms_for(column: Column, info: ColumnInfo, choice: Choice, recipe: Recipe) -> Iterator[Term]:
+    def term(family: str, name: str) -> Term:
+        made = term_class(recipe.terms.get(family, family))([name])
+        return made if recipe.default_weight else made.alone()
 
-        kind = "number" if info.kind == "boolean" else info.kind
-        term = choose_bag(choice if isinstance(choice, Text) else Text(family=choice), column, kind, weighed)
-        yield _weighed(term) if weighed and not isinstance(term, WeighedTerm) else term
-    elif info.family != "ignore":
-        yield _plain_term(name, info.family, weighed)
-
-
-def _plain_term(name: str, family: str, weighed: bool) -> Term:
-    if weighed and family in ("kernel", "categorical"):
-        return term_class("number" if family == "kernel" else "category")([name])
-    return _weighed(term_class(family)([name])) if weighed else term_class(family)([name])
-
-
-def _weighed(term: Term) -> Term:
-    from deciban.terms.weighed import Weighed
-
-    return Weighed(term)
+    name, family = column.name, info.family
+    if isinstance(choice, Family):
+        yield Custom([name], choice)
+    elif family == "date":
+        families = {"trend": "kernel", "hour": recipe.families["hour"]}
+        yield from (term(families.get(part, "categorical"), part_name(name, part)) for part in PARTS)
+    elif is_bag(choice) and info.kind in ("text", "counts"):
+        saved_as = "bernoulli bag" if family == "bernoulli" else recipe.terms.get(family, family)
+        options = choice if isinstance(choice, Text) else Text()
+        yield term_class(saved_as)([name], **bag_spec(saved_as, options, column))
+    elif is_bag(choice) and family != "bernoulli":
+        yield term("complement block" if family == "complement" else "multinomial block", name)
+    elif family != "ignore":
+        yield term(family, name)
 
 
 def group_columns(group: Names, columns: dict[str, ColumnInfo]) -> tuple[list[str], list[str]]:
@@ -168,11 +152,3 @@ def group_columns(group: Names, columns: dict[str, ColumnInfo]) -> tuple[list[st
         part_name(name, "trend") if kind == "date" else name for name, kind in zip(group, kinds, strict=True)
     ]
     return names, [name for name, kind in zip(names, kinds, strict=True) if kind in ("number", "date")]
-
-
-def _add_joint_terms(terms: Terms, groups: list[Names], columns: dict[str, ColumnInfo]) -> None:
-    from deciban.terms.textbook.joint import Joint
-
-    for group in groups:
-        term = Joint(group, *group_columns(group, columns))
-        terms[term.key] = term

@@ -26,8 +26,8 @@ def sample_rows(model: Model, n: int, label: Any, seed: Any) -> "pl.DataFrame":
     priors = model.scorecard.priors
     labels = rng.choice(len(priors), n, p=priors) if label is None else np.full(n, model.classes.place(label))
     drawn: dict[str, Any] = {}
-    for term, tally, setting in model.active_terms():
-        drawn |= term.sample(tally, setting, labels, rng)
+    for term, tally, context in model.active_terms():
+        drawn |= term.sample(tally, context, labels, rng)
     columns = []
     for name in model.schema.used:
         source = part_name(name, "trend") if name in model.schema.dates else name

@@ -14,7 +14,7 @@ from deciban.runtime.threads import split_by
 
 T = TypeVar("T")
 
-_PIECE_VALUES = 5_000_000
+_FOLDED_VALUES = 5_000_000
 
 
 class ExampleStream:
@@ -71,20 +71,20 @@ class ExampleStream:
                     f"X has {self.n_rows:,} rows but {role} has {len(given):,}; they must be the same"
                 )
 
-    def _pieces(self, doing: str, cut: bool) -> Iterator[Examples]:
-        """With `cut`, a large table comes in pieces too, so that work on it needs little memory."""
+    def _pieces(self, doing: str, most_values: int | None) -> Iterator[Examples]:
+        """A table of over `most_values` comes in pieces too, so that work on it needs little memory."""
         done = 0
         with progress() as show:
             for examples in self:
-                size = max(_PIECE_VALUES // max(len(examples.batch.names), 20), 10_000)
-                whole = not cut or len(examples.codes) <= size
+                size = max((most_values or 0) // max(len(examples.batch.names), 20), 10_000)
+                whole = not most_values or len(examples.codes) <= size
                 for rows in [slice(None)] if whole else split_by(len(examples.codes), size):
                     yield (piece := examples if whole else examples.take(rows))
                     show(f"{doing}: {(done := done + len(piece.codes)):,} rows")
 
     def fold(self, start: T, step: Callable[[T, Examples], T], join: Callable[[T, T], T], doing: str) -> T:
         """`step` through every batch. Where batches are taken side by side, `join` adds the results."""
-        for examples in self._pieces(doing, cut=True):
+        for examples in self._pieces(doing, _FOLDED_VALUES):
             start = step(start, examples)
         return start
 
@@ -93,7 +93,7 @@ class ExampleStream:
         # Shards of equal rank are added, as in a binary counter, so no tally is copied more than log n times.
         shards: list[Model] = []
         recipe = model.blank()
-        for number, examples in enumerate(self._pieces("counting", cut=model.options.weighed), 1):
+        for number, examples in enumerate(self._pieces("counting", model.recipe.piece_values), 1):
             recipe, examples = recipe.planned(examples, strict and number == 1, quiet=number > 1)
             shards.append(recipe.counted(examples) if len(examples.codes) else recipe)
             for _ in range((number & -number).bit_length() - 1):
@@ -101,9 +101,6 @@ class ExampleStream:
         while len(shards) > 1:
             shards.append(shards.pop(-2).plus(shards.pop()))
         return shards[0] if shards else recipe
-
-    def forgotten_by(self, model: Model) -> Model:
-        return model.minus(self.counted_by(model))
 
     def finish(self) -> int:
         """Say how many rows had no label, and return that."""

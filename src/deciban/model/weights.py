@@ -17,10 +17,10 @@ class Weights:
     # How sure the fit is: the log loss's curvature in the fitted weights, in order, then in any offsets
     # but the first class's.
     precision: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-    unit: float = 1.0  # See `Setting.unit`.
+    unit: float = 1.0  # See `Context.unit`.
     count_at_fit: float = 0.0  # The total count when `fit` chose the groups.
     log_loss: float | None = None  # Leave-one-out, as last measured.
-    doubt: float = 0.8  # The share of the priors' doubt about labels that remains. It sets the penalties.
+    unexplained_share: float = 0.8  # The model's Gini impurity over the priors'. It scales the penalties.
     adapts: bool = True  # False in a blank, so that its shards all keep one recipe.
     # By label, the offsets of classes that have no rows for now: a shard may lack a class that the whole has.
     spare_offsets: dict[str, float] = field(default_factory=dict)

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from deciban.columns.batch import Batch
-from deciban.columns.dates import show_number
 from deciban.columns.spelling import Lookup
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
@@ -37,8 +35,13 @@ class Axis:
         self.n_filled = n_levels if cuts is None else len(cuts) + 1  # The bins for values that aren't blank.
         self.size = self.n_filled + has_blank
 
+    @classmethod
+    def of_number(cls, column: str) -> "Axis":
+        """With one bin for all values."""
+        return cls(column, cuts=np.zeros(0))
+
     @cached_property
-    def _lookup(self) -> Lookup:
+    def lookup(self) -> Lookup:
         return Lookup(self.levels or ())
 
     def bins(self, batch: Batch) -> Ints:
@@ -62,7 +65,7 @@ class Axis:
         return np.append(cuts, np.full(2 ** len(cuts).bit_length() - len(cuts), np.inf))
 
     def bins_of_levels(self, names: Sequence[str | None]) -> Ints:
-        exact, find = self._lookup.exact, self._lookup.find
+        exact, find = self.lookup.exact, self.lookup.find
         places = [exact[name] if name in exact else -2 if name is None else find(name) for name in names]
         return self._bin_of_place.take(places)
 
@@ -70,51 +73,6 @@ class Axis:
     def _bin_of_place(self) -> Ints:
         bins = np.arange(self.n_filled) if self.level_bins is None else self.level_bins
         return np.append(bins, (self.n_filled, self.size)).astype(np.int32)
-
-    def labels(self) -> list[str]:
-        """What each bin holds, in words."""
-        if self.cuts is not None:
-            cuts = [show_number(self.column, cut) for cut in self.cuts.tolist()]
-            between = [f"{low} to {high}" for low, high in pairwise(cuts)]
-            labels = [f"under {cuts[0]}", *between, f"{cuts[-1]} or more"] if cuts else ["any"]
-        elif self.level_bins is None:
-            labels = list(self.levels or ())
-        else:
-            members: list[list[str]] = [[] for _ in range(self.n_filled)]
-            for level, place in zip(self.levels or (), self.level_bins.tolist(), strict=True):
-                members[place].append(level)
-            labels = [" | ".join(some[:3]) + f" | {len(some) - 3} more" * (len(some) > 3) for some in members]
-        return labels + ["missing"] * self.has_blank
-
-    def positions(self) -> Floats | None:
-        """The middle of each range."""
-        if self.cuts is None or len(self.cuts) < 2:
-            return None
-        edges = np.concatenate(
-            ([2 * self.cuts[0] - self.cuts[1]], self.cuts, [2 * self.cuts[-1] - self.cuts[-2]])
-        )
-        return np.append((edges[1:] + edges[:-1]) / 2, [np.nan] * self.has_blank)
-
-    def shown(self, batch: Batch) -> tuple[Ints, Sequence[str]]:
-        """The batch's own values, as `Evidence.values` gives them."""
-        if self.cuts is not None:
-            return shown_numbers(self.column, batch)
-        codes, names = batch.column(self.column).levels()
-        find = self._lookup.find
-        return codes, ["missing" if name is None else name + " (new)" * (find(name) < 0) for name in names]
-
-
-def shown_numbers(name: str, batch: Batch) -> tuple[Ints, Sequence[str]]:
-    column = batch.column(name)
-
-    def show() -> tuple[Ints, Sequence[str]]:
-        if column.storage == "boolean":
-            codes, names = column.levels()
-            return codes, [level or "missing" for level in names]
-        values, codes = np.unique(column.finite_numbers(), return_inverse=True)
-        return codes, [show_number(name, value) for value in values.tolist()]
-
-    return column.memo("shown", show)
 
 
 @kernel

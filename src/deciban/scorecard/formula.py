@@ -1,11 +1,8 @@
-"""The card for families whose log likelihood is a formula with a few parameters a class."""
+"""Evidence that is a closed form in a number, with a few parameters a class."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from functools import partial
-from typing import ClassVar
 
 import numpy as np
 
@@ -15,9 +12,8 @@ from deciban.runtime.arrays import Array, Floats
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.kernels import helper, kernel
 from deciban.runtime.primitives import copy_tile
-from deciban.scorecard.axes import shown_numbers
-from deciban.tallies.moments import Moments, count_moments
-from deciban.terms.base import Adder, Card, Evidence, Rows, Setting, Term
+from deciban.scorecard.axes import Axis
+from deciban.scorecard.factor import Adder, Computed, Evidence
 
 _TILE_ROWS, _TILE_COLUMNS = 64, 64
 _LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(512)])
@@ -34,13 +30,12 @@ class Form(IntEnum):
 _BELL, _FLAG, _RATE = map(int, Form)
 
 
-class ClosedFormCard(Card):
+class Formula(Computed):
     def __init__(self, columns: Names, form: Form, parameters: Sequence[Floats] | Floats) -> None:
         """`parameters` are a, b and c, each (classes, columns). A column with no effect has zeros."""
-        self.columns = columns
-        self.form = form
+        self.name, self.columns, self.form = columns[0], columns, form
         self.parameters = np.ascontiguousarray(np.transpose(parameters, (2, 1, 0)))  # (columns, classes, 3)
-        self._form = int(form)
+        self.n_classes, self._form = self.parameters.shape[1], int(form)
 
     def bind(self, batch: Batch) -> Adder:
         numbers = batch.numbers(self.columns)
@@ -55,11 +50,11 @@ class ClosedFormCard(Card):
                 np.empty((scores.shape[1] + 1 + _TILE_COLUMNS, _TILE_ROWS + 8)),
                 scores,
             ):
-                self._object(values, rows.start)
+                self._refuse_or_warn(values, rows.start)
 
         return adder
 
-    def _object(self, values: Array, first_row: int) -> None:
+    def _refuse_or_warn(self, values: Array, first_row: int) -> None:
         if self.form == Form.RATE and (negative := np.argwhere(np.isfinite(values) & (values < 0))).size:
             row, column = negative[0]
             raise DecibanError(
@@ -67,38 +62,17 @@ class ClosedFormCard(Card):
             )
         warn_of_infinity([self.columns[column] for column in np.flatnonzero(np.isinf(values).any(axis=0))])
 
-    def log_likelihoods(self, place: int, values: Floats) -> Floats:
-        """(values, classes) for the column at `place`."""
-        card = ClosedFormCard(
-            self.columns[place : place + 1], self.form, self.parameters[place : place + 1].T
-        )
-        nats = np.zeros((len(values), self.parameters.shape[1]))
-        card.bind(Batch(card.columns, {}, len(values), True, values[:, None]))(slice(0, len(values)), nats)
-        return nats
+    def by_column(self) -> Iterator["Formula"]:
+        for name, parameters in zip(self.columns, self.parameters, strict=True):
+            yield Formula((name,), self.form, parameters[None].T)
 
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
-        for place, name in enumerate(self.columns):
-            values = batch.column(name).finite_numbers()
-            known = ~np.isnan(values) & self.parameters[place].any()
-            yield Evidence(
-                name, None, self.log_likelihoods(place, values), known, partial(shown_numbers, name, batch)
-            )
+        for one in self.by_column():
+            known = ~np.isnan(batch.column(one.name).finite_numbers()) & one.parameters.any()
+            yield Evidence(one.name, one.nats(batch), known, (Axis.of_number(one.name),))
 
-
-class ClosedForm(Term):
-    """A block of numeric columns, each with its own parameters, fitted from their moments."""
-
-    tally_type = Moments
-    block = True
-    least: ClassVar[float] = -np.inf
-    as_flags: ClassVar[bool] = False
-
-    def count(self, rows: Rows) -> Moments:
-        numbers = rows.batch.numbers(self.columns)
-        return count_moments(self.columns, numbers, *rows[1:], least=self.least, as_flags=self.as_flags)
-
-    @abstractmethod
-    def card(self, tally: Moments, setting: Setting) -> ClosedFormCard: ...
+    def portable(self) -> list["Formula"]:
+        return [one for one in self.by_column() if one.parameters.any()]
 
 
 @kernel

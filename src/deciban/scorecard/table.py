@@ -1,24 +1,15 @@
-"""The card for everything that is looked up: categories, kernel densities and joint groups."""
+"""Evidence that is looked up: categories, ranges of a number, and joint groups."""
 
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from math import prod
-from typing import Self
+from math import factorial, prod
 
 import numpy as np
 
-from deciban.columns.batch import Batch
-from deciban.columns.factorize import factorize
+from deciban.columns.batch import Names
 from deciban.runtime.arrays import Floats, Ints, offsets
 from deciban.runtime.primitives import scramble
-from deciban.runtime.threads import in_threads
 from deciban.scorecard.axes import Axis
-from deciban.scorecard.table_kernels import TILE_ROWS, add_rows, fill_slots, read_small_codes
-from deciban.tallies.cells import cell_keys
-from deciban.terms.base import Adder, Card, Evidence
-
-SMALL_CODES = 256
+from deciban.scorecard.table_kernels import TILE_ROWS, UNWEIGHTED, add_rows, fill_slots
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +20,17 @@ class Table:
     those, and then one row for all the rest.
     """
 
-    term: str
+    name: str
     axes: tuple[Axis, ...]
     nats: Floats  # (combinations, classes)
     cells: Ints | None = None  # (axes, combinations)
+    # For export only. The rest then have a row for each pattern of left-out axes, counted in binary with
+    # the first axis as the highest bit.
+    by_pattern: bool = False
+
+    @property
+    def columns(self) -> Names:
+        return tuple(axis.column for axis in self.axes)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -58,147 +56,38 @@ class Table:
         fill_slots.sized(3 * len(hashes))(hashes, slots)
         return slots
 
-
-class LookupCard(Card):
-    """Any number of tables, scored in one pass. Each column is read once, however many tables use it."""
-
-    def __init__(self, tables: Sequence[Table]) -> None:
-        self.tables = list(tables)
-        self.columns = tuple(dict.fromkeys(axis.column for table in tables for axis in table.axes))
-
-    @classmethod
-    def fused(cls, cards: Sequence[Self]) -> Sequence[Card]:
-        return [cls([table for card in cards for table in card.tables])] if len(cards) > 1 else cards
-
-    @cached_property
-    def _readers(self) -> dict[tuple[str, bool], Axis]:
-        """For each column, an axis as fine as all of its axes together."""
-        users: dict[tuple[str, bool], list[Axis]] = {}
-        for table in self.tables:
-            for axis in table.axes:
-                users.setdefault(_reader_key(axis), []).append(axis)
-        return {key: _finest(axes) for key, axes in users.items()}
-
-    @cached_property
-    def _packed(self) -> tuple[Ints, Ints, Ints, Ints, Floats]:
-        """The tables as flat arrays, in the order that `add_rows` takes them."""
-        reader_of = {key: place for place, key in enumerate(self._readers)}
-        steps, readers = [], []
-        for table in self.tables:
-            for axis, step in zip(table.axes, table.steps(), strict=True):
-                steps.append(step[_coarser_bins(self._readers[_reader_key(axis)], axis)])
-                readers.append(reader_of[_reader_key(axis)])
-        slots = [table.slots() for table in self.tables]
-        lengths = [(len(t.axes), len(t.nats), len(s)) for t, s in zip(self.tables, slots, strict=True)]
-        table_starts = np.column_stack([offsets(column) for column in np.array(lengths).T])
-        axes = np.column_stack((readers, offsets(list(map(len, steps)))[:-1]))
-        nats = np.concatenate(
-            [*(table.nats for table in self.tables), np.zeros_like(self.tables[0].nats[:1])]
+    def look_up(self, bins: Ints) -> Floats:
+        """(rows, classes) for (axes, rows) bins."""
+        steps, slots = self.steps(), self.slots()
+        starts = np.array([(0, 0, 0), (len(steps), len(self.nats), len(slots))])
+        axes = np.column_stack((np.arange(len(steps)), offsets(list(map(len, steps)))[:-1]))
+        packed = (
+            starts,
+            axes,
+            np.concatenate(steps),
+            slots,
+            np.vstack((self.nats, np.zeros_like(self.nats[:1]))),
         )
-        return table_starts, axes, np.concatenate(steps), np.concatenate(slots), np.ascontiguousarray(nats)
+        scores, scratch = np.zeros((bins.shape[1], self.nats.shape[1])), np.empty((4, TILE_ROWS), np.int64)
+        add_rows.sized(scores.size + bins.size)(
+            bins.astype(np.int32, order="C"), *packed, UNWEIGHTED, scratch, scores
+        )
+        return scores
 
-    def bind(self, batch: Batch) -> Adder:
-        if not self.tables:
-            return lambda rows, scores: None
-        packed = self._packed
-        add = add_rows.sized(batch.n_rows * (len(packed[1]) + len(self.tables) * packed[-1].shape[1] / 2))
-        read = self._read_in_place(batch) or self._read_columns(batch)
+    def shapley_values(self, bins: Ints) -> Floats:
+        """(axes, rows, classes): what each axis adds, on average over all orders of learning them.
 
-        def adder(rows: slice, scores: Floats) -> None:
-            add(read(rows), *packed, np.empty((4, TILE_ROWS), np.int64), scores)
+        A finite table already holds the evidence for every subset of its axes, with the others summed out.
+        """
+        n = len(self.axes)
+        subsets = (np.arange(2**n) >> np.arange(n)[:, None] & 1).astype(bool)
+        left_out = np.array(self.shape)[:, None, None] - 1
+        cells = np.where(subsets[:, :, None], bins[:, None, :], left_out).reshape(n, -1)
+        nats = self.look_up(cells).reshape(2**n, bins.shape[1], self.nats.shape[1])
+        orders = np.array([factorial(k) * factorial(n - 1 - k) / factorial(n) for k in range(n)] + [0])
+        sizes = subsets.sum(axis=0)
+        shares = np.where(subsets, orders[sizes - 1], -orders[sizes])
+        return np.asarray(np.tensordot(shares, nats, 1) + nats[0] / n)
 
-        return adder
-
-    def _read_columns(self, batch: Batch) -> Callable[[slice], Ints]:
-        bins = in_threads(lambda axis: axis.bins(batch), list(self._readers.values()), batch.n_rows > 4000)
-        return lambda rows: np.array([column[rows] for column in bins])
-
-    def _read_in_place(self, batch: Batch) -> Callable[[slice], Ints] | None:
-        """Categories coded as small numbers in the user's own array need no numbering."""
-        if self._small_code_bins is None or not batch.holds_numbers(self.columns):
-            return None
-        bin_of, numbers = self._small_code_bins, batch.numbers(self.columns)
-        read = read_small_codes.sized(2 * batch.n_rows * len(self.columns))
-
-        def read_rows(rows: slice) -> Ints:
-            values = numbers(rows)
-            bins = np.empty((values.shape[1], len(values) + 16), np.int32)  # Padded off the cache's stride.
-            return bins if read(values, bin_of, bins) else self._read_columns(batch.take(rows))(slice(None))
-
-        return read_rows
-
-    @cached_property
-    def _small_code_bins(self) -> Ints | None:
-        """(columns, codes + 1): the bin of 0, 1, 2... up to the largest in use, and then of a blank."""
-        readers = list(self._readers.values())
-        if len(readers) != len(self.columns) or any(axis.levels is None for axis in readers):
-            return None
-        small = {str(code): code for code in range(SMALL_CODES)}
-        largest = max(small.get(level, SMALL_CODES) for axis in readers for level in axis.levels or ["0"])
-        names = [*list(small)[: largest + 1], None]
-        return None if largest == SMALL_CODES else np.array([axis.bins_of_levels(names) for axis in readers])
-
-    def evidence(self, batch: Batch) -> Iterator[Evidence]:
-        read = {key: axis.bins(batch) for key, axis in self._readers.items()}
-        for table in self.tables:
-            keys = [_reader_key(axis) for axis in table.axes]
-            bins = np.array(
-                [
-                    _coarser_bins(self._readers[key], axis)[read[key]]
-                    for key, axis in zip(keys, table.axes, strict=True)
-                ]
-            )
-            known = (bins < np.array(table.shape)[:, None] - 1).any(axis=0)
-            shown = partial(shown_together, table.axes, batch)
-            yield Evidence(table.term, None, look_up(table, bins), known, shown)
-
-
-def look_up(table: Table, bins: Ints) -> Floats:
-    """(rows, classes) for (axes, rows) bins."""
-    steps, slots = table.steps(), table.slots()
-    table_starts = np.array([(0, 0, 0), (len(steps), len(table.nats), len(slots))])
-    axes = np.column_stack((np.arange(len(steps)), offsets(list(map(len, steps)))[:-1]))
-    nats = np.vstack((table.nats, np.zeros_like(table.nats[:1])))
-    scores = np.zeros((bins.shape[1], nats.shape[1]))
-    scratch = np.empty((4, TILE_ROWS), np.int64)
-    add = add_rows.sized(scores.size + bins.size)
-    add(bins.astype(np.int32), table_starts, axes, np.concatenate(steps), slots, nats, scratch, scores)
-    return scores
-
-
-def shown_together(axes: Sequence[Axis], batch: Batch) -> tuple[Ints, Sequence[str]]:
-    shown = [axis.shown(batch) for axis in axes]
-    if len(shown) == 1:
-        return shown[0]
-    codes, firsts = factorize(cell_keys([axis_codes for axis_codes, _ in shown]))
-    texts = [np.array(names, object)[axis_codes[firsts]].tolist() for axis_codes, names in shown]
-    return codes, list(map(", ".join, zip(*texts, strict=True)))
-
-
-def _reader_key(axis: Axis) -> tuple[str, bool]:
-    return axis.column, axis.cuts is None
-
-
-def _finest(axes: list[Axis]) -> Axis:
-    if len(axes) == 1:
-        return axes[0]
-    if axes[0].cuts is not None:
-        cuts = np.unique(np.concatenate([np.asarray(axis.cuts) for axis in axes]))
-        return Axis(axes[0].column, cuts=cuts, has_blank=True)
-    levels = axes[0].levels
-    if any(axis.levels != levels for axis in axes):
-        levels = sorted({level for axis in axes for level in axis.levels or ()})
-    return Axis(axes[0].column, levels=levels, has_blank=True)
-
-
-def _coarser_bins(fine: Axis, coarse: Axis) -> Ints:
-    """The bin of `coarse` for each bin of `fine`, "left out" included."""
-    if fine is coarse:
-        return np.arange(fine.size + 1)
-    if fine.cuts is not None:
-        filled = np.append(0, np.searchsorted(np.asarray(coarse.cuts), fine.cuts, side="right"))
-    elif fine.levels == coarse.levels:
-        filled = np.arange(fine.n_filled) if coarse.level_bins is None else coarse.level_bins
-    else:
-        filled = coarse.bins_of_levels(fine.levels or ())
-    return np.append(filled, (coarse.n_filled, coarse.size))
+    def portable(self) -> list["Table"]:
+        return [self]

@@ -6,6 +6,8 @@ from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.kernels import helper, kernel
 
 TILE_ROWS = 256
+SMALL_CODES = 256
+UNWEIGHTED = np.empty((0, 0), np.float32)
 
 
 @kernel
@@ -16,18 +18,22 @@ def add_rows(
     steps: Ints,
     slots: Ints,
     nats: Floats,
+    weights: Floats,
     places: Ints,
     scores: Floats,
 ) -> None:
     """Add each table's row of `nats` to `scores`, four tables at a time.
 
     `bins` is (columns, rows). `table_starts` gives each table's first axis, row of `nats` and slot; `axes`
-    each axis's column and first step. The last row of `nats` is zeros.
+    each axis's column and first step. The last row of `nats` is zeros. `weights` is (tables, rows), or empty.
     """
     n_tables, n_classes = len(table_starts) - 1, scores.shape[1]
     for start in range(0, len(scores), TILE_ROWS):
         height = min(TILE_ROWS, len(scores) - start)
-        for first in range(0, n_tables, 4):
+        for table in range(len(weights)):
+            _find_rows(bins, start, table_starts[table:], axes, steps, slots, places[0, :height])
+            _add_weighted(nats, places[0, :height], weights[table, start:], scores[start:])
+        for first in range(0, 0 if len(weights) else n_tables, 4):
             for lane in range(4):
                 if first + lane < n_tables:
                     _find_rows(
@@ -46,6 +52,18 @@ def add_rows(
                 else:
                     for label in range(n_classes):
                         totals[label] += (a[label] + b[label]) + (c[label] + d[label])
+
+
+@helper
+def _add_weighted(nats: Floats, places: Ints, weights: Floats, scores: Floats) -> None:
+    for row in range(len(places)):
+        weight, found, totals = np.float64(weights[row]), nats[np.uint64(places[row])], scores[row]
+        if len(totals) == 2:
+            totals[0] += weight * found[0]
+            totals[1] += weight * found[1]
+        elif weight != 0:
+            for label in range(len(totals)):
+                totals[label] += weight * found[label]
 
 
 @helper

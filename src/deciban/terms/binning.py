@@ -61,7 +61,3 @@ def quantile_cuts(tally: CellCounts, place: int, n_bins: int) -> Floats:
 
 def group_name(columns: Sequence[str]) -> str:
     return " × ".join(columns)
-
-
-def cell_labels(axes: Sequence[Axis], cells: Ints) -> list[list[str]]:
-    return [np.array(axis.labels(), object)[bins].tolist() for axis, bins in zip(axes, cells, strict=True)]

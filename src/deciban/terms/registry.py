@@ -1,30 +1,35 @@
-"""Finding a term's class from the name it is saved under. Only the classes listed here can be loaded."""
+"""Every term, under the name that it is saved by. Only the classes listed here can be loaded."""
 
 from importlib import import_module
 
 from deciban.terms.base import Term
 
-# Imported on demand, so that filtering one message doesn't load every family.
-_HOMES = {
-    "bernoulli": ("textbook.bernoulli", "Bernoulli"),
-    "categorical": ("textbook.categorical", "Categorical"),
-    "category": ("auto.single", "SmoothedCategory"),
-    "custom": ("textbook.custom", "Custom"),
-    "gaussian": ("textbook.gaussian", "Gaussian"),
-    "group": ("auto.group", "Group"),
-    "joint": ("textbook.joint", "Joint"),
-    "kernel": ("textbook.kernel_density", "KernelDensity"),
-    "number": ("auto.single", "SmoothedNumber"),
-    "poisson": ("textbook.poisson", "Poisson"),
-    "weighed": ("weighed", "Weighed"),
+# Its module, its class, and what it reads if users can choose it as a family by this name. A module is
+# imported on demand, so that filtering one message doesn't load every family.
+_TERMS = {
+    "categorical": ("textbook.categorical", "Categorical", "levels"),
+    "gaussian": ("textbook.gaussian", "Gaussian", "numbers"),
+    "kernel": ("textbook.kernel_density", "KernelDensity", "numbers"),
+    "poisson": ("textbook.poisson", "Poisson", "numbers"),
+    "text": ("text.featured", "FeaturedText", "bags"),
+    "multinomial": ("text.textbook", "Multinomial", "bags"),
+    "complement": ("text.textbook", "Complement", "bags"),
+    "bernoulli": ("textbook.bernoulli", "Bernoulli", "bags"),
+    "bernoulli bag": ("text.textbook", "BernoulliBag", None),
+    "multinomial block": ("text.textbook", "MultinomialBlock", None),
+    "complement block": ("text.textbook", "ComplementBlock", None),
+    "custom": ("textbook.custom", "Custom", None),
+    "joint": ("textbook.joint", "Joint", None),
+    "category": ("auto.single", "SmoothedCategory", None),
+    "number": ("auto.single", "SmoothedNumber", None),
+    "group": ("auto.group", "Group", None),
 }
+FAMILY_NAMES = (*(name for name, (_, _, reads) in _TERMS.items() if reads), "date", "ignore")
+NUMERIC_FAMILIES = tuple(name for name, (_, _, reads) in _TERMS.items() if reads == "numbers")
+BAG_FAMILIES = tuple(name for name, (_, _, reads) in _TERMS.items() if reads == "bags")
 
 
-def term_class(family: str) -> type[Term]:
-    if family not in _HOMES:
-        from deciban.terms.text.choice import BAG_TERMS
-
-        return {term.family: term for term in BAG_TERMS}[family]
-    module, name = _HOMES[family]
-    found: type[Term] = getattr(import_module(f"deciban.terms.{module}"), name)
+def term_class(name: str) -> type[Term]:
+    module, class_name, _ = _TERMS[name]
+    found: type[Term] = getattr(import_module(f"deciban.terms.{module}"), class_name)
     return found

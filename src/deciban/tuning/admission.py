@@ -10,7 +10,7 @@ from deciban.tallies.base import State
 from deciban.tallies.cells import CellCounts
 from deciban.terms.auto.group import Group
 from deciban.terms.auto.group_counts import GroupCounts
-from deciban.terms.base import Rows, Setting
+from deciban.terms.base import Context, Rows
 from deciban.terms.binning import Entries
 from deciban.tuning.leaves import EVERY_LEVEL
 from deciban.tuning.splits import Binned, Grid, coarse_bins
@@ -21,10 +21,10 @@ _MIXING_VALUES = 3000  # Rows times classes: plenty for a handful of numbers.
 
 
 class Admission:
-    def __init__(self, trial: Trial, binned: Binned, rows: Rows, setting: Setting) -> None:
+    def __init__(self, trial: Trial, binned: Binned, rows: Rows, context: Context) -> None:
         """`binned` and `rows` hold the whole sample, of which the trial scores the first rows."""
-        self.trial, self.binned, self._rows, self._setting = trial, binned, rows, setting
-        self.n_observations = float(setting.class_counts.sum()) / setting.unit
+        self.trial, self.binned, self._rows, self._context = trial, binned, rows, context
+        self.n_observations = float(context.class_counts.sum()) / context.unit
         self.rng = np.random.default_rng(0)
         self.groups: dict[Group, CellCounts] = {}
         self._times_joined: Counter[frozenset[int]] = Counter()
@@ -42,7 +42,7 @@ class Admission:
         for column, coarse, into in zip(grid, maps, bins, strict=True):
             coarse.take(fine.bins[column], out=into, mode="wrap")
         entries = Entries(axes, bins, self._rows.labels, np.asarray(self._rows.counts), trial.n_classes)
-        counts = GroupCounts(entries, self._setting, every_pattern=False)
+        counts = GroupCounts(entries, self._context, every_pattern=False)
         mix, scale, offsets = self._best_mix(counts, bins)
         if (size := float(np.sqrt(mix @ mix))) < 1e-6:
             if not always:
@@ -58,7 +58,7 @@ class Admission:
         )
         self.groups[group] = group.tally_of(entries, counts)
         nats = counts.held_out(
-            np.array([group.mix]), bins, counts.entry_places, trial.labels.classes, trial.scored.leave
+            np.array([group.mix]), bins, counts.entry_places, trial.labels.classes, trial.scored.own_counts
         )
         change = np.float32(scale - 1) * trial.fit.evidence + np.float32(size) * trial.add(group, nats)[0]
         return Step(np.append(trial.fit.weights * (scale - 1), size), offsets - trial.fit.offsets, change)
@@ -66,16 +66,16 @@ class Admission:
     def _best_mix(self, counts: GroupCounts, bins: Ints) -> tuple[Floats, float, Floats]:
         """Also a factor for the evidence so far, which a new group may partly repeat, and new offsets."""
         trial, fit = self.trial, self.trial.fit
-        labels, leave, places = trial.labels, trial.scored.leave, counts.entry_places
-        if len(leave) > (most := max(_MIXING_VALUES // trial.n_classes, 1000, len(leave) // 8)):
+        labels, own_counts, places = trial.labels, trial.scored.own_counts, counts.entry_places
+        if len(own_counts) > (most := max(_MIXING_VALUES // trial.n_classes, 1000, len(own_counts) // 8)):
             chances, rows = trial.draw(most, 1.0, self.rng)
             labels = Labels(labels.classes[rows], labels.counts[rows] / chances[rows], labels.base)
-            leave, places, bins = leave[rows], places[rows], bins.take(rows, axis=1)
+            own_counts, places, bins = own_counts[rows], places[rows], bins.take(rows, axis=1)
             fit = Fit(fit.weights, fit.offsets, *(by_row.take(rows, axis=-1) for by_row in fit[2:-1]))
         n_parts = len(counts.parts)
         parts = np.eye(n_parts, len(bins) + 2)
         features = np.empty((n_parts + 1, *fit.evidence.shape), np.float32)
-        contrasts(counts.held_out(parts, bins, places, labels.classes, leave), out=features[:-1])
+        contrasts(counts.held_out(parts, bins, places, labels.classes, own_counts), out=features[:-1])
         features[-1] = fit.evidence
         strengths = np.array([*[trial.group_penalty] * n_parts, fit.weights**2 @ trial.strengths() + 1e-3])
         # An axis's own part may count against the group's, which leaves what the group adds to it.

@@ -21,7 +21,7 @@ _LONGEST_NAME = 40
 _MOST_UNFOLDED = 30_000
 
 
-def counts_to_leave(examples: Examples, times: Floats | None = None) -> Floats:
+def own_counts_of(examples: Examples, times: Floats | None = None) -> Floats:
     """For rows that are folded into counts, how much of each count is one observation.
 
     A whole weight is so many rows. Where weights are fractions, `times` says how many rows each count holds.
@@ -73,26 +73,28 @@ def _holds_documents(column: Column) -> bool:
     return sum(lengths) > _LONGEST_NAME * len(lengths)
 
 
-def usual_leave(examples: Examples, leave: Floats) -> float:
+def usual_own_count(examples: Examples, own_counts: Floats) -> float:
     """The size of a typical observation: the median by count, in the class where that is largest.
 
     Weighting a rare class up doesn't give it more to say, and it is what limits the model.
     """
-    if leave.min() == leave.max():
-        return float(leave[0])
-    order = np.lexsort((leave, examples.codes))
-    capped = np.minimum(leave, np.sort(leave)[-min(10, len(leave))])  # A few heavy rows aren't typical.
-    running = np.cumsum((np.asarray(examples.counts) / leave * capped)[order])
+    if own_counts.min() == own_counts.max():
+        return float(own_counts[0])
+    order = np.lexsort((own_counts, examples.codes))
+    capped = np.minimum(
+        own_counts, np.sort(own_counts)[-min(10, len(own_counts))]
+    )  # A few heavy rows aren't typical.
+    running = np.cumsum((np.asarray(examples.counts) / own_counts * capped)[order])
     ends = running[np.flatnonzero(np.diff(examples.codes[order], append=-1))]
-    return float(leave[order[np.searchsorted(running, (ends + np.append(0, ends[:-1])) / 2)]].max())
+    return float(own_counts[order[np.searchsorted(running, (ends + np.append(0, ends[:-1])) / 2)]].max())
 
 
-def unfolded(examples: Examples, leave: Floats) -> tuple[Examples, Floats]:
+def unfolded(examples: Examples, own_counts: Floats) -> tuple[Examples, Floats]:
     """With separate observations as separate rows, so that a search can draw some and hold others out."""
     counts = np.asarray(examples.counts)
-    observations = np.round(counts / leave)
+    observations = np.round(counts / own_counts)
     pieces = np.ceil(observations * min(1.0, _MOST_UNFOLDED / observations.sum())).astype(np.int64)
     if pieces.max() == 1:
-        return examples, leave
+        return examples, own_counts
     rows = np.random.default_rng(0).permutation(np.repeat(np.arange(len(counts)), pieces))
-    return examples.take(rows)._replace(counts=(counts / pieces)[rows]), leave[rows]
+    return examples.take(rows)._replace(counts=(counts / pieces)[rows]), own_counts[rows]

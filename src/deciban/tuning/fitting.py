@@ -10,10 +10,10 @@ from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Floats
 from deciban.runtime.progress import progress
 from deciban.runtime.threads import serial_blas
-from deciban.terms.base import WeighedTerm
-from deciban.tuning.copies import counts_to_leave, unfolded, usual_leave
+from deciban.terms.base import Term
+from deciban.tuning.copies import own_counts_of, unfolded, usual_own_count
 from deciban.tuning.sample import Hashed, Sample
-from deciban.tuning.selection import choose_recipe
+from deciban.tuning.selection import select_terms
 from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
 from deciban.tuning.weights import Penalty, combine, contrasts, fit_weights
 
@@ -26,28 +26,32 @@ def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
         sample = _sampled(stream)
         if not sample.pieces:
             return empty
-        model, piece, leave = _planned(empty, sample.pieces[0], strict)
+        model, piece, own_counts = _planned(empty, sample.pieces[0], strict)
         examples, recipe_id = piece.examples, f"{int(piece.keys.sum()):016x}"
-        weights = replace(model.weights, unit=usual_leave(examples, leave), recipe_id=recipe_id)
+        weights = replace(model.weights, unit=usual_own_count(examples, own_counts), recipe_id=recipe_id)
         with serial_blas():
             model = replace(model, weights=weights).counted(examples)
-            observations, their_leave = unfolded(examples, leave)
-            model = choose_recipe(model, model.rows(observations), their_leave, show)
+            observations, their_own_counts = unfolded(examples, own_counts)
+            model = select_terms(model, model.rows(observations), their_own_counts, show)
         if sample.limits:
             show("counting every row")
             sampled_counts, model = model.class_counts, stream.counted_by(model)
-            model = _refitted(model, examples, leave, model.class_counts / sampled_counts, kept_share=0.0)
+            model = _refitted(
+                model, examples, own_counts, model.class_counts / sampled_counts, kept_share=0.0
+            )
     return replace(model, weights=replace(model.weights, count_at_fit=float(model.class_counts.sum())))
 
 
 def _planned(empty: Model, piece: Hashed, strict: bool) -> tuple[Model, Hashed, Floats]:
     """The model's terms, the sample under its column names, and how much of each row to leave out."""
-    leave = counts_to_leave(piece.examples, piece.times)
-    model, examples = empty.planned(piece.examples._replace(counts=piece.examples.counts / leave), strict)
+    own_counts = own_counts_of(piece.examples, piece.times)
+    model, examples = empty.planned(
+        piece.examples._replace(counts=piece.examples.counts / own_counts), strict
+    )
     examples = examples._replace(counts=piece.examples.counts)
     piece = piece._replace(examples=examples)
     used = _on_used_columns(model, piece)
-    return model, used, leave if used is piece else counts_to_leave(used.examples, used.times)
+    return model, used, own_counts if used is piece else own_counts_of(used.examples, used.times)
 
 
 def _on_used_columns(model: Model, piece: Hashed) -> Hashed:
@@ -77,7 +81,7 @@ def grow(model: Model, stream: ExampleStream) -> Model:
     new_counts[grown.classes.places(shard.classes.values)] = shard.class_counts
     stand_for = new_counts[:-1] / np.maximum(sampled_counts, 1e-300)
     kept_share = float(model.class_counts.sum() / grown.class_counts.sum())
-    return _refitted(grown, examples, counts_to_leave(examples, times), stand_for, kept_share)
+    return _refitted(grown, examples, own_counts_of(examples, times), stand_for, kept_share)
 
 
 def _sampled(stream: ExampleStream) -> Sample:
@@ -85,7 +89,9 @@ def _sampled(stream: ExampleStream) -> Sample:
     return sample.settled() if sample.pieces else sample
 
 
-def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats, kept_share: float) -> Model:
+def _refitted(
+    model: Model, examples: Examples, own_counts: Floats, stand_for: Floats, kept_share: float
+) -> Model:
     """New weights from rows that the model has counted.
 
     What the old weights knew counts for `kept_share`: they were fitted to thinner tallies than today's.
@@ -94,7 +100,7 @@ def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats
     if not terms or len(model.classes) < 2:
         return model
     n_weights = sum(term.n_weights for term in terms)
-    scored = Scored.first_of(model.rows(examples), leave, model, n_weights, stand_for)
+    scored = Scored.first_of(model.rows(examples), own_counts, model, n_weights, stand_for)
     trial = Trial(scored, n_weights)
     if kept_share:
         mix = np.bincount(scored.labels.classes, scored.labels.counts, len(model.classes))
@@ -108,7 +114,7 @@ def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats
             kept_share = 1.0 if len(np.unique(scored.labels.classes)) == 1 else kept_share
     for term in terms:
         trial.add(term, trial.scored.held_out(model, term))
-    trial.doubt = old.doubt * trial.prior_doubt
+    trial.impurity = old.unexplained_share * trial.prior_impurity
     fresh = trial.penalty()
     known = old.fitted()
     weights = np.concatenate((known, fresh.centre[len(known) : n_weights]))
@@ -120,9 +126,9 @@ def _refitted(model: Model, examples: Examples, leave: Floats, stand_for: Floats
         )
         trial.fit = fit_weights(trial.features, trial.labels, penalty, trial.fit)
     if trial.n_rows and kept_share < 1:
-        trial.doubt = (
-            kept_share * trial.doubt
-            + (1 - kept_share) * float(trial.fit.doubts @ trial.labels.counts) / trial.n_rows
+        trial.impurity = (
+            kept_share * trial.impurity
+            + (1 - kept_share) * float(trial.fit.impurities @ trial.labels.counts) / trial.n_rows
         )
     model = trial.applied_to(model)
     losses = [loss for loss in (old.log_loss, model.weights.log_loss) if loss is not None]
@@ -156,23 +162,23 @@ def _informed(
     earlier, centre = fresh.precision.copy(), fresh.centre.copy()
     earlier[np.ix_(places, places)], centre[places] = precision, old[places]
     both = share * earlier + (1 - share) * fresh.precision
-    pull = share * earlier @ centre + (1 - share) * fresh.precision @ fresh.centre
-    return Penalty(np.linalg.solve(both, pull), both, fresh.least)
+    descent = share * earlier @ centre + (1 - share) * fresh.precision @ fresh.centre
+    return Penalty(np.linalg.solve(both, descent), both, fresh.least)
 
 
-def _terms_to_weigh(model: Model) -> list[WeighedTerm]:
+def _terms_to_weigh(model: Model) -> list[Term]:
     """Those that have weights of their own, in their order, and then new ones while there is room."""
     fitted = list(model.weights.by_term)[: model.weights.n_fitted]
     new = [key for key in model.terms if key not in model.weights.by_term]
-    terms = [term for key in fitted + new if isinstance(term := model.terms[key], WeighedTerm)]
+    terms = [model.terms[key] for key in fitted + new]
     with_room = np.searchsorted(np.cumsum([term.n_weights for term in terms]), MOST_WEIGHTS, side="right")
     return terms[: max(int(with_room), len(fitted))]
 
 
 def _fixed_evidence(model: Model, scored: Scored) -> Floats:
     """Of the terms that have no weight of their own."""
-    nats = np.zeros((scored.rows.n_classes, len(scored.leave)), np.float32)
+    nats = np.zeros((scored.rows.n_classes, len(scored.own_counts)), np.float32)
     for key, weights in list(model.weights.by_term.items())[model.weights.n_fitted :]:
-        if weights.any() and isinstance(term := model.terms[key], WeighedTerm):
-            nats += combine(weights, scored.held_out(model, term))
+        if weights.any():
+            nats += combine(weights, scored.held_out(model, model.terms[key]))
     return contrasts(nats)

@@ -34,7 +34,7 @@ class Search:
         self._rng = admission.rng
         self._odds = np.log(np.maximum(usefulness, 0) / max(usefulness.max(), 1e-9) + 0.05)
         # A grid's cells need rows of more than one class, so imbalanced rows support fewer cells.
-        self._n_rows = admission.n_observations * min(1.0, 2 * self._trial.prior_doubt)
+        self._n_rows = admission.n_observations * min(1.0, 2 * self._trial.prior_impurity)
 
     def run(self, show: Callable[[str], None]) -> bool:
         """Add groups to the trial. Returns whether, taken together, they gained more than chance would."""
@@ -43,7 +43,7 @@ class Search:
         credit = np.zeros(len(trial.fit.losses))
         seed = self._seed()
         for attempt in range(MOST_GROUPS):
-            if trial.doubt * trial.n_rows < 1.3:  # Hardly one row is still in doubt.
+            if trial.impurity * trial.n_rows < 1.3:  # Hardly one row is still in doubt.
                 break
             show(f"joining columns: {len(self._admission.groups)} groups")
             before, loss = trial.fit, trial.loss()
@@ -68,7 +68,7 @@ class Search:
                 gained += real * (loss - trial.loss())
                 if len(self._admission.groups) % _GROUPS_PER_REFIT == 0:
                     trial.refit(steps=1)
-                trial.measure_doubt()
+                trial.measure_impurity()
             # By the unseen rows' slopes, and by how far the loss really fell: either can be too hopeful.
             gain = min(max(delivered, 0.0) ** 2 / (2 * promised + 1e-9), gained) / tries
             spent = attempt + 1 >= _LEAST_TRIES and gain < _LEAST_GAIN * loss + _LEAST_NATS

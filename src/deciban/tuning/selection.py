@@ -1,4 +1,4 @@
-"""Choosing a recipe on a sample that the model has counted."""
+"""Choosing terms and weights on a sample that the model has counted."""
 
 from collections.abc import Callable
 from copy import copy
@@ -13,7 +13,7 @@ from deciban.runtime.errors import DecibanError, listed
 from deciban.terms.auto.group import MOST_AXES
 from deciban.terms.auto.group_counts import MOST_DENSE_CELLS
 from deciban.terms.auto.single import Smoothed
-from deciban.terms.base import Rows, WeighedTerm
+from deciban.terms.base import Rows
 from deciban.tuning.admission import Admission
 from deciban.tuning.leaves import EVERY_LEVEL
 from deciban.tuning.search import MOST_GROUPS, Search
@@ -26,7 +26,7 @@ _MANY_COLUMNS = 20
 _CHANCE_NATS = 3.0  # About the most that a column of noise gains.
 
 
-def choose_recipe(model: Model, rows: Rows, leave: Floats, show: Callable[[str], None]) -> Model:
+def select_terms(model: Model, rows: Rows, own_counts: Floats, show: Callable[[str], None]) -> Model:
     if len(model.classes) < 2 or not model.terms:
         return model
     show("smoothing each column")
@@ -34,13 +34,13 @@ def choose_recipe(model: Model, rows: Rows, leave: Floats, show: Callable[[str],
     wanted = model.options.groups_in(model.schema.names, strict=False)
     n_groups = MOST_GROUPS if model.options.finds_groups and singles else len(wanted)
     show("weighing the columns")
-    trial = _weighed_columns(model, singles, rows, leave, n_groups)
+    trial = _weighed_columns(model, singles, rows, own_counts, n_groups)
     members = [single for single in singles if _may_join(single, model, bool(wanted))]
     if (wanted or (n_groups and members)) and trial.n_rows:
         trial.refit(steps=2, tolerance=0.005)
         most_cells = min(MOST_DENSE_CELLS, max(_MOST_TABLE_VALUES // rows.n_classes, 100))
         axes, bins = [single.smoothing.axis for single in members], [single.bins for single in members]
-        admission = Admission(trial, Binned(axes, bins, most_cells), rows, model.setting(()))
+        admission = Admission(trial, Binned(axes, bins, most_cells), rows, model.context())
         for names in wanted:
             if step := admission.step_for(_users_grid(model, names, admission), always=True):
                 trial.take(step, 1.0)
@@ -55,25 +55,23 @@ def choose_recipe(model: Model, rows: Rows, leave: Floats, show: Callable[[str],
     return trial.applied_to(model)
 
 
-def _weighed_columns(model: Model, singles: list[Single], rows: Rows, leave: Floats, n_groups: int) -> Trial:
+def _weighed_columns(
+    model: Model, singles: list[Single], rows: Rows, own_counts: Floats, n_groups: int
+) -> Trial:
     """A first fit, with room for groups. Of very many columns, only the best get weights of their own."""
     n_weak = np.exp(-np.maximum([single.gain for single in singles], 0) / _CHANCE_NATS).sum()
     best = sorted(singles, key=lambda single: -single.gain)[: MOST_WEIGHTS // 2 - MOST_GROUPS]
-    others = [
-        term
-        for _, term in sorted(model.terms.items())
-        if isinstance(term, WeighedTerm) and not isinstance(term, Smoothed)
-    ]
+    others = [term for _, term in sorted(model.terms.items()) if not isinstance(term, Smoothed)]
     room = (
         sum(single.term.n_weights for single in best) + sum(term.n_weights for term in others) + n_groups + 1
     )
-    scored = Scored.first_of(rows, leave, model, room)
+    scored = Scored.first_of(rows, own_counts, model, room)
     trial = Trial(scored, room)
-    together = np.zeros((1, rows.n_classes, len(scored.leave)), np.float32)
+    together = np.zeros((1, rows.n_classes, len(scored.own_counts)), np.float32)
     own_weights = {single.term for single in best}
     for term, _, smoothing, bins in singles:
         nats = smoothing.held_out(
-            bins[: len(scored.leave)], scored.rows.labels, scored.leave, model.setting(())
+            bins[: len(scored.own_counts)], scored.rows.labels, scored.own_counts, model.context()
         )
         together += nats[-1]
         if term in own_weights:
@@ -85,7 +83,7 @@ def _weighed_columns(model: Model, singles: list[Single], rows: Rows, leave: Flo
         trial.add(other, scored.held_out(model, other))
     trial.start_at(trial.penalty().centre[: len(trial.features)], np.zeros(trial.n_classes - 1))
     trial.refit(tolerance=0.02)
-    trial.measure_doubt()
+    trial.measure_impurity()
     return trial
 
 

@@ -12,7 +12,7 @@ from deciban.runtime.threads import in_threads
 from deciban.tallies.cells import CellCounts, count_places
 from deciban.terms.auto.shrinkage import best_strength
 from deciban.terms.auto.single import Smoothed, SmoothedCategory, Smoothing
-from deciban.terms.base import Rows, Setting
+from deciban.terms.base import Context, Rows
 
 CODES = "whole numbers that act as codes"
 _LEAST_CODES, _MOST_CODE_COUNTS = 8, 20_000_000
@@ -29,8 +29,8 @@ class Single(NamedTuple):
     bins: Ints
 
     @classmethod
-    def of(cls, term: Smoothed, tally: CellCounts, rows: Rows, setting: Setting) -> "Single":
-        smoothing = term.smoothing(tally, setting)
+    def of(cls, term: Smoothed, tally: CellCounts, rows: Rows, context: Context) -> "Single":
+        smoothing = term.smoothing(tally, context)
         return cls(term, tally, smoothing, smoothing.axis.bins(rows.batch))
 
     @property
@@ -40,16 +40,16 @@ class Single(NamedTuple):
 
 def with_singles(model: Model, rows: Rows) -> tuple[Model, list[Single]]:
     """The model gains a category term for each number that is a code."""
-    setting, chosen = model.setting(()), model.options.family_of(model.schema.names, strict=False)
+    context, chosen = model.context(), model.options.family_of(model.schema.names, strict=False)
 
     def study(term: Smoothed) -> list[Single]:
         tally, (name,) = model.tallies[term.key], term.columns
         assert isinstance(tally, CellCounts)
-        single = Single.of(term, tally, rows, setting)
-        if name in chosen or name not in model.schema.columns or not _is_code(single, rows, setting):
+        single = Single.of(term, tally, rows, context)
+        if name in chosen or name not in model.schema.columns or not _is_code(single, rows, context):
             return [single]
         category = SmoothedCategory([name])
-        return [single, Single.of(category, category.count(rows), rows, setting)]
+        return [single, Single.of(category, category.count(rows), rows, context)]
 
     # By name, so that the order of the columns makes no difference.
     terms = [term for _, term in sorted(model.terms.items()) if isinstance(term, Smoothed)]
@@ -67,7 +67,7 @@ def with_singles(model: Model, rows: Rows) -> tuple[Model, list[Single]]:
     return model, [singles[0] for singles in studied] + codes
 
 
-def _is_code(single: Single, rows: Rows, setting: Setting) -> bool:
+def _is_code(single: Single, rows: Rows, context: Context) -> bool:
     """Whether these are whole numbers, each of which says far more than its neighbours do."""
     axis = single.smoothing.axis
     if axis.cuts is None or axis.size < _LEAST_CODES:
@@ -78,7 +78,7 @@ def _is_code(single: Single, rows: Rows, setting: Setting) -> bool:
     codes, firsts = factorize(values.view(np.uint64))
     if len(firsts) * rows.n_classes > _MOST_CODE_COUNTS:
         return False
-    counts, totals = count_places(codes, len(firsts), *rows[1:]).T, setting.class_counts
-    entropy = -totals @ np.log(totals / totals.sum()) / setting.unit
-    surplus = best_strength(counts, counts, setting)[1] - _CODE_NATS - _CODE_SHARE * entropy
-    return bool(surplus > 0 and surplus > 2 * single.smoothing.gain_of_neighbours(setting))
+    counts, totals = count_places(codes, len(firsts), *rows[1:]).T, context.class_counts
+    entropy = -totals @ np.log(totals / totals.sum()) / context.unit
+    surplus = best_strength(counts, counts, context)[1] - _CODE_NATS - _CODE_SHARE * entropy
+    return bool(surplus > 0 and surplus > 2 * single.smoothing.gain_of_neighbours(context))

@@ -9,45 +9,45 @@ import numpy as np
 from deciban.columns.batch import Names
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats, Ints
-from deciban.terms.base import Rows, WeighedTerm
+from deciban.terms.base import Rows, Term
 from deciban.tuning.weights import Fit, Labels, Penalty, combine, contrasts, fit_at, fit_weights, ridge
 
 MOST_WEIGHTS = 1200
 _MOST_FEATURE_VALUES = 60_000_000
 
-# The penalties on a column's and on a group's weights, while most of the doubt in the priors remains.
-# Both fall as the doubt does: noisy data needs them, and nearly separable data is held back by them.
-_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_SHARE_OF_DOUBT = 4.0, 12.0, 0.8
-_LEAST_SHARE_OF_DOUBT = 0.004
+# The penalties on a column's and on a group's weights, while most of the priors' impurity remains.
+# Both fall as the impurity does: noisy data needs them, and nearly separable data is held back by them.
+_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_UNEXPLAINED_SHARE = 4.0, 12.0, 0.8
+_LEAST_UNEXPLAINED_SHARE = 0.004
 
 
 class Scored(NamedTuple):
     """The rows whose leave-one-out loss is minimised."""
 
     rows: Rows
-    leave: Floats
+    own_counts: Floats
     labels: Labels
 
     @classmethod
     def first_of(
-        cls, rows: Rows, leave: Floats, model: Model, n_features: int, stand_for: Floats | None = None
+        cls, rows: Rows, own_counts: Floats, model: Model, n_features: int, stand_for: Floats | None = None
     ) -> "Scored":
         """As many rows as memory allows. `stand_for` scales classes that were sampled unevenly."""
         most = max(_MOST_FEATURE_VALUES // (max(n_features, 1) * rows.n_classes), 100)
         counts = np.asarray(rows.counts)
-        if len(leave) > most:
+        if len(own_counts) > most:
             first = slice(0, most)
             rows = Rows(rows.batch.take(first), rows.labels[first], counts[first], rows.n_classes)
-            leave, counts = leave[first], counts[first]
+            own_counts, counts = own_counts[first], counts[first]
         # A class's only row says nothing about weights: without it, there is no such class.
-        counts = counts * (model.class_counts[rows.labels] > leave * (1 + 1e-9)) / model.weights.unit
+        counts = counts * (model.class_counts[rows.labels] > own_counts * (1 + 1e-9)) / model.weights.unit
         if stand_for is not None and counts.any():
             scaled = counts * stand_for[rows.labels]
             counts = scaled * (counts.sum() / scaled.sum())
-        return cls(rows, leave, Labels(rows.labels, counts, np.log(model.class_counts)))
+        return cls(rows, own_counts, Labels(rows.labels, counts, np.log(model.class_counts)))
 
-    def held_out(self, model: Model, term: WeighedTerm) -> Floats:
-        return term.held_out(model.tallies[term.key], model.setting(term.key), self.rows, self.leave)
+    def held_out(self, model: Model, term: Term) -> Floats:
+        return term.held_out(model.tallies[term.key], model.context(term), self.rows, self.own_counts)
 
 
 class Step(NamedTuple):
@@ -68,23 +68,23 @@ class Trial:
         """`room` is the most features that will be added."""
         self.scored, self.labels = scored, scored.labels
         self.n_classes, self.n_rows = scored.rows.n_classes, float(scored.labels.counts.sum())
-        self._features = np.empty((room, self.n_classes - 1, len(scored.leave)), np.float32)
+        self._features = np.empty((room, self.n_classes - 1, len(scored.own_counts)), np.float32)
         self._optimism, self._is_group = np.zeros(room), np.zeros(room, bool)
         self._stiffness, self._used = np.ones(room), 0
-        self._sharing: Sequence[WeighedTerm] = ()
+        self._sharing: Sequence[Term] = ()
         self._shared: int | None = None
         self.places: dict[Names, slice] = {}
         priors = np.exp(self.labels.base - np.logaddexp.reduce(self.labels.base))
-        # Doubt is the chance that two labels drawn for the same row would differ.
-        self.prior_doubt = max(float(1 - priors @ priors), 1e-12)
-        self.doubt = self.prior_doubt * _USUAL_SHARE_OF_DOUBT
+        # Gini impurity: the chance that two labels drawn for the same row would differ.
+        self.prior_impurity = max(float(1 - priors @ priors), 1e-12)
+        self.impurity = self.prior_impurity * _USUAL_UNEXPLAINED_SHARE
         self.fit: Fit
 
     @property
     def features(self) -> Floats:
         return self._features[: self._used]
 
-    def add(self, term: WeighedTerm, nats: Floats, stiffness: Floats | float = 1.0) -> Floats:
+    def add(self, term: Term, nats: Floats, stiffness: Floats | float = 1.0) -> Floats:
         """Take in held-out features, and return their contrasts. `stiffness` scales their penalty."""
         place = slice(self._used, self._used + len(nats))
         self.places = self.places | {term.key: place}  # Not in place: a shallow copy is then a snapshot.
@@ -92,7 +92,7 @@ class Trial:
         self._stiffness[place] = stiffness
         return contrasts(nats, out=self._features[place])
 
-    def add_shared(self, terms: Sequence[WeighedTerm], nats: Floats) -> None:
+    def add_shared(self, terms: Sequence[Term], nats: Floats) -> None:
         """One more weight for the sum of these terms' last features: plain naive Bayes, tempered.
 
         Many weak columns can't each earn a weight, but together they can.
@@ -110,7 +110,7 @@ class Trial:
 
     @property
     def _noise(self) -> float:
-        return max(self.doubt / self.prior_doubt, _LEAST_SHARE_OF_DOUBT) / _USUAL_SHARE_OF_DOUBT
+        return max(self.impurity / self.prior_impurity, _LEAST_UNEXPLAINED_SHARE) / _USUAL_UNEXPLAINED_SHARE
 
     @property
     def group_penalty(self) -> float:
@@ -134,16 +134,16 @@ class Trial:
     def refit(self, steps: int = 12, tolerance: float = 3e-4) -> None:
         self.fit = fit_weights(self.features, self.labels, self.penalty(), self.fit, steps, tolerance)
 
-    def measure_doubt(self) -> None:
+    def measure_impurity(self) -> None:
         """A few rows can't show that labels are certain, so two doubtful ones are added to them."""
-        doubt = float(self.fit.doubts @ self.labels.counts)
-        self.doubt = (doubt + 2 * _USUAL_SHARE_OF_DOUBT * self.prior_doubt) / (self.n_rows + 2)
+        impurity = float(self.fit.impurities @ self.labels.counts)
+        self.impurity = (impurity + 2 * _USUAL_UNEXPLAINED_SHARE * self.prior_impurity) / (self.n_rows + 2)
 
     def loss(self) -> float:
         return float(self.fit.losses @ self.labels.counts)
 
     def draw(self, most: int, highest_chance: float, rng: np.random.Generator) -> tuple[Floats, Ints]:
-        """Each row's chance, which follows its doubt and its error, and about `most` rows drawn by it."""
+        """Each row's chance, which follows its impurity and its error, and about `most` rows drawn by it."""
         sizes = self.fit.surprises * self.labels.counts
         chances = np.minimum(sizes * (min(most, highest_chance * len(sizes)) / sizes.sum()), highest_chance)
         return chances, np.flatnonzero(rng.random(len(chances), np.float32) < chances)
@@ -164,7 +164,7 @@ class Trial:
             offsets=offsets - np.log(np.exp(offsets) @ model.class_counts / model.class_counts.sum()),
             precision=precision,
             log_loss=self.loss() / self.n_rows if self.n_rows else None,
-            doubt=self.doubt / self.prior_doubt,
+            unexplained_share=self.impurity / self.prior_impurity,
             adapts=True,
         )
         return replace(model, weights=weights)

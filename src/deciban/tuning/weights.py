@@ -36,7 +36,7 @@ class Fit(NamedTuple):
     evidence: Floats  # (classes - 1, rows): the weighted features.
     probabilities: Floats  # (classes, rows)
     residuals: Floats  # (classes, rows)
-    by_row: Floats  # (3, rows): `losses`, `doubts` and `surprises`.
+    by_row: Floats  # (3, rows): `losses`, `impurities` and `surprises`.
     precision: Floats | None = None
 
     @property
@@ -44,8 +44,8 @@ class Fit(NamedTuple):
         return np.asarray(self.by_row[0])
 
     @property
-    def doubts(self) -> Floats:
-        """The chance that two labels drawn for a row differ."""
+    def impurities(self) -> Floats:
+        """Gini impurity: the chance that two labels drawn for a row differ."""
         return np.asarray(self.by_row[1])
 
     @property
@@ -81,10 +81,10 @@ def fit_at(weights: Floats, offsets: Floats, evidence: Floats, labels: Labels) -
     places = labels.classes * np.int64(len(labels.classes)) + np.arange(len(labels.classes))
     own = shares.take(places, mode="wrap")
     np.exp(np.maximum(shares, -30, out=shares), out=shares)
-    losses, doubts, surprises = by_row
+    losses, impurities, surprises = by_row
     shares /= np.add.reduce(shares, axis=0, out=losses)
     np.subtract(np.log(losses), own, out=losses)
-    np.maximum(1 - np.einsum("kn,kn->n", shares, shares), 0, out=doubts)
+    np.maximum(1 - np.einsum("kn,kn->n", shares, shares), 0, out=impurities)
     misses = 1 - shares.take(places, mode="wrap")
     np.negative(shares, out=residuals).put(places, misses, mode="wrap")
     np.sqrt(2 * misses + 1e-9, out=surprises)
@@ -116,8 +116,8 @@ def fit_weights(
         slopes = np.concatenate((_correlate(flat, residuals.reshape(-1)), residuals.sum(axis=1)), dtype=float)
         precision = _curvature(features, fit.probabilities, counts, n_all) + penalty.precision
         apart, move = deviation(fit), np.zeros(len(slopes))
-        pull = slopes[:n_all] - penalty.precision @ apart
-        _solve_bounded.sized(60 * n_all)(precision, pull, least - apart - penalty.centre, move[:n_all])
+        descent = slopes[:n_all] - penalty.precision @ apart
+        _solve_bounded.sized(60 * n_all)(precision, descent, least - apart - penalty.centre, move[:n_all])
         if n_all < len(move):
             spread = (fit.probabilities[1:] * (1 - fit.probabilities[1:])) @ counts + OFFSET_PENALTY
             move[n_all:] = np.clip((slopes[n_all:] - OFFSET_PENALTY * fit.offsets) / spread, -1, 1)
@@ -219,17 +219,17 @@ def _sample_pairs(probabilities: Floats, counts: Floats, likeliest: Ints, pairs:
 
 
 @kernel
-def _solve_bounded(precision: Floats, pull: Floats, least: Floats, move: Floats) -> None:
-    """Minimise move @ precision @ move / 2 - pull @ move, for move >= least, a coordinate at a time."""
+def _solve_bounded(precision: Floats, descent: Floats, least: Floats, move: Floats) -> None:
+    """Minimise move @ precision @ move / 2 - descent @ move, for move >= least, a coordinate at a time."""
     first_gain = 0.0
     for _ in range(200):
         gain = 0.0
         for place in range(len(move)):
-            step = max(least[place], move[place] + pull[place] / precision[place, place]) - move[place]
+            step = max(least[place], move[place] + descent[place] / precision[place, place]) - move[place]
             if step != 0:
                 move[place] += step
                 gain += step * step * precision[place, place]
-                add_scaled(pull, -step, precision[place])
+                add_scaled(descent, -step, precision[place])
         first_gain = max(first_gain, gain)
         if gain < 1e-4 * min(first_gain, 10.0) + 1e-12:
             break

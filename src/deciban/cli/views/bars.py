@@ -75,8 +75,8 @@ def _odds(decibans: float, runner_up: str) -> str:
 
 def _left_out(reasons: list[Reason]) -> Iterator[str]:
     unknown = [reason for reason in reasons if not reason.known]
-    missing = [reason.term for reason in unknown if set(reason.value.split(", ")) == {"missing"}]
-    new = [f"{r.term}: {r.value.removesuffix(' (new)')}" for r in unknown if " (new)" in r.value]
+    missing = [reason.term for reason in unknown if reason.plain is None]
+    new = [f"{reason.term}: {reason.plain}" for reason in unknown if reason.plain is not None]
     for why, names in (("missing", missing), ("new to the model", new)):
         if names:
             some = ", ".join(clipped(name, 40) for name in names[:_MOST_NAMED])

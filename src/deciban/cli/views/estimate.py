@@ -47,7 +47,7 @@ def _quality(model: Model, examples: Examples) -> list[str]:
     # AutoBayes' weights and groups remember rows that its counts have forgotten, which flatters it where
     # rows are few or have copies. There it is fitted afresh, once.
     is_whole = counts_of(examples).sum() > 0.99 * model.class_counts.sum()
-    afresh = model.options.weighed and (is_whole or model.weights.unit > 1.5)
+    afresh = bool(model.weights.by_term) and (is_whole or model.weights.unit > 1.5)
     n_folds = 1 if afresh else min(math.ceil(_FOLDS * _ENOUGH_ROWS / max(len(copies), 1)), _FOLDS)
     if (n := copies.sum() * n_folds / _FOLDS) < _LEAST_ROWS:
         return ["There are too few rows to estimate quality."]

@@ -1,6 +1,7 @@
 """What a model has learned, written out for a terminal."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,19 +10,19 @@ from deciban.explain.evidence import DECIBANS, centred
 from deciban.explain.importance import Importance, ranked
 from deciban.explain.profiles import (
     all_words_that_fit,
-    is_bag,
     largest_classes,
     posteriors,
     profiles,
     telling_words,
-    value_names,
 )
 from deciban.explain.summary import summarise
+from deciban.explain.values import entry_names
 from deciban.model.model import Model
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Ints
 from deciban.runtime.errors import unknown
 from deciban.runtime.wording import clipped, count, grid, percent, signed
-from deciban.terms.base import Profile
+from deciban.scorecard.axes import Axis
+from deciban.terms.profile import Profile
 
 _WORDS_READ = 2000  # The most telling, among which each class's are found.
 _MOST_CLASSES, _MOST_RANKED = 4, 20
@@ -38,28 +39,36 @@ def listing(
     classes = np.array([model.classes.place(label) for label in labels]) if labels else largest
     sections: list[list[str]] = []
     if terms:
-        found = [profile for term in terms for profile in _named(found, term)]
+        found = [profile for term in terms for profile in _named(found, term, model)]
     elif not values:
         sections += [[str(summarise(model))], _priors(model, most), _importances(ranked(model, found), most)]
         # AutoBayes' groups run to thousands of lines, so they are shown only by name.
-        found = [p for p in found if not most or (p.family != "group" and not p.term.endswith(" (as codes)"))]
+        found = [p for p in found if not most or (p.family != "group" and not _is_as_codes(p, model))]
     tables = [_table(model, profile, classes, values, most) for profile in found]
     if values and not any(tables):
         raise unknown(
-            "value or word", values[0], [v for profile in found for v in value_names(profile)[:5000]]
+            "value or word",
+            values[0],
+            [v for profile in found for v in entry_names(profile, model.schema)[:5000]],
         )
     if len(classes) < len(model.classes) and not labels:
         tables.append([f"These are the {len(classes)} largest classes; --label chooses others."])
     return ["\n".join(lines) for lines in sections + tables if lines]
 
 
-def _named(found: list[Profile], name: str) -> list[Profile]:
+def _is_as_codes(profile: Profile, model: Model) -> bool:
+    info = model.schema.columns.get(profile.columns[0])
+    return profile.family == "category" and info is not None and info.kind == "number"
+
+
+def _named(found: list[Profile], name: str, model: Model) -> list[Profile]:
     """A term by its name, with commas for any ×; or else the terms that a column is in."""
     names = [profile.term for profile in found]
     place = max(map(Lookup(names).find, (name, " × ".join(part.strip() for part in name.split(",")))))
     if place >= 0:
         return [found[place]]
-    if holders := [p for p in found if name in p.columns or p.term.startswith(f"{name} (")]:
+    columns = {name, *(part for part, (date, _) in model.schema.derived.items() if date == name)}
+    if holders := [p for p in found if not columns.isdisjoint(p.columns)]:
         return holders
     raise unknown("term", name, names)
 
@@ -109,16 +118,16 @@ def _table(
             for name, fitted in profile.parameters.items()
         ]
         return [] if values else [title, *grid([["", *labels], *rows], "<>", most=24)]
-    names, counts, likelihoods = value_names(profile), profile.counts, profile.likelihoods
+    if most and not values and profile.family == "number" and len(profile.counts) > most:
+        profile = _in_fewer_ranges(profile, most)
+        most = len(profile.counts)
+    names, counts, likelihoods = entry_names(profile, model.schema), profile.counts, profile.likelihoods
     nats = centred(profile.nats, model.class_counts)
     entries = np.arange(len(names))
     if values:
         wanted = set(map(loose, values))
         entries = np.array([place for place, name in enumerate(names) if loose(name) in wanted], int)
-    elif most and profile.positions is not None and len(names) > most:
-        names, counts, likelihoods, nats = _in_fewer_ranges(profile, nats, most)
-        entries = np.arange(len(names))
-    elif most and is_bag(profile):
+    elif most and profile.words:
         words = telling_words(profile, model.class_counts, -(-most // len(classes)))
         entries = np.array(list(dict.fromkeys(entry for c in classes for entry in words[c])), int)
     elif most and len(names) > most:
@@ -129,7 +138,7 @@ def _table(
         "P(value | class)": (likelihoods[entries], _share),
         "P(class | value)": (posteriors(likelihoods[entries], model.scorecard.priors), percent),
     }
-    if model.options.weighed and len(classes) <= 2:  # A textbook model's evidence follows from the others.
+    if not model.scorecard.is_plain_product and len(classes) <= 2:  # Else it follows from the others.
         blocks["decibans"] = nats[entries] * DECIBANS, signed
     heads = ["value", "count", *(clipped(label, 12) for _ in blocks for label in labels)]
     rows = [
@@ -138,27 +147,21 @@ def _table(
         for line, entry in enumerate(entries.tolist())
     ]
     lines = grid([heads, *rows], "<>", most=40, spans=[("", 2), *((name, len(classes)) for name in blocks)])
-    if is_bag(profile) and most and not values:
+    if profile.words and most and not values:
         return [f"{title}: the most telling words; --value WORD finds any other", *lines]
     return [title, *lines, *_more(0 if values else len(names) - len(entries))]
 
 
-def _in_fewer_ranges(profile: Profile, nats: Floats, most: int) -> tuple[list[str], Floats, Floats, Floats]:
+def _in_fewer_ranges(profile: Profile, most: int) -> Profile:
     """Neighbouring ranges, joined until there are about `most`, with the mean of their rows' evidence."""
-    names, rows = profile.values[0], profile.counts.sum(axis=1)
-    blank = np.isnan(np.asarray(profile.positions))
-    shares = (np.cumsum(rows) - rows / 2) / max(rows[~blank].sum(), 1e-300)
-    starts = np.flatnonzero(np.diff(np.where(blank, -2, (shares * most).astype(int)), prepend=-1))
-    joined = []
-    for first, last in zip(starts.tolist(), [*(starts[1:] - 1).tolist(), len(names) - 1], strict=True):
-        low, high = names[first].partition(" to ")[0], names[last].rpartition(" to ")[2]
-        if first == last:
-            joined.append(names[first])
-        elif high.endswith(" or more"):
-            joined.append("any" if first == 0 else f"{low} or more")
-        else:
-            joined.append(f"under {high}" if first == 0 else f"{low} to {high}")
+    (axis,), rows = profile.axes, profile.counts.sum(axis=1)
+    shares = (np.cumsum(rows) - rows / 2)[: axis.n_filled] / max(rows[: axis.n_filled].sum(), 1e-300)
+    starts = np.flatnonzero(np.diff((shares * most).astype(int), prepend=-1))
+    coarse = Axis(axis.column, cuts=np.asarray(axis.cuts)[starts[1:] - 1], has_blank=axis.has_blank)
+    starts = np.append(starts, np.arange(axis.n_filled, axis.size))
     counts, likelihoods, sums = (
-        np.add.reduceat(a, starts) for a in (profile.counts, profile.likelihoods, nats * rows[:, None])
+        np.add.reduceat(a, starts)
+        for a in (profile.counts, profile.likelihoods, profile.nats * rows[:, None])
     )
-    return joined, counts, likelihoods, sums / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+    nats, cells = sums / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300), np.arange(coarse.size)[None]
+    return replace(profile, counts=counts, likelihoods=likelihoods, nats=nats, axes=(coarse,), cells=cells)

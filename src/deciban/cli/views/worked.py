@@ -11,19 +11,20 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.explain.evidence import term_name
-from deciban.explain.profiles import is_bag, profiles
+from deciban.explain.profiles import profiles
+from deciban.explain.values import values_of
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.wording import clipped, grid, percent
-from deciban.terms.base import Profile
+from deciban.terms.profile import Profile
 
 _MOST_CLASSES = 6  # The likeliest are worked in full.
 _LARGEST_DENOMINATOR = 10**12
 _TIMES = " × "
 
 
-class Factor(NamedTuple):
+class Multiplier(NamedTuple):
     working: str
     shown: str
     exact: Fraction | None
@@ -31,7 +32,7 @@ class Factor(NamedTuple):
 
 class Teacher:
     def __init__(self, model: Model) -> None:
-        if model.options.weighed:
+        if not model.scorecard.is_plain_product:
             raise DecibanError("only a textbook model is a plain product of fractions; train with --textbook")
         self._model, self._alpha = model, model.options.alpha
         self._profiles = {profile.term: profile for profile in profiles(model, None)}
@@ -39,27 +40,25 @@ class Teacher:
     def work(self, row: Batch, priors: Floats | None = None) -> list[str]:
         model, scorecard = self._model, self._model.scorecard
         joint, posterior = (scorecard.scores(row, scale, priors)[0] for scale in ("joint", "probability"))
-        given = [
-            (term_name(evidence.term), values[code], nats, known)
-            for evidence in scorecard.evidence(row)
-            for codes, values in [evidence.values()]
-            for code, nats, known in zip(codes, evidence.nats, evidence.known, strict=True)
-        ]
-        used = [(term, value, nats) for term, value, nats, known in given if known or nats.any()]
-        lines = [
-            f"Left out: {clipped(t, 40)} = {clipped(v, 40)}"
-            for t, v, nats, known in given
-            if not (known or nats.any())
-        ]
+        used, lines = [], []
+        for part in scorecard.breakdown(row)[1]:
+            term, (codes, texts, _) = term_name(part.term), values_of(part, row, model.schema)
+            summed_out = len(part.axes) > 1 and any(axis.bins(row)[0] == axis.size for axis in part.axes)
+            for code, nats, known in zip(codes, part.nats, part.known, strict=True):
+                if known or nats.any():
+                    used.append((term, texts[code], nats, summed_out))
+                else:
+                    lines.append(f"Left out: {clipped(term, 40)} = {clipped(texts[code], 40)}")
         lines += [""] * bool(lines)
         order = np.argsort(-posterior, kind="stable").tolist()
         products: list[Fraction | None] = []
         for place in order[:_MOST_CLASSES]:
             label = clipped(model.classes.values[place], 30)
-            names = [f"P({label})", *(f"P({term} = {value} | {label})" for term, value, _ in used)]
+            names = [f"P({label})", *(f"P({term} = {value} | {label})" for term, value, *_ in used)]
             factors = [self._prior(place, priors)]
             factors += [
-                self._factor(self._profiles[term], value, place, nats[place]) for term, value, nats in used
+                self._factor(self._profiles[term], value, place, nats[place], summed_out)
+                for term, value, nats, summed_out in used
             ]
             products.append(_product(factors))
             steps = [
@@ -83,26 +82,25 @@ class Teacher:
             steps.append((f"P({label} | this row)", f"= {shares} = {percent(posterior[place])}"))
         return [*lines, "Each product, over the sum for all classes:", *grid(steps, "<", most=400)]
 
-    def _prior(self, place: int, priors: Floats | None) -> Factor:
+    def _prior(self, place: int, priors: Floats | None) -> Multiplier:
         counts = self._model.class_counts
         if priors is None and self._model.options.priors is None:
             return _ratio("", counts[place], counts.sum())
         return _reduced(float((self._model.scorecard.priors if priors is None else priors)[place]))
 
-    def _factor(self, profile: Profile, value: str, place: int, nats: float) -> Factor:
+    def _factor(self, profile: Profile, value: str, place: int, nats: float, summed_out: bool) -> Multiplier:
         if profile.parameters:
             fitted = ", ".join(f"{name} {values[place]:.4g}" for name, values in profile.parameters.items())
-            return Factor(f"{profile.family}({fitted})", _power(nats), None)
+            return Multiplier(f"{profile.family}({fitted})", _power(nats), None)
         counts, shares, alpha = profile.counts[:, place], profile.likelihoods[:, place], self._alpha
         share, uses = math.exp(min(nats, 700)), 1
-        if is_bag(profile):
-            if profile.family == "complement" or value not in profile.values[0]:
-                return Factor("", _power(nats), None)
-            share = shares[profile.values[0].index(value)]
+        if profile.words is not None:
+            if profile.family == "complement" or value not in profile.words:
+                return Multiplier("", _power(nats), None)
+            share = shares[profile.words.index(value)]
             uses = round(nats / math.log(share)) if 0 < share < 1 else 1
             if share and not math.isclose(uses * math.log(share), nats, abs_tol=1e-9):
-                return Factor("", _power(nats), None)
-        summed_out = len(profile.values) > 1 and ("missing" in value or " (new)" in value)
+                return Multiplier("", _power(nats), None)
         if not counts.any() or (summed_out and alpha):
             return _reduced(share)
         below = (counts.max() + alpha) / shares.max()
@@ -114,7 +112,7 @@ class Teacher:
         once = _ratio(working, seen + alpha, below)
         if uses == 1:
             return once
-        return Factor(
+        return Multiplier(
             working and f"({working})^{uses}", f"({once.shown})^{uses}", once.exact and once.exact**uses
         )
 
@@ -123,20 +121,20 @@ def _plain(value: float) -> str:
     return f"{round(value, 6):.12g}"
 
 
-def _ratio(working: str, above: float, below: float) -> Factor:
-    return Factor(
+def _ratio(working: str, above: float, below: float) -> Multiplier:
+    return Multiplier(
         working, f"{_plain(above)}/{_plain(below)}", Fraction(_plain(above)) / Fraction(_plain(below))
     )
 
 
-def _reduced(share: float) -> Factor:
+def _reduced(share: float) -> Multiplier:
     fraction = Fraction(share).limit_denominator(10**5)
     if math.isclose(fraction, share, rel_tol=1e-13):
-        return Factor("", str(fraction), fraction)
-    return Factor("", f"{share:.4g}", None)
+        return Multiplier("", str(fraction), fraction)
+    return Multiplier("", f"{share:.4g}", None)
 
 
-def _product(factors: list[Factor]) -> Fraction | None:
+def _product(factors: list[Multiplier]) -> Fraction | None:
     exact = [factor.exact for factor in factors if factor.exact is not None]
     product = math.prod(exact, start=Fraction(1))
     return product if len(exact) == len(factors) and product.denominator < _LARGEST_DENOMINATOR else None

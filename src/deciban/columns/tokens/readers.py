@@ -25,7 +25,7 @@ _BLOCK_VALUES = 1 << 19
 _FEW_PIECES = 4
 
 
-class Reader(ABC):
+class BagReader(ABC):
     # How many tokens there are, where that doesn't depend on the rows. Then no token is ever "new".
     width: int | None = None
 
@@ -45,7 +45,7 @@ class Reader(ABC):
         raise NotImplementedError
 
 
-class TextReader(Reader):
+class TextReader(BagReader):
     def __init__(self, name: str, cut: Cut, distinct: bool) -> None:
         """`distinct` joins the uses of a token in a row, which only a plain sum can do without."""
         self.name, self.cut, self.distinct = name, cut, distinct
@@ -68,7 +68,7 @@ class TextReader(Reader):
         return read
 
 
-class SparseReader(Reader):
+class SparseReader(BagReader):
     width: int
 
     def __init__(self, name: str, width: int, distinct: bool) -> None:
@@ -121,7 +121,7 @@ def _keys_of(numbers: Ints) -> Array:
     return numbers.astype(np.uint64, copy=False) * np.uint64(4 * _STRIDE)
 
 
-class BlockReader(Reader):
+class BlockReader(BagReader):
     """Each column is a token, known by its name."""
 
     width: int

@@ -10,12 +10,13 @@ import numpy as np
 from deciban.columns.dates import PARTS, part_name
 from deciban.evaluate.evaluation import Evaluation
 from deciban.explain.importance import Importance, by_column
-from deciban.export.pieces import Grid, Piece, pieces
+from deciban.explain.values import is_date
+from deciban.export.portable import Portable
 from deciban.export.report.blob import Blob
 from deciban.export.report.distributions import Distribution, distributions
 from deciban.export.report.scorecard import columns_that_fit, page_scorecard
 from deciban.model.model import Model
-from deciban.terms.base import Profile
+from deciban.terms.profile import Profile
 
 _MOST_CHARTED_NUMBERS = 1_000_000
 _MOST_PAIRS = 4
@@ -27,7 +28,7 @@ Ranked = Sequence[Importance]
 def page_data(
     model: Model, found: list[Profile], scored: Ranked, evaluation: Evaluation | None
 ) -> dict[str, Any]:
-    schema, parts, blob = model.schema, pieces(model), Blob()
+    schema, parts, blob = model.schema, Portable.of(model.scorecard), Blob()
     weight_of = defaultdict(float, by_column(scored))
     read_as = {
         name: [part_name(name, p) for p in PARTS] if name in schema.dates else [name] for name in schema.used
@@ -35,15 +36,15 @@ def page_data(
     order = sorted(read_as, key=lambda name: -sum(weight_of[part] for part in read_as[name]))
     settable = [name for name in order if schema.columns[name].kind not in ("text", "counts")]
     kept = columns_that_fit(parts, [read_as[name] for name in settable])
-    spreads = distributions(model, found, parts)
+    spreads = distributions(model, found)
     charted = sorted(spreads.values(), key=lambda spread: -weight_of[spread.column])
     n_charted = int((np.cumsum([spread.counts.size for spread in charted]) <= _MOST_CHARTED_NUMBERS).sum())
-    scored_columns = {name for piece in parts for name in piece.columns}
-    blanks = _columns_with_telling_blanks(parts)
+    scored_columns = {name for factor, _ in model.scorecard.factors for name in factor.columns}
+    blanks = {axis.column for table in parts.tables for axis in table.axes if axis.has_blank}
     return {
         "classes": list(map(str, model.classes.values)),
         "counts": model.class_counts.tolist(),
-        "byColumn": model.options.weighed,
+        "byColumn": model.scorecard.groups_overlap,
         "scorecard": page_scorecard(parts, kept, model.scorecard, blob),
         "controls": [
             _control(name, read_as[name], schema.columns[name].kind, spreads.get(read_as[name][0]), blanks)
@@ -53,17 +54,14 @@ def page_data(
         "unsettable": [
             name for name in order if read_as[name][0] not in kept and read_as[name][0] in scored_columns
         ],
-        "columns": [_chart(spread, spread.column in kept, blob) for spread in charted[:n_charted]],
+        "columns": [
+            _chart(spread, spread.column in kept, is_date(schema, spread.column), blob)
+            for spread in charted[:n_charted]
+        ],
         "uncharted": len(charted) - n_charted,
         "pairs": _pairs(scored, {spread.column for spread in charted[:n_charted]} & kept),
         "quality": evaluation and _quality(evaluation),
         "blob": blob.encoded(),
-    }
-
-
-def _columns_with_telling_blanks(parts: list[Piece]) -> set[str]:
-    return {
-        axis.column for piece in parts if isinstance(piece, Grid) for axis in piece.axes if axis.has_blank
     }
 
 
@@ -82,7 +80,7 @@ def _control(
     }
 
 
-def _chart(spread: Distribution, scored: bool, blob: Blob) -> dict[str, Any]:
+def _chart(spread: Distribution, scored: bool, of_dates: bool, blob: Blob) -> dict[str, Any]:
     return {
         "name": spread.column,
         "labels": spread.labels,
@@ -92,6 +90,7 @@ def _chart(spread: Distribution, scored: bool, blob: Blob) -> dict[str, Any]:
         "continuous": spread.continuous,
         "hidden": spread.n_hidden,
         "scored": scored,
+        "isDate": of_dates,
     }
 
 

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deciban.columns.dates import MONTHS, WEEKDAYS, show_number
-from deciban.explain.profiles import is_bag, is_group
-from deciban.export.pieces import Grid, Piece
+from deciban.columns.dates import MONTHS, WEEKDAYS
+from deciban.explain.values import bin_labels, is_date, show_number
 from deciban.model.model import Model
+from deciban.model.schema import Schema
 from deciban.runtime.arrays import Floats
-from deciban.scorecard.axes import Axis
 from deciban.tallies.cells import CellCounts
-from deciban.terms.base import Profile
+from deciban.terms.profile import Profile
 
 _MOST_LEVELS, _MOST_VALUES, _RANGES, _PROBES = 16, 24, 40, 9
 _TAIL = 0.005  # The share at each end that a chart leaves off, so that outliers don't flatten it.
@@ -34,54 +33,35 @@ class Distribution(NamedTuple):
     n_hidden: int = 0  # Rarer levels.
 
 
-def distributions(model: Model, found: Sequence[Profile], parts: Sequence[Piece]) -> dict[str, Distribution]:
+def distributions(model: Model, found: Sequence[Profile]) -> dict[str, Distribution]:
     made: dict[str, Distribution] = {}
     for key, term in model.terms.items():
-        tally = model.tallies.get(key)
+        tally, name = model.tallies.get(key), term.columns[0]
         if term.family == "number" and isinstance(tally, CellCounts) and len(tally.levels[0]):
-            counts = tally.dense(len(model.classes))
-            made[term.columns[0]] = _of_numbers(term.columns[0], np.asarray(tally.levels[0], float), counts)
-    axes = {piece.term: piece.axes for piece in parts if isinstance(piece, Grid)}
+            values, counts = np.asarray(tally.levels[0], float), tally.dense(len(model.classes))
+            made[name] = _of_numbers(name, values, counts, is_date(model.schema, name))
     for profile in found:
-        if profile.counts.any() and not is_bag(profile) and not set(profile.columns) <= made.keys():
-            for distribution in _of_profile(model, profile, axes.get(profile.term, ())):
+        if profile.counts.any() and not set(profile.columns) <= made.keys():
+            for distribution in _of_profile(model.schema, profile):
                 made.setdefault(distribution.column, distribution)
     return made
 
 
-def _of_profile(model: Model, profile: Profile, axes: Sequence[Axis]) -> Iterator[Distribution]:
+def _of_profile(schema: Schema, profile: Profile) -> Iterator[Distribution]:
     name = profile.columns[0]
-    if is_group(profile):
-        for axis, entries in zip(axes, profile.values, strict=False):
-            place_of = {label: place for place, label in enumerate(axis.labels())}
-            counts = np.zeros((len(place_of), profile.counts.shape[1]))
-            np.add.at(counts, [place_of[label] for label in entries], profile.counts)
-            cuts = None if axis.cuts is None else axis.cuts.tolist()
-            values = (
-                [cuts[0] - (abs(cuts[0]) or 1) / 10, *cuts]
-                if cuts
-                else list(place_of)
-                if cuts is None
-                else [0.0]
-            )
-            yield _of_levels(
-                axis.column, list(place_of), values[: len(counts)], counts, ordered=cuts is not None
-            )
-    elif profile.positions is not None:
-        yield _of_numbers(name, profile.positions, profile.counts, smooth=profile.family != "poisson")
-    elif profile.family == "bernoulli" and model.schema.columns[name].kind == "number":
+    if profile.points is not None:
+        yield _of_numbers(
+            name, profile.points, profile.counts, is_date(schema, name), profile.family != "poisson"
+        )
+    elif profile.family == "bernoulli" and schema.columns[name].kind == "number" and profile.axes:
         yield _of_levels(name, ["0 or less", "above 0"], [0.0, 1.0], profile.counts, ordered=True)
-    else:
-        levels: list[Value] = list(profile.values[0])
-        if profile.family == "category" and len(levels) > _n_levels(model, name):
-            levels[-1] = None
-        yield _of_levels(name, profile.values[0], levels, profile.counts)
-
-
-def _n_levels(model: Model, name: str) -> int:
-    """Without the bin that blanks may have."""
-    terms = [term for term in model.terms.values() if term.family == "category" and term.columns == (name,)]
-    return len(terms[0].levels(model.tallies[terms[0].key], name))
+    for axis, bins in zip(profile.axes, profile.cells, strict=True):
+        counts = np.zeros((axis.size, profile.counts.shape[1]))
+        np.add.at(counts, bins, profile.counts)
+        labels, cuts = bin_labels(axis, schema), [] if axis.cuts is None else axis.cuts.tolist()
+        lowest = [cuts[0] - (abs(cuts[0]) or 1) / 10, *cuts] if cuts else [0.0]
+        values: list[Value] = [*(labels[: axis.n_filled] if axis.cuts is None else lowest), None]
+        yield _of_levels(axis.column, labels, values, counts, ordered=axis.cuts is not None)
 
 
 def _of_levels(
@@ -109,11 +89,11 @@ def _of_levels(
     )  # fmt: skip
 
 
-def _of_numbers(name: str, xs: Floats, counts: Floats, smooth: bool = False) -> Distribution:
+def _of_numbers(name: str, xs: Floats, counts: Floats, as_date: bool, smooth: bool = False) -> Distribution:
     """With `smooth`, each count is spread around its point, as a density's are."""
     if len(xs) <= (1 if smooth else _MOST_VALUES):
         return _of_levels(
-            name, [show_number(name, x) for x in xs.tolist()], xs.tolist(), counts, ordered=True
+            name, [show_number(x, as_date) for x in xs.tolist()], xs.tolist(), counts, ordered=True
         )
     shares = np.cumsum(counts.sum(axis=1)) / counts.sum()
     low, median, high = xs[np.searchsorted(shares, (_TAIL, 0.5, 1 - _TAIL))].tolist()
@@ -126,13 +106,13 @@ def _of_numbers(name: str, xs: Floats, counts: Floats, smooth: bool = False) -> 
         below = np.column_stack([np.interp(edges, ends, own) for own in np.cumsum(counts, axis=0).T])
     else:
         below = np.vstack((np.zeros_like(counts[:1]), np.cumsum(counts, axis=0)))[np.searchsorted(xs, edges)]
-    starts = [show_number(name, edge) for edge in edges.tolist()]
+    starts = [show_number(edge, as_date) for edge in edges.tolist()]
     labels = [f"{start} to {end}" for start, end in zip(starts, starts[1:], strict=False)]  # noqa: RUF007
     spread = xs[
         np.searchsorted(shares, np.append((np.arange(_PROBES - 1) + 0.5) / (_PROBES - 1), [0.96, 0.985]))
     ]
     digits = 1 - int(np.floor(np.log10(step)))
-    probes = [(show_number(name, x), x) for x in np.unique(spread.round(digits)).tolist()]
+    probes = [(show_number(x, as_date), x) for x in np.unique(spread.round(digits)).tolist()]
     middles = (edges[:-1] + step / 2).tolist()
     return Distribution(
         name,

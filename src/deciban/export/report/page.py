@@ -9,16 +9,18 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from deciban.evaluate import wording as evaluation_text
-from deciban.evaluate.evaluation import PRECISIONS, Evaluation
+from deciban.evaluate import evaluation as evaluation_text
+from deciban.evaluate.evaluation import Evaluation
+from deciban.evaluate.measures import PRECISIONS
 from deciban.evaluate.testing import looks_learned
+from deciban.explain.evidence import centred
 from deciban.explain.importance import Importance, by_column, ranked
-from deciban.explain.profiles import is_bag, largest_classes, posteriors, profiles, telling_words
+from deciban.explain.profiles import largest_classes, posteriors, profiles, telling_words
 from deciban.explain.summary import summarise
 from deciban.model.model import Model
 from deciban.runtime import wording
 from deciban.runtime.files import PathLike, replacing
-from deciban.terms.base import Profile
+from deciban.terms.profile import Profile
 
 _ASSETS = Path(__file__).with_name("assets")
 _MOST_CLASSES, _MOST_TERMS, _MOST_WORDS, _MOST_CONFUSED = 200, 100, 15, 30
@@ -77,14 +79,14 @@ def _context(
     return {
         "summary": summary,
         # AutoBayes' groups overlap too much to be read at a glance.
-        "columns": columns[:_MOST_TERMS] if model.options.weighed and summary.groups else [],
+        "columns": columns[:_MOST_TERMS] if model.scorecard.groups_overlap and summary.groups else [],
         "priors": [(labels[c], priors[c], wording.percent(priors[c])) for c in largest],
         "terms": terms[:_MOST_TERMS],
         "n_terms": len(terms),
         "bags": [
             (profile.term, _words(model, profile, largest, n_words))
             for profile in found
-            if is_bag(profile) and profile.nats.any()
+            if profile.words and profile.nats.any()
         ],
     }
 
@@ -93,17 +95,12 @@ def _words(
     model: Model, profile: Profile, classes: list[int], most: int
 ) -> list[tuple[Any, list[tuple[str, float, str]]]]:
     """For each class, its words with P(class | word)."""
-    words, chances = (
-        telling_words(profile, model.class_counts, most),
-        posteriors(profile.likelihoods, model.scorecard.priors),
-    )
-    if model.options.weighed:  # Its frequencies aren't smoothed, and four uses of a word aren't certainty.
-        uses = profile.counts.sum(axis=1, keepdims=True)
-        chances = (chances * uses + model.scorecard.priors) / (uses + 1)
+    words, names = telling_words(profile, model.class_counts, most), profile.words or []
+    chances = posteriors(np.exp(centred(profile.nats, model.class_counts)), model.scorecard.priors)
     return [
         (
             model.classes.values[c],
-            [(profile.values[0][w], profile.counts[w, c], wording.percent(chances[w, c])) for w in words[c]],
+            [(names[w], profile.counts[w, c], wording.percent(chances[w, c])) for w in words[c]],
         )
         for c in classes
     ]

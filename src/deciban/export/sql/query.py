@@ -3,19 +3,20 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from sqlglot import exp
 
-from deciban.explain.evidence import log_priors
-from deciban.export.pieces import Formula, Grid, Opaque, pieces, relative
+from deciban.export.portable import Portable, relative
 from deciban.export.sql.dialects import Dialect
 from deciban.export.sql.nodes import RULED_OUT, Node, case, identifier, node, table_named, total
-from deciban.export.sql.reading import Reader, Steps
+from deciban.export.sql.reading import ColumnReader, Steps
 from deciban.model.classes import Classes
 from deciban.model.model import Model
 from deciban.runtime.errors import DecibanError, listed
-from deciban.scorecard.formula import Form
+from deciban.scorecard.formula import Form, Formula
 from deciban.scorecard.scorer import Scorecard
+from deciban.scorecard.table import Table
 
 MOST_VALUES = 10_000_000
 
@@ -27,29 +28,22 @@ Addends = Iterator[tuple[int, Node]]  # Each with its class.
 
 
 def scoring_query(model: Model, table: str, dialect: Dialect) -> str:
-    source, parts, steps = table_named(table), pieces(model), Steps()
-    for piece in parts:
-        if isinstance(piece, Opaque):
-            raise DecibanError(
-                f"SQL can't score column {listed(piece.columns)}, which {piece.reason};"
-                " train a model that ignores it, or score in Python"
-            )
-    if sum(piece.nats.size for piece in parts if isinstance(piece, Grid)) > MOST_VALUES:
+    source, (tables, formulas, refused), steps = table_named(table), Portable.of(model.scorecard), Steps()
+    for columns, reason in refused.items():
+        raise DecibanError(
+            f"SQL can't score column {listed(columns)}, which {reason};"
+            " train a model that ignores it, or score in Python"
+        )
+    if sum(each.nats.size for each in tables) > MOST_VALUES:
         raise DecibanError(
             f"the model's tables hold over {MOST_VALUES:,} numbers, too many for one query;"
             " train it with no joint groups, or score in Python"
         )
-    reader, start = Reader(model.schema, dialect, steps), model.scorecard.start.tolist()
+    reader, start = ColumnReader(model.schema, dialect, steps), model.scorecard.log_priors.tolist()
     sums = [[dialect.sql("CAST(0 AS DOUBLE)")] for _ in start]
-    for piece in parts:
-        assert not isinstance(piece, Opaque)
-        addends = (
-            _looked_up(piece, reader, dialect, steps)
-            if isinstance(piece, Grid)
-            else _worked(piece, reader, dialect)
-        )
-        for place, addend in addends:
-            sums[place].append(addend)
+    looked_up = (_looked_up(each, reader, dialect, steps) for each in tables)
+    for place, addend in chain(*looked_up, *(_worked(each, reader, dialect) for each in formulas)):
+        sums[place].append(addend)
     evidence = [steps.value(("evidence", place), partial(total, terms)) for place, terms in enumerate(sums)]
     scores = _scores(evidence, model.scorecard, dialect, steps)
     query, (choice, *shares) = dialect.select(source, steps.last(_softmax(scores, start, dialect, steps)))
@@ -65,12 +59,12 @@ def _labels(classes: Classes) -> list[object]:
     return list(classes.values) if classes.array.dtype != object else list(map(str, classes.values))
 
 
-def _looked_up(grid: Grid, reader: Reader, dialect: Dialect, steps: Steps) -> Addends:
-    nats = relative(grid.nats)
+def _looked_up(table: Table, reader: ColumnReader, dialect: Dialect, steps: Steps) -> Addends:
+    nats = relative(table.nats)
     if not nats.any():
         return
-    bins, sizes, sql = list(map(reader.bin, grid.axes)), [axis.size + 1 for axis in grid.axes], dialect.sql
-    if grid.cells is None:
+    bins, sizes, sql = list(map(reader.bin, table.axes)), [axis.size + 1 for axis in table.axes], dialect.sql
+    if table.cells is None:
         strides = [math.prod(sizes[place + 1 :]) for place in range(len(sizes))]
         row = total([b if n == 1 else sql("b * n", b=b, n=n) for b, n in zip(bins, strides, strict=True)])
     else:
@@ -78,11 +72,11 @@ def _looked_up(grid: Grid, reader: Reader, dialect: Dialect, steps: Steps) -> Ad
         for other in bins[1:]:
             text = sql("a || ',' || CAST(b AS TEXT)", a=text, b=other)
         key = steps.value(object(), lambda: text)
-        places = {",".join(map(str, cell)): place for place, cell in enumerate(grid.cells.T.tolist())}
+        places = {",".join(map(str, cell)): place for place, cell in enumerate(table.cells.T.tolist())}
         bits = [
             sql("CASE WHEN b = n THEN bit ELSE 0 END", b=b, n=size - 1, bit=2 ** (len(sizes) - 1 - place))
             for place, (b, size) in enumerate(zip(bins, sizes, strict=True))
-            if grid.by_pattern
+            if table.by_pattern
         ]
         row = exp.Coalesce(this=dialect.find(key, places), expressions=[total([node(len(places)), *bits])])
     place = row if isinstance(row, exp.Column) else steps.value(object(), lambda: row)
@@ -91,10 +85,10 @@ def _looked_up(grid: Grid, reader: Reader, dialect: Dialect, steps: Steps) -> Ad
             yield label, dialect.item(values.tolist(), place)
 
 
-def _worked(formula: Formula, reader: Reader, dialect: Dialect) -> Addends:
+def _worked(formula: Formula, reader: ColumnReader, dialect: Dialect) -> Addends:
     """Poisson's log(x!) is the same for every class, and is left out."""
-    x, sql = reader.number(formula.column), dialect.sql
-    for label, (a, b, c) in enumerate(formula.parameters.tolist()):
+    x, sql = reader.number(formula.name), dialect.sql
+    for label, (a, b, c) in enumerate(formula.parameters[0].tolist()):
         if formula.form == Form.BELL:
             scale = math.sqrt(b) or 1e-300
             yield label, sql(
@@ -118,8 +112,8 @@ def _scores(evidence: list[Node], scorecard: Scorecard, dialect: Dialect, steps:
         moved = steps.value("moved", lambda: _greatest([sql("ABS(x)", x=each) for each in evidence]))
         score = "x + CASE WHEN moved > 0 THEN corrected ELSE bare END"
     return [
-        steps.value(object(), partial(sql, score, x=each, moved=moved, corrected=start, bare=bare))
-        for each, start, bare in zip(evidence, scorecard.start, log_priors(scorecard, None), strict=True)
+        steps.value(object(), partial(sql, score, x=each, moved=moved, corrected=bare + offset, bare=bare))
+        for each, offset, bare in zip(evidence, scorecard.offsets, scorecard.log_priors, strict=True)
     ]
 
 

@@ -43,7 +43,7 @@ class Steps:
         return [*self.steps, {f"{_PREFIX}answer_{place}": value for place, value in enumerate(formulas)}]
 
 
-class Reader:
+class ColumnReader:
     def __init__(self, schema: Schema, dialect: Dialect, steps: Steps) -> None:
         self._schema, self._dialect, self._sql, self._value = schema, dialect, dialect.sql, steps.value
 

@@ -1,27 +1,39 @@
-"""Taking a bag's evidence apart, token by token."""
+"""What the factors over bags share: taking the evidence apart, token by token."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.tokens.bags import Bags, Documents, read_words
 from deciban.columns.tokens.grams import PIECE, WORD, Cut, make_grams
-from deciban.columns.tokens.readers import Reader
+from deciban.columns.tokens.readers import BagReader
 from deciban.runtime.arrays import Array, Flags, Floats, Ints
 from deciban.runtime.primitives import scramble
+from deciban.scorecard.factor import Computed, Evidence, NotPortable
 from deciban.tallies.token_counts import groups_of
-from deciban.terms.base import Evidence
 
 T = TypeVar("T")
 
 _RUN_VALUES = 1 << 20
 
 
+class Bag(Computed):
+    reader: BagReader
+
+    @abstractmethod
+    def token_nats(self, keys: Array) -> Floats:
+        """(tokens, classes): the evidence of one use of each token."""
+
+    def portable(self) -> Sequence[Any]:
+        raise NotPortable("is a sparse matrix" if self.reader.width else "holds text")
+
+
 def in_runs(
-    reader: Reader, batch: Batch, n_classes: int, look_up: Callable[[Array], T]
+    reader: BagReader, batch: Batch, n_classes: int, look_up: Callable[[Array], T]
 ) -> Iterator[tuple[slice, Bags, T]]:
     """Runs of rows that are short enough to have a number for each entry and class."""
     for piece, bags in reader.pieces(batch):
@@ -53,7 +65,7 @@ def owners(documents: Documents, cut: Cut) -> Ints:
 
 
 def token_evidence(
-    term: str, reader: Reader, bags: Bags, first_row: int, nats: Floats, known: Flags
+    term: str, reader: BagReader, bags: Bags, first_row: int, nats: Floats, known: Flags
 ) -> Evidence:
     """From the `nats` of each entry of `bags`. A row with no token is missing; only new words are named."""
     rows, tokens = bags.rows(), bags.tokens.astype(np.int64)
@@ -67,13 +79,10 @@ def token_evidence(
     known = np.concatenate([known[shown], np.zeros(len(blank), np.bool_)])[order]
     tokens = np.concatenate([tokens[shown], np.full(len(blank), -1)])[order]
 
-    def values() -> tuple[Ints, Sequence[str]]:
-        used, codes = np.unique(np.where(tokens < 0, -1, 2 * tokens + known), return_inverse=True)
+    def words() -> tuple[Ints, Sequence[str | None]]:
+        used, codes = np.unique(tokens, return_inverse=True)
         real = used[used >= 0]
-        words = reader.spell(bags.keys[real // 2], bags.lexicon and bags.lexicon.take(real // 2))
-        named = [
-            word if code % 2 else f"{word} (new)" for word, code in zip(words, real.tolist(), strict=True)
-        ]
-        return codes, ["missing"] * (len(used) - len(real)) + named
+        spelled = reader.spell(bags.keys[real], bags.lexicon and bags.lexicon.take(real))
+        return codes, [*[None] * (len(used) - len(real)), *spelled]
 
-    return Evidence(term, rows[order] + first_row, nats, known, values)
+    return Evidence(term, nats, known, rows=rows[order] + first_row, words=words)

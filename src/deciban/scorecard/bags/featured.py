@@ -2,27 +2,23 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from deciban.columns.batch import Batch
-from deciban.columns.tokens.bags import Bags
-from deciban.columns.tokens.grams import N_GROUPS
-from deciban.columns.tokens.readers import TextReader
-from deciban.runtime.arrays import Array, Floats, Ints
-from deciban.runtime.threads import in_threads
+from deciban.columns.tokens.bags import RUN_VALUES, Bags
+from deciban.columns.tokens.grams import N_GROUPS, PAIR, PHRASE, PIECE, WORD
+from deciban.columns.tokens.readers import BagReader, TextReader
+from deciban.runtime.arrays import Array, Flags, Floats, Ints
+from deciban.runtime.threads import in_threads, split_by
 from deciban.scorecard.bags import features as formulas
-from deciban.scorecard.bags.by_token import in_runs, owners, token_evidence
-from deciban.scorecard.bags.features import Table
+from deciban.scorecard.bags.by_token import Bag, in_runs, owners, token_evidence
+from deciban.scorecard.bags.features import TokenEvidence
 from deciban.scorecard.bags.lengths import Lengths, length_range
-from deciban.scorecard.bags.token_table import Found, Layout, Tables, remembering
+from deciban.scorecard.bags.token_table import Found, TokenLayout, TokenTables, remembering
+from deciban.scorecard.factor import Adder, Evidence
 from deciban.tallies.token_counts import TokenCounts, groups_of
 from deciban.tallies.tokens import TokenTally
-from deciban.terms.base import Adder, Card, Evidence, Setting
-
-if TYPE_CHECKING:
-    from deciban.terms.text.featured import WeighedText
 
 _LEAST_TEXT = 10.0  # Added to each class's total, so that a class of one short row doesn't own its words.
 _LEAST_SHARE = 0.02  # Of the mean total, likewise. At 0.1, such classes start to lose recall.
@@ -30,28 +26,54 @@ _NO_LABELS, _NO_NUMBERS = np.zeros(0, np.int32), np.zeros(0)
 _NO_SCORES, _NO_FEATURES = np.zeros((0, 0)), np.zeros((0, 0, 0), np.float32)
 
 
-class TextCard(Card):
+def group_starts(reader: BagReader) -> Ints:
+    """Where the features of each group of tokens begin, or -1 for a group that isn't read."""
+    used = np.arange(N_GROUPS) == WORD
+    if isinstance(reader, TextReader):
+        (shortest, longest), (_, most) = reader.cut[:2]
+        used[[WORD, PAIR, PHRASE, PIECE]] = shortest == 1, shortest <= 2 <= longest, longest > 2, most > 0
+    return np.where(used, (np.cumsum(used) - 1) * formulas.PER_GROUP, -1)
+
+
+def with_prominences(bags: Bags, ordered: bool) -> Bags:
+    """In place of amounts. `ordered` says that early tokens are the start of a text."""
+    found = np.empty(len(bags.tokens), np.float32)
+    find = formulas.find_prominences.sized(4 * len(found))
+
+    def fill(rows: slice) -> None:
+        find(
+            bags.firsts[rows.start : rows.stop + 1], *bags[1:4], ordered, np.empty(N_GROUPS, np.int64), found
+        )
+
+    in_threads(fill, [slice(0, bags.n_rows)] if len(found) < 2 * RUN_VALUES else bags.runs())
+    return Bags(bags.firsts, bags.tokens, found, bags.keys, bags.lexicon)
+
+
+class FeaturedBag(Bag):
+    """A mix of several views of the same counts."""
+
     most_rows = 512
 
-    def __init__(self, term: "WeighedText", tally: TokenTally, setting: Setting) -> None:
-        self.term, self.columns, self.n_classes = term, term.columns, tally.n_classes
-        self._weights = (
-            np.zeros(term.n_weights) if setting.weights is None else np.array(setting.weights, float)
-        )
-        totals = tally.totals / setting.unit
+    def __init__(
+        self, name: str, reader: BagReader, ordered: bool, tally: TokenTally, mix: Floats, unit: float
+    ) -> None:
+        """`mix` has a share for each feature. `unit` is the count of one independent row."""
+        self.name, self.columns, self.reader, self.n_classes = name, (name,), reader, tally.n_classes
+        self._ordered, self._weights, self._group_starts = ordered, np.array(mix, float), group_starts(reader)
+        totals = tally.totals / unit
         self._totals = totals = totals + _LEAST_TEXT + _LEAST_SHARE * totals.mean(axis=1, keepdims=True)
         self._scales = scales = totals.mean(axis=1, keepdims=True) / totals
-        self._lengths = Lengths(tally.documents / setting.unit)
+        self._lengths = Lengths(tally.documents / unit)
 
-        def build(counts: TokenCounts, layout: Layout) -> Table:
-            uses = counts.counts / setting.unit
+        def build(counts: TokenCounts, layout: TokenLayout) -> TokenEvidence:
+            uses = counts.counts / unit
             even = (uses * scales[groups_of(counts.keys)[layout.rows], counts.classes]).astype(np.float32)
             sums = np.zeros((len(counts.keys), 2))
             sums[:, 0], sums[:, 1] = (np.bincount(layout.rows, each, len(sums)) for each in (uses, even))
-            ratios = np.log(1 + even / np.float32(formulas.RATIO_DOUBT))
-            return Table(layout.laid_out(even, np.float32), layout.laid_out(ratios, np.float32), sums)
+            ratios = np.log(1 + even / np.float32(formulas.RATIO_PSEUDOCOUNT))
+            return TokenEvidence(layout.laid_out(even, np.float32), layout.laid_out(ratios, np.float32), sums)
 
-        self.tables = Tables(tally, build)
+        self.tables = TokenTables(tally, build)
 
     @cached_property
     def _by_length(self) -> Floats:
@@ -61,86 +83,104 @@ class TextCard(Card):
     def _run(
         self,
         bags: Bags,
-        found: Found[Table],
+        found: Found[TokenEvidence],
         labels: Ints,
-        leave: Floats,
+        own_counts: Floats,
         scores: Floats,
         features: Array,
         first: int,
     ) -> Floats:
-        """For bags that are weighed already. Returns each document's factors."""
+        """For bags that have prominences. Returns each document's factors."""
         layout, table, rows, spans = found
-        n_features = self.term.n_weights - Lengths.n_features
+        n_features = len(self._weights) - Lengths.n_features
         factors = np.empty((bags.n_rows, n_features + 1))
         steps = (len(bags.tokens) + n_features * bags.n_rows) * (10 + 2 * self.n_classes)
         formulas.add_features.sized(steps)(
             *bags[:4], rows, spans, layout.classes, *table, self._totals, self._scales,
-            self.term.group_starts, labels, leave, np.empty((n_features, self.n_classes)),
+            self._group_starts, labels, own_counts, np.empty((n_features, self.n_classes)),
             np.empty(n_features), np.empty((N_GROUPS, 3)), factors, self._weights, scores, features, first,
         )  # fmt: skip
         return factors
 
-    def _add(self, bags: Bags, found: Found[Table], scores: Floats) -> Floats:
+    def _add(self, bags: Bags, found: Found[TokenEvidence], scores: Floats) -> Floats:
         return self._run(bags, found, _NO_LABELS, _NO_NUMBERS, scores, _NO_FEATURES, 0)
 
-    def held_out(self, bags: Bags, labels: Ints, leave: Floats) -> Floats:
+    def held_out(self, bags: Bags, labels: Ints, own_counts: Floats) -> Floats:
         found = self.tables.look_up(bags.keys)
-        labels, leave = np.array(labels, np.int32), np.array(leave, np.float64)
-        features = np.empty((self.term.n_weights, self.n_classes, bags.n_rows), np.float32)
+        labels, own_counts = np.array(labels, np.int32), np.array(own_counts, np.float64)
+        features = np.empty((len(self._weights), self.n_classes, bags.n_rows), np.float32)
 
         def fill(run: slice) -> None:
             part = bags.take(run)
-            factors = self._run(part, found, labels[run], leave[run], _NO_SCORES, features, run.start)
-            by_length = self._lengths.held_out(length_range(np.diff(part.firsts)), labels[run], leave[run])
+            factors = self._run(part, found, labels[run], own_counts[run], _NO_SCORES, features, run.start)
+            by_length = self._lengths.held_out(
+                length_range(np.diff(part.firsts)), labels[run], own_counts[run]
+            )
             features[-Lengths.n_features :, :, run] = by_length * factors[:, -1]
 
         in_threads(fill, bags.runs(self.n_classes))
         return features
 
     def bind(self, batch: Batch) -> Adder:
-        read, look_up = self.term.reader.runs(batch), remembering(self.tables.look_up)
+        read, look_up = self.reader.runs(batch), remembering(self.tables.look_up)
 
         def add(rows: slice, scores: Floats) -> None:
             bags = read(rows)
-            factors = self._add(self.term.weigh(bags), look_up(bags.keys), scores)
+            factors = self._add(with_prominences(bags, self._ordered), look_up(bags.keys), scores)
             scores += self._by_length[length_range(bags.firsts[1:] - bags.firsts[:-1])] * factors[:, -1:]
 
         return add
 
-    def apart(self, bags: Bags, found: Found[Table]) -> Floats:
-        """Each entry's net evidence, for bags that are weighed already."""
+    def _apart(self, bags: Bags, found: Found[TokenEvidence]) -> Floats:
+        """Each entry's net evidence, for bags that have prominences."""
         layout, table, rows, _ = found
         factors = self._add(bags, found, np.zeros((bags.n_rows, self.n_classes)))
         factors *= self._weights[: factors.shape[1]]
         nats, known = np.zeros((len(bags.tokens), self.n_classes)), np.flatnonzero(rows[bags.tokens] >= 0)
         documents, tokens = bags.rows()[known], bags.tokens[known]
         counts, totals = table.sums[rows[tokens]].T
-        starts = self.term.group_starts[groups_of(bags.keys[tokens])]
+        starts = self._group_starts[groups_of(bags.keys[tokens])]
         bands = starts + np.searchsorted(formulas.BAND_EDGES, counts)
         early = formulas.opening_share(bags.amounts[known].astype(np.float64))
         by_vote = (
             factors[documents, bands + formulas.VOTES]
             + early * factors[documents, starts + formulas.OPENING_VOTES]
         )
-        votes = (layout.dense(table.even, rows[tokens]) / (totals[:, None] + formulas.VOTE_DOUBT)) ** 2
+        votes = (layout.dense(table.even, rows[tokens]) / (totals[:, None] + formulas.VOTE_PSEUDOCOUNT)) ** 2
         ratios = layout.dense(table.ratios, rows[tokens])
         nats[known] = by_vote[:, None] * votes + factors[documents, bands + formulas.RATIOS][:, None] * ratios
         return nats
 
+    def token_nats(self, keys: Array) -> Floats:
+        n = len(keys)
+        alone = Bags(np.arange(n + 1), np.arange(n, dtype=np.uint32), np.ones(n, np.float32), keys)
+        return self._apart(alone, self.tables.look_up(keys))
+
+    def known(self, batch: Batch) -> Flags:
+        def known_in(rows: slice) -> Flags:
+            bags = read(rows)
+            return np.bincount(bags.rows(), look_up(bags.keys).rows[bags.tokens] >= 0, bags.n_rows) > 0
+
+        read, look_up = self.reader.runs(batch), remembering(self.tables.look_up)
+        return np.concatenate(in_threads(known_in, split_by(batch.n_rows, self.most_rows)))
+
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
-        term, reader = self.term, self.term.reader
+        reader = self.reader
         for run, bags, found in in_runs(reader, batch, self.n_classes, self.tables.look_up):
-            nats, known = self.apart(term.weigh(bags), found), found.rows[bags.tokens] >= 0
+            nats, known = (
+                self._apart(with_prominences(bags, self._ordered), found),
+                found.rows[bags.tokens] >= 0,
+            )
             informed = np.flatnonzero(np.bincount(bags.rows(), known, bags.n_rows))
             if isinstance(reader, TextReader) and reader.cut.characters[1] and reader.cut.words[0] == 1:
                 owner = owners(reader.documents(batch)[run], reader.cut)
                 pieces = np.flatnonzero(known & (owner != np.arange(len(owner))))
                 np.add.at(nats, owner[pieces], nats[pieces])
                 known[owner[pieces]], known[pieces] = True, False
-            yield token_evidence(term.name, reader, bags, run.start, nats, known)
+            yield token_evidence(self.name, reader, bags, run.start, nats, known)
             if len(informed):
                 ranges, weights = (
                     length_range(np.diff(bags.firsts)[informed]),
                     self._weights[-Lengths.n_features :],
                 )
-                yield from self._lengths.evidence(term.name, informed + run.start, ranges, weights)
+                yield from self._lengths.evidence(self.name, informed + run.start, ranges, weights)

@@ -10,13 +10,13 @@ from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.kernels import helper, kernel, loop_for
 from deciban.scorecard.bags.token_table import SPAN_LENGTH, SPAN_SHIFT
 
-# On eight corpora, mean log loss moved by about 1% or less with 3 to 6 bands, RATIO_DOUBT from 0.03 to 0.3,
-# VOTE_FLOOR from 0.1 to 2 and LENGTH_POWER at 0.8. Prominence, the opening and the damping of votes
-# each lowered it by 1 to 3%, and the document's length by 5%.
+# On eight corpora, mean log loss moved by about 1% or less with 3 to 6 bands, RATIO_PSEUDOCOUNT from
+# 0.03 to 0.3, VOTE_FLOOR from 0.1 to 2 and LENGTH_POWER at 0.8. Prominence, the opening and the damping of
+# votes each lowered it by 1 to 3%, and the document's length by 5%.
 BAND_EDGES = (1.0, 4.0, 16.0, 64.0)  # Of a token's total count.
 N_BANDS = len(BAND_EDGES) + 1
-VOTE_DOUBT = 2.0  # Counts that are added to a token's total before its classes' shares are taken.
-RATIO_DOUBT = 0.1
+VOTE_PSEUDOCOUNT = 2.0  # Counts that are added to a token's total before its classes' shares are taken.
+RATIO_PSEUDOCOUNT = 0.1
 OPENING = 8.0  # The token at this place is half as much a part of the opening as the first.
 VOTE_FLOOR, OPENING_FLOOR = 0.5, 0.1  # A sum of votes whose squared spread is below this stays small.
 LENGTH_POWER = 0.6
@@ -31,11 +31,11 @@ _GRAIN = 1024.0  # Prominences are multiples of its inverse, so their sums are e
 _GROUP_MASK = np.uint64(N_GROUPS - 1)
 
 
-class Table(NamedTuple):
+class TokenEvidence(NamedTuple):
     """A count is "even" once it is scaled as if all classes had equally much text."""
 
     even: Array  # float32, for each place in the layout.
-    ratios: Array  # float32: log(1 + even / RATIO_DOUBT)
+    ratios: Array  # float32: log(1 + even / RATIO_PSEUDOCOUNT)
     sums: Floats  # (tokens, 2): each token's total count, and its total even count.
 
 
@@ -140,7 +140,7 @@ def add_features(  # noqa: C901
     scales: Floats,
     group_starts: Ints,
     labels: Ints,
-    leave: Floats,
+    own_counts: Floats,
     sums: Floats,
     products: Floats,
     sizes: Floats,
@@ -152,7 +152,7 @@ def add_features(  # noqa: C901
 ) -> None:
     """Feature `f` of a document is `factors[document, f] * sums[f]`. Its last factor is 1 if it has any.
 
-    With `labels`, `leave` of each document is held out and the features are written to `features`.
+    With `labels`, `own_counts` of each document is held out and the features are written to `features`.
     Without, their weighted sum is added to `scores`.
     """
     n_features, n_classes = sums.shape
@@ -164,7 +164,7 @@ def add_features(  # noqa: C901
         sizes[0, 2] = _warm(begin, finish, tokens, rows, spans, token_sums, even, ratios)
         own, left = 0, 0.0
         if len(labels):
-            own, left = labels[document], leave[document]
+            own, left = labels[document], own_counts[document]
         for g in range(N_GROUPS):  # With less text, the rest of the document's class counts for more.
             sizes[g, 1] = class_totals[g, own] / max(class_totals[g, own] - left * sizes[g, 1], 1.0)
         informed = 0.0
@@ -190,10 +190,10 @@ def add_features(  # noqa: C901
                 held_out = max(counted - left * share * scales[group, own], 0.0) * sizes[group, 1]
                 total, surplus = total - counted + held_out, counted * counted - held_out * held_out
                 sums[logs, own] -= ratios[np.uint64(at)]
-                products[logs] *= 1.0 + held_out * (1.0 / RATIO_DOUBT)
+                products[logs] *= 1.0 + held_out * (1.0 / RATIO_PSEUDOCOUNT)
                 if products[logs] > 1e200:
                     sums[logs, own], products[logs] = sums[logs, own] + log(products[logs]), 1.0
-            scale = 1.0 / ((total + VOTE_DOUBT) * (total + VOTE_DOUBT))
+            scale = 1.0 / ((total + VOTE_PSEUDOCOUNT) * (total + VOTE_PSEUDOCOUNT))
             early, informed = scale * opening_share(share), 1.0
             for i in range(length):
                 place = np.uint64(start + i)

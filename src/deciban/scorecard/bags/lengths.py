@@ -9,12 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
-from deciban.terms.base import Evidence
+from deciban.scorecard.factor import Evidence
 
 # Ranges of the number of different tokens, four to each doubling once that is possible.
 _EDGES = np.array(sorted({round(2 ** (step / 4)) for step in range(4, 53)}))
 N_LENGTHS = len(_EDGES) + 1
-_DOUBT = 4.0  # Rows of each class that every range is taken to hold already.
+_PSEUDOCOUNT = 4.0  # Rows of each class that every range is taken to hold already.
 _TILT_GAIN = 10.0  # So that the fit finds this cheaper than an offset.
 _NAMES = ("very short", "short", "of middling length", "long", "very long")
 
@@ -43,12 +43,12 @@ class Lengths:
 
     def _nats(self, counts: Floats, totals: Floats) -> Floats:
         even = np.maximum(counts, 0) * self._totals.mean() / np.maximum(totals, 1)
-        return np.asarray(np.log1p(even / _DOUBT))
+        return np.asarray(np.log1p(even / _PSEUDOCOUNT))
 
-    def held_out(self, ranges: Ints, labels: Ints, leave: Floats) -> Floats:
+    def held_out(self, ranges: Ints, labels: Ints, own_counts: Floats) -> Floats:
         """(features, classes, rows)"""
         nats = self._by_range[ranges]
-        own = self._nats(self._blurred[ranges, labels] - leave, self._totals[labels] - leave)
+        own = self._nats(self._blurred[ranges, labels] - own_counts, self._totals[labels] - own_counts)
         nats[np.arange(len(labels)), labels] = own
         return np.stack(np.broadcast_arrays(nats.T, self._tilt[:, None], -self._tilt[:, None]))
 
@@ -59,8 +59,8 @@ class Lengths:
         by_range, tilt = self.weighed(weights)
         if by_range.any():
             yield Evidence(
-                f"{column} (length)", rows, by_range[ranges], known, lambda: (fifths[ranges], _NAMES)
+                f"{column} (length)", by_range[ranges], known, (), rows, lambda: (fifths[ranges], _NAMES)
             )
         if tilt.any():
             nats, codes = np.tile(tilt, (len(rows), 1)), np.zeros(len(rows), int)
-            yield Evidence(f"{column} (baseline)", rows, nats, known, lambda: (codes, ["any text"]))
+            yield Evidence(f"{column} (baseline)", nats, known, (), rows, lambda: (codes, ["any text"]), True)

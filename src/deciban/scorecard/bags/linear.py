@@ -1,23 +1,30 @@
 """Scoring a bag by the textbook, at a cost that follows the tokens present."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from deciban.columns.batch import Batch
+from deciban.columns.batch import Batch, Names
 from deciban.columns.tokens.bags import Bags
-from deciban.columns.tokens.readers import BlockReader
+from deciban.columns.tokens.readers import BagReader, BlockReader
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.kernels import helper, kernel, loop_for
 from deciban.runtime.primitives import prefetch
-from deciban.scorecard.bags.by_token import in_runs, token_evidence
-from deciban.scorecard.bags.token_table import SPAN_LENGTH, SPAN_SHIFT, Found, Layout, Tables, remembering
+from deciban.scorecard.bags.by_token import Bag, in_runs, token_evidence
+from deciban.scorecard.bags.token_table import (
+    SPAN_LENGTH,
+    SPAN_SHIFT,
+    Found,
+    TokenLayout,
+    TokenTables,
+    remembering,
+)
+from deciban.scorecard.factor import Adder, Evidence
+from deciban.scorecard.formula import Form, Formula
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
-from deciban.terms.base import Adder, Card, Evidence
-from deciban.terms.text.base import BagTerm
 
 # With alpha=0 a probability is a ratio in which zeros may cancel. So each formula is worked twice: with the
 # logarithms of all that isn't zero, and with a count of the zeros. Zeros left over rule the class out.
@@ -45,25 +52,30 @@ _AHEAD, _CACHED_VALUES = 24, 1 << 16
 _SLACK = 1e-9  # Zeros are counted in fractional amounts, which round.
 
 
-class BagCard(Card):
+class LinearBag(Bag):
     def __init__(
         self,
-        term: BagTerm,
+        name: str,
+        columns: Names,
+        reader: BagReader,
+        presence: bool,
         tally: TokenTally,
         parts: Callable[[TokenCounts, Log], Parts],
         constant: Callable[[Log], Floats | None],
         has_zeros: bool,
     ) -> None:
-        self.term, self.columns, self.n_classes = term, term.columns, tally.n_classes
-        self.most_rows = 2048 if term.options else 4096
+        """With `presence`, a token counts once in a row. `constant` is added to a row that isn't blank."""
+        self.name, self.columns, self.reader, self._presence = name, columns, reader, presence
+        self.n_classes, self._is_text = tally.n_classes, not reader.width
+        self.most_rows = 2048 if self._is_text else 4096
         logs = (finite_log, zeros) if has_zeros else (finite_log,)
         self._constants = [NOTHING if (added := constant(log)) is None else added for log in logs]
 
-        def build(counts: TokenCounts, layout: Layout) -> list[Parts]:
+        def build(counts: TokenCounts, layout: TokenLayout) -> list[Parts]:
             made = [parts(counts, log) for log in logs]
             return [each._replace(by_entry=layout.laid_out(each.by_entry)) for each in made]
 
-        self._tables = Tables(tally, build, any_key=bool(term.reader.width) and not has_zeros)
+        self._tables = TokenTables(tally, build, any_key=bool(self.reader.width) and not has_zeros)
 
     def _look_up(self, keys: Array) -> Found[list[Parts]]:
         """With `by_token` in the order of `keys`."""
@@ -77,17 +89,17 @@ class BagCard(Card):
 
     @cached_property
     def _by_column(self) -> Floats:
-        return self.token_nats(self.term.reader.every_token()[0])
+        return self.token_nats(self.reader.every_token()[0])
 
     def bind(self, batch: Batch) -> Adder:
-        if isinstance(self.term.reader, BlockReader) and len(self._constants) == 1:
-            matrices, nats = self.term.reader.matrices(batch), self._by_column
+        if isinstance(self.reader, BlockReader) and len(self._constants) == 1:
+            matrices, nats = self.reader.matrices(batch), self._by_column
 
             def multiply(rows: slice, scores: Floats) -> None:
                 scores += matrices(rows) @ nats
 
             return multiply
-        read, look_up = self.term.reader.runs(batch), remembering(self._look_up)
+        read, look_up = self.reader.runs(batch), remembering(self._look_up)
 
         def add(rows: slice, scores: Floats) -> None:
             bags = read(rows)
@@ -101,7 +113,7 @@ class BagCard(Card):
     def _add(self, bags: Bags, found: Found[list[Parts]], which: int, scores: Floats) -> Floats:
         by_entry, by_token, by_class = found.table[which]
         _score.sized(len(bags.tokens) * 4 + scores.size)(
-            *bags[:3], self.term.presence, self.term.options is None, found.spans, found.layout.classes,
+            *bags[:3], self._presence, not self._is_text, found.spans, found.layout.classes,
             by_entry, by_token, by_class, self._constants[which],
             scores,
         )  # fmt: skip
@@ -117,7 +129,7 @@ class BagCard(Card):
             * (layout.dense(by_entry, rows) + (by_token[tokens, None] if len(by_token) else 0) + by_class)
             for by_entry, by_token, by_class in parts
         )
-        if self.term.presence:  # From the log odds of being present, to the log probability.
+        if self._presence:  # From the log odds of being present, to the log probability.
             nats = np.where(known & (orders[0] >= 0 if orders else True), -np.logaddexp(0, -nats), 0.0)
         return nats, orders[0] > _SLACK if orders else None
 
@@ -126,16 +138,15 @@ class BagCard(Card):
         return nats if ruled_out is None else np.where(ruled_out, -np.inf, nats)
 
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
-        term = self.term
-        for run, bags, found in in_runs(term.reader, batch, self.n_classes, self._look_up):
+        for run, bags, found in in_runs(self.reader, batch, self.n_classes, self._look_up):
             nats, ruled_out = self._apart(found, bags.tokens)
             known = found.rows[bags.tokens] >= 0
-            if not term.presence:
+            if not self._presence:
                 nats *= bags.amounts[:, None]
-            absent = self._absent(bags, found, nats, ruled_out, known) if term.presence else None
+            absent = self._absent(bags, found, nats, ruled_out, known) if self._presence else None
             if ruled_out is not None:
                 nats[ruled_out] = -np.inf
-            yield token_evidence(term.name, term.reader, bags, run.start, nats, known)
+            yield token_evidence(self.name, self.reader, bags, run.start, nats, known)
             if absent:
                 yield absent._replace(rows=absent.rows + run.start)
 
@@ -150,13 +161,17 @@ class BagCard(Card):
             orders = self._add(bags, found, 1, np.zeros(shape))
             np.subtract.at(orders, rows, ruled_out)
             rest[orders > _SLACK] = -np.inf
-        is_text = self.term.options is not None
-        held = np.flatnonzero((np.diff(bags.firsts) > 0) | (not is_text))
-        informed = (np.bincount(rows, known, bags.n_rows) > 0) | (not is_text)
-        value = "(words not there)" if is_text else "(columns at 0)"
-        return Evidence(
-            self.term.name, held, rest[held], informed[held], lambda: (np.zeros(len(held), int), [value])
-        )
+        held = np.flatnonzero((np.diff(bags.firsts) > 0) | (not self._is_text))
+        informed = (np.bincount(rows, known, bags.n_rows) > 0) | (not self._is_text)
+        value = "(words not there)" if self._is_text else "(columns at 0)"
+        codes = np.zeros(len(held), int)
+        return Evidence(self.name, rest[held], informed[held], rows=held, words=lambda: (codes, [value]))
+
+    def portable(self) -> Sequence[Formula]:
+        if not isinstance(self.reader, BlockReader):
+            return super().portable()
+        nats = self._by_column.T
+        return list(Formula(self.columns, Form.RATE, (nats, *np.zeros((2, *nats.shape)))).by_column())
 
 
 def _add_rows(

@@ -20,7 +20,7 @@ SPAN_SHIFT = 16
 SPAN_LENGTH = (1 << SPAN_SHIFT) - 1
 
 
-class Layout:
+class TokenLayout:
     """A token that a quarter of the classes have used gets a place for every class, and so needs no index.
 
     After the last token comes one more, with no entries.
@@ -76,21 +76,21 @@ class Layout:
 class Found(NamedTuple, Generic[T]):
     """A table, and where each of some keys stands in it."""
 
-    layout: Layout
+    layout: TokenLayout
     table: T
     rows: Ints
     spans: Ints  # The row's first place, shifted up, and its length. Negative where the row is -1.
 
 
-class Tables(Generic[T]):
+class TokenTables(Generic[T]):
     """Builds a table for just the tokens of each call, until that has cost as much as one for all."""
 
     def __init__(
-        self, tally: TokenTally, build: Callable[[TokenCounts, Layout], T], any_key: bool = False
+        self, tally: TokenTally, build: Callable[[TokenCounts, TokenLayout], T], any_key: bool = False
     ) -> None:
         """With `any_key`, a token that was never counted has the empty last row, rather than row -1."""
         self._tally, self._build, self._any_key = tally, build, any_key
-        self._whole: tuple[Layout, T] | None = None
+        self._whole: tuple[TokenLayout, T] | None = None
         self._spent = 0
         self._lock = threading.Lock()
 
@@ -103,8 +103,8 @@ class Tables(Generic[T]):
         layout, table = self._whole or self._built(self._tally.part(keys))
         return Found(layout, table, *layout.find(keys, self._any_key))
 
-    def _built(self, counts: TokenCounts) -> tuple[Layout, T]:
-        layout = Layout(counts, self._tally.n_classes)
+    def _built(self, counts: TokenCounts) -> tuple[TokenLayout, T]:
+        layout = TokenLayout(counts, self._tally.n_classes)
         table = self._build(counts, layout)
         layout.finish()
         return layout, table

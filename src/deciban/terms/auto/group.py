@@ -1,7 +1,5 @@
 """A joint group in AutoBayes: a few columns counted together, on bins that `fit` chose."""
 
-import json
-import zlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -10,20 +8,21 @@ import numpy as np
 from deciban.columns.batch import Names
 from deciban.runtime.arrays import Floats, Ints
 from deciban.scorecard.axes import Axis
-from deciban.scorecard.table import LookupCard, Table
+from deciban.scorecard.table import Table
 from deciban.tallies.base import State, expect
 from deciban.tallies.cells import BLANK, CellCounts, count_cells, from_dense
 from deciban.tallies.coding import Coded, coded_levels
 from deciban.terms.auto.group_counts import GroupCounts
-from deciban.terms.auto.shrinkage import centred
-from deciban.terms.base import Profile, Rows, Setting, WeighedTerm
-from deciban.terms.binning import Entries, cell_labels, group_name
+from deciban.terms.auto.shrinkage import centred, less_chance
+from deciban.terms.base import Context, Rows, Term
+from deciban.terms.binning import Entries, group_name
+from deciban.terms.profile import Profile, WordChoice, table_profile
 from deciban.terms.textbook.laplace import laplace
 
 MOST_AXES = 8
 
 
-class Group(WeighedTerm):
+class Group(Term):
     """Its evidence is a fixed `mix` of the group's own, sharp and smooth, and of each axis's alone.
 
     An axis is `{"cuts": [...]}` for a number, `{"apart": [...], "levels": [...]}` for some levels against the
@@ -32,7 +31,6 @@ class Group(WeighedTerm):
 
     family = "group"
     tally_type = CellCounts
-    n_weights = 1
     counts_alone = True
 
     def __init__(
@@ -45,14 +43,9 @@ class Group(WeighedTerm):
         self.name = group_name(columns) if len(columns) > 1 else f"{columns[0]} (in steps)"
         self.name += f" ({number})" * (number > 1)
 
-    @cached_property
+    @property
     def key(self) -> Names:
-        return (
-            self.family,
-            f"{zlib.crc32(json.dumps(self.axes).encode()):08x}",
-            str(self.number),
-            *self.columns,
-        )
+        return (self.family, str(self.number), *self.columns)
 
     def spec(self) -> State:
         return {"columns": list(self.columns), "axes": self.axes, "mix": self.mix, "number": self.number}
@@ -87,11 +80,11 @@ class Group(WeighedTerm):
             return count_cells(coded, *entries[2:])
         return from_dense(coded, counts.raw.T)
 
-    def _counts(self, tally: CellCounts, setting: Setting) -> GroupCounts:
+    def _counts(self, tally: CellCounts, context: Context) -> GroupCounts:
         # A tally has no entry for rows that are blank on every axis; they are what is left of each class.
-        labels = np.arange(len(setting.class_counts), dtype=np.int32)
+        labels = np.arange(len(context.class_counts), dtype=np.int32)
         all_blank = np.maximum(
-            setting.class_counts - np.bincount(tally.classes, tally.counts, len(labels)), 0
+            context.class_counts - np.bincount(tally.classes, tally.counts, len(labels)), 0
         )
         axes, bins = [], []
         for place, (fixed, levels) in enumerate(zip(self._fixed_axes, tally.levels, strict=True)):
@@ -102,30 +95,33 @@ class Group(WeighedTerm):
             bins.append(filled[np.append(tally.cells[place], np.full(len(labels), BLANK))])
         counted = np.append(tally.classes, labels), np.append(tally.counts, all_blank)
         return GroupCounts(
-            Entries(tuple(axes), np.array(bins, np.int32), *counted, len(labels)), setting, every_pattern=True
+            Entries(tuple(axes), np.array(bins, np.int32), *counted, len(labels)), context, every_pattern=True
         )
 
-    def held_out(self, tally: CellCounts, setting: Setting, rows: Rows, leave: Floats) -> Floats:
-        counts = self._counts(tally, setting)
+    def held_out(self, tally: CellCounts, context: Context, rows: Rows, own_counts: Floats) -> Floats:
+        counts = self._counts(tally, context)
         bins = np.array([axis.bins(rows.batch) for axis in counts.axes])
-        return counts.held_out(np.array([self.mix]), bins, counts.places(bins), rows.labels, leave)
+        return counts.held_out(np.array([self.mix]), bins, counts.places(bins), rows.labels, own_counts)
 
-    def card(self, tally: CellCounts, setting: Setting) -> LookupCard:
-        counts = self._counts(tally, setting)
-        return LookupCard([Table(self.name, counts.axes, self._nats(counts, setting), counts.listed)])
+    def factors(self, tally: CellCounts, context: Context) -> list[Table]:
+        return [self._table(self._counts(tally, context), context)]
 
-    def _nats(self, counts: "GroupCounts", setting: Setting) -> Floats:
-        return centred(
-            counts.mixed(np.multiply(self.mix, 0.0 if setting.weights is None else setting.weights[0])),
-            setting,
-        )
+    def _table(self, counts: GroupCounts, context: Context) -> Table:
+        nats = centred(counts.mixed(np.multiply(self.mix, context.mix[0])), context)
+        return Table(self.name, counts.axes, nats, counts.listed)
 
-    def profiles(self, tally: CellCounts, setting: Setting, most: int | None) -> Iterator[Profile]:
-        group = self._counts(tally, setting)
+    def profiles(self, tally: CellCounts, context: Context, words: WordChoice) -> Iterator[Profile]:
+        group = self._counts(tally, context)
         whole = np.flatnonzero((group.cells < np.array(group.shape)[:, None] - 1).all(axis=0))
-        labels, counts = cell_labels(group.axes, group.cells[:, whole]), group.raw.T[whole]
-        nats = self._nats(group, setting)[whole]
-        yield Profile(self.name, self.family, self.columns, labels, counts, laplace(counts, 0.0), nats)
+        table, counts = self._table(group, context), group.raw.T[whole]
+        yield table_profile(
+            table,
+            self.family,
+            group.cells[:, whole],
+            counts,
+            laplace(counts, 0.0),
+            less_chance(counts, context),
+        )
 
 
 def _fixed_axis(column: str, spec: State) -> Axis | None:

@@ -11,7 +11,7 @@ from deciban.runtime.arrays import Floats, Ints
 from deciban.scorecard.axes import Axis
 from deciban.tallies.cells import cell_keys, count_places, dense_places
 from deciban.terms.auto.shrinkage import Shrunk
-from deciban.terms.base import Setting
+from deciban.terms.base import Context
 from deciban.terms.binning import Entries
 
 # Left-out bins included. A group with more cells keeps only the occupied ones, and isn't blurred.
@@ -29,9 +29,9 @@ class GroupCounts:
     A cell with an axis left out holds every row that matches on the other axes.
     """
 
-    def __init__(self, entries: Entries, setting: Setting, every_pattern: bool) -> None:
+    def __init__(self, entries: Entries, context: Context, every_pattern: bool) -> None:
         """Without `every_pattern`, a sparse group lists only the cells that the entries themselves are in."""
-        self.axes, self._setting = entries.axes, setting
+        self.axes, self._context = entries.axes, context
         self.shape = tuple(axis.size + 1 for axis in self.axes)
         self.listed: Ints | None = None
         counting = entries.classes, entries.counts, entries.n_classes
@@ -46,7 +46,7 @@ class GroupCounts:
         else:
             raw = self._list_cells(entries, every_pattern)
             self.parts = [
-                Shrunk.of(np.ascontiguousarray(raw.T), strength, setting)
+                Shrunk.of(np.ascontiguousarray(raw.T), strength, context)
                 for *_, strength in (_SHARP, _SMOOTH)
             ]
         self.raw = raw.T
@@ -60,7 +60,7 @@ class GroupCounts:
             counts = counts.reshape(len(mixing), -1).T @ mixing
         counts = counts.reshape(n_classes, -1)
         counts[:, -1] = 0
-        return Shrunk.of(counts, strength, self._setting)
+        return Shrunk.of(counts, strength, self._context)
 
     def _list_cells(self, entries: Entries, every_pattern: bool) -> Floats:
         """Set `listed` and `entry_places`, and return (cells + 1, classes) counts."""
@@ -95,13 +95,15 @@ class GroupCounts:
         place_of[codes[:n_listed]] = np.arange(n_listed)
         return place_of[codes[n_listed:]]
 
-    def held_out(self, mixes: Floats, bins: Ints, places: Ints, labels: Ints, leave: Floats) -> Floats:
+    def held_out(self, mixes: Floats, bins: Ints, places: Ints, labels: Ints, own_counts: Floats) -> Floats:
         """(mixes, classes, rows), for as many rows as there are `labels`."""
         nats = np.zeros((len(mixes), len(self.raw), len(labels)), np.float32)
         for mix, into in zip(mixes.tolist(), nats, strict=True):
             for weight, part, part_places in zip(mix, self.parts, (places, places, *bins), strict=False):
                 if weight:
-                    part.add_held_out(weight, part_places[: len(labels)], labels, leave, self._setting, into)
+                    part.add_held_out(
+                        weight, part_places[: len(labels)], labels, own_counts, self._context, into
+                    )
         return nats
 
     def mixed(self, mix: Floats) -> Floats:

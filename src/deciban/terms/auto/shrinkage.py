@@ -8,7 +8,7 @@ import numpy as np
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import add_taken
-from deciban.terms.base import Setting
+from deciban.terms.base import Context
 
 STRENGTHS = np.array([0.25, 1.0, 4.0, 16.0, 64.0])
 
@@ -23,24 +23,24 @@ class Shrunk(NamedTuple):
     nats: Floats  # (classes, cells): log(P(class | cell) / prior), up to a constant for each cell.
 
     @classmethod
-    def of(cls, counts: Floats, strength: float, setting: Setting) -> "Shrunk":
-        priors = setting.class_counts * (strength * setting.unit / setting.class_counts.sum())
+    def of(cls, counts: Floats, strength: float, context: Context) -> "Shrunk":
+        priors = context.class_counts * (strength * context.unit / context.class_counts.sum())
         return cls(counts, priors, np.log(counts * (1 / priors)[:, None] + 1))
 
     def add_held_out(
-        self, weight: float, places: Ints, labels: Ints, leave: Floats, setting: Setting, into: Floats
+        self, weight: float, places: Ints, labels: Ints, own_counts: Floats, context: Context, into: Floats
     ) -> None:
-        """Add to (classes, rows) `into` the evidence for rows at `places`, less their own `leave`."""
+        """Add to (classes, rows) `into` the evidence for rows at `places`, less their own `own_counts`."""
         known = np.full(self.nats.shape, np.nan) if self.nats.size < len(places) else _NOTHING
         add = _add_held_out.sized(len(places) * (len(self.priors) / 20 + 3))
         add(
             *self,
             known,
-            setting.class_counts,
+            context.class_counts,
             weight,
             places.view(np.uint32),
             labels.view(np.uint32),
-            leave,
+            own_counts,
             into,
         )
 
@@ -55,14 +55,14 @@ def _add_held_out(
     weight: float,
     places: Ints,
     labels: Ints,
-    leave: Floats,
+    own_counts: Floats,
     into: Floats,
 ) -> None:
     """`known`, unless it is empty, saves working out the same logarithm twice."""
     for each in range(len(nats)):
         add_taken(into[each], weight, nats[each], places)
     for row in range(len(places)):
-        label, place, own = labels[row], places[row], leave[row]
+        label, place, own = labels[row], places[row], own_counts[row]
         usual = len(known) > 0 and own == 1
         change = known[label, place] if usual else np.nan
         if change != change:
@@ -76,7 +76,7 @@ def _add_held_out(
 
 
 def held_out_fit(
-    counts: Floats, blurred: Floats, strengths: Floats, setting: Setting, holds_own: bool = True
+    counts: Floats, blurred: Floats, strengths: Floats, context: Context, holds_own: bool = True
 ) -> Floats:
     """The nats gained on the prior in predicting each counted row's label from all the other rows.
 
@@ -84,24 +84,36 @@ def held_out_fit(
     where either may have just one candidate.
     """
     classes, cells = np.nonzero(counts)
-    own = np.minimum(counts[classes, cells], setting.unit * holds_own)
-    added = (strengths * setting.unit)[:, None]
-    priors = setting.class_counts[classes] / setting.class_counts.sum()
+    own = np.minimum(counts[classes, cells], context.unit * holds_own)
+    added = (strengths * context.unit)[:, None]
+    priors = context.class_counts[classes] / context.class_counts.sum()
     above = np.maximum(blurred[:, classes, cells] - own, 0) + added * priors
     below = np.maximum(blurred.sum(axis=1)[:, cells] - own, 0) + added
-    return np.asarray((np.log(above / (below * priors)) * counts[classes, cells]).sum(axis=1) / setting.unit)
+    return np.asarray((np.log(above / (below * priors)) * counts[classes, cells]).sum(axis=1) / context.unit)
 
 
-def best_strength(counts: Floats, blurred: Floats, setting: Setting) -> tuple[float, float]:
+def best_strength(counts: Floats, blurred: Floats, context: Context) -> tuple[float, float]:
     """The strength, and the nats that it gains on the prior. With too few rows to tell, a middling one."""
-    fits = held_out_fit(counts, blurred[None], STRENGTHS, setting)
+    fits = held_out_fit(counts, blurred[None], STRENGTHS, context)
     best = np.argmax(fits - 0.15 * np.log(STRENGTHS / 1.5) ** 2)
     return float(STRENGTHS[best]), float(fits[best])
 
 
-def centred(nats: Floats, setting: Setting) -> Floats:
+def centred(nats: Floats, context: Context) -> Floats:
     """(classes, cells) as (cells, classes), each cell moved so that evidence that says nothing is 0."""
-    priors = setting.class_counts / setting.class_counts.sum()
+    priors = context.class_counts / context.class_counts.sum()
     nats = nats - nats.max(axis=0)
     level = np.log((np.exp(nats) * priors[:, None]).sum(axis=0))
     return np.ascontiguousarray((nats - level * nats.any(axis=0)).T)
+
+
+def less_chance(counts: Floats, context: Context) -> Floats:
+    """(cells, classes) counts, times the share of agreement within cells that isn't a row's with itself.
+
+    Without this, a column of one-off values would look the most telling of all.
+    """
+    observed, priors = counts / context.unit, context.class_counts / context.class_counts.sum()
+    rows = observed.sum(axis=1, keepdims=True)
+    with_itself = (observed * (observed / np.maximum(rows, 1e-300) - priors)).sum()
+    without = (observed * ((observed - 1) / np.maximum(rows - 1, 1) - priors) * (rows > 1)).sum()
+    return counts * (float(np.clip(without / with_itself, 0, 1)) if with_itself > 0 else 0.0)

@@ -9,12 +9,13 @@ import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
 from deciban.scorecard.axes import Axis
-from deciban.scorecard.table import LookupCard, Table
+from deciban.scorecard.table import Table
 from deciban.tallies.cells import CellCounts, count_cells
 from deciban.tallies.coding import coded_levels, coded_numbers
-from deciban.terms.auto.shrinkage import Shrunk, best_strength, centred, held_out_fit
-from deciban.terms.base import Profile, Rows, Setting, WeighedTerm
+from deciban.terms.auto.shrinkage import Shrunk, best_strength, centred, held_out_fit, less_chance
+from deciban.terms.base import Context, Rows, Term
 from deciban.terms.binning import binned, quantile_cuts
+from deciban.terms.profile import Profile, WordChoice, table_profile
 from deciban.terms.textbook.laplace import laplace
 
 _BINS = 255
@@ -29,27 +30,23 @@ class Smoothing(NamedTuple):
     features: list[Shrunk]
     gains: list[float]  # What each feature alone gains on the prior, in nats.
 
-    def held_out(self, bins: Ints, labels: Ints, leave: Floats, setting: Setting) -> Floats:
+    def held_out(self, bins: Ints, labels: Ints, own_counts: Floats, context: Context) -> Floats:
         nats = np.zeros((len(self.features), len(self.counts), len(bins)), np.float32)
         for feature, into in zip(self.features, nats, strict=True):
-            feature.add_held_out(1.0, bins, labels, leave, setting, into)
+            feature.add_held_out(1.0, bins, labels, own_counts, context, into)
         return nats
 
-    def gain_of_neighbours(self, setting: Setting) -> float:
+    def gain_of_neighbours(self, context: Context) -> float:
         """What a number gains on the prior when a bin knows only the bins around it, and not itself."""
         around = _blurred(self.counts, self.axis.n_filled)[1:] - self.counts
-        return float(held_out_fit(self.counts, around, np.array([4.0]), setting, holds_own=False).max())
+        return float(held_out_fit(self.counts, around, np.array([4.0]), context, holds_own=False).max())
 
-    def nats(self, setting: Setting) -> Floats:
-        """(bins + 1, classes)"""
-        weights = np.zeros(len(self.features)) if setting.weights is None else setting.weights
-        return centred(
-            np.sum([w * feature.nats for w, feature in zip(weights, self.features, strict=True)], axis=0),
-            setting,
-        )
+    def table(self, context: Context) -> Table:
+        nats = np.einsum("f,fcb->cb", context.mix, [feature.nats for feature in self.features])
+        return Table(self.axis.column, (self.axis,), centred(nats, context))
 
 
-class Smoothed(WeighedTerm):
+class Smoothed(Term):
     tally_type = CellCounts
     counts_alone = True
 
@@ -57,18 +54,18 @@ class Smoothed(WeighedTerm):
     def _filled(self, tally: CellCounts, n_classes: int) -> tuple[Axis, Floats]:
         """The axis without a bin for blanks, and its (classes, bins) counts."""
 
-    def _blurs(self, counts: Floats, n_filled: int, setting: Setting) -> list[Floats]:
+    def _blurs(self, counts: Floats, n_filled: int, context: Context) -> list[Floats]:
         """The counts that each feature is made from."""
         return [counts]
 
-    def smoothing(self, tally: CellCounts, setting: Setting) -> Smoothing:
-        axis, filled = self._filled(tally, len(setting.class_counts))
+    def smoothing(self, tally: CellCounts, context: Context) -> Smoothing:
+        axis, filled = self._filled(tally, len(context.class_counts))
         present = filled.sum(axis=1)
-        blanks = np.maximum(setting.class_counts - present, 0)
+        blanks = np.maximum(context.class_counts - present, 0)
         either = np.column_stack((present, blanks))
         if (
             blanks.sum() > 1e-9 * present.sum()
-            and held_out_fit(either, either[None], np.ones(1), setting) > _BLANK_NATS
+            and held_out_fit(either, either[None], np.ones(1), context) > _BLANK_NATS
         ):
             axis = Axis(axis.column, axis.levels, axis.cuts, has_blank=True)
         counts = np.zeros((len(filled), axis.size + 1))
@@ -76,35 +73,34 @@ class Smoothed(WeighedTerm):
         if axis.has_blank:
             counts[:, axis.n_filled] = blanks
         features, gains = [], []
-        for blurred in self._blurs(counts, axis.n_filled, setting):
-            strength, gain = best_strength(counts, blurred, setting)
-            features.append(Shrunk.of(blurred * (axis.size > 1), strength, setting))
+        for blurred in self._blurs(counts, axis.n_filled, context):
+            strength, gain = best_strength(counts, blurred, context)
+            features.append(Shrunk.of(blurred * (axis.size > 1), strength, context))
             gains.append(gain)
         return Smoothing(axis, counts, features, gains)
 
-    def held_out(self, tally: CellCounts, setting: Setting, rows: Rows, leave: Floats) -> Floats:
-        smoothing = self.smoothing(tally, setting)
-        return smoothing.held_out(smoothing.axis.bins(rows.batch), rows.labels, leave, setting)
+    def held_out(self, tally: CellCounts, context: Context, rows: Rows, own_counts: Floats) -> Floats:
+        smoothing = self.smoothing(tally, context)
+        return smoothing.held_out(smoothing.axis.bins(rows.batch), rows.labels, own_counts, context)
 
-    def card(self, tally: CellCounts, setting: Setting) -> LookupCard:
-        smoothing = self.smoothing(tally, setting)
-        axis = smoothing.axis
-        return LookupCard([Table(axis.column, (axis,), smoothing.nats(setting))] if axis.size > 1 else [])
+    def factors(self, tally: CellCounts, context: Context) -> list[Table]:
+        smoothing = self.smoothing(tally, context)
+        return [smoothing.table(context)] if smoothing.axis.size > 1 else []
 
-    def profiles(self, tally: CellCounts, setting: Setting, most: int | None) -> Iterator[Profile]:
-        smoothing = self.smoothing(tally, setting)
-        axis, counts = smoothing.axis, smoothing.counts.T[:-1]
-        best = smoothing.features[int(np.argmax(smoothing.gains))]
-        shares = laplace(best.counts.T[:-1] + best.priors / max(axis.size, 1), 0.0)
-        nats = smoothing.nats(setting)[:-1]
-        yield Profile(
-            axis.column, self.family, self.columns, [axis.labels()], counts, shares, nats, axis.positions()
+    def profiles(self, tally: CellCounts, context: Context, words: WordChoice) -> Iterator[Profile]:
+        smoothing = self.smoothing(tally, context)
+        counts, best = smoothing.counts.T[:-1], smoothing.features[int(np.argmax(smoothing.gains))]
+        shares, cells = (
+            laplace(best.counts.T[:-1] + best.priors / max(len(counts), 1), 0.0),
+            np.arange(len(counts)),
+        )
+        yield table_profile(
+            smoothing.table(context), self.family, cells[None], counts, shares, less_chance(counts, context)
         )
 
 
 class SmoothedCategory(Smoothed):
     family = "category"
-    n_weights = 1
 
     def check(self, tally: CellCounts) -> None:
         tally.expect_axes([False])
@@ -138,9 +134,9 @@ class SmoothedNumber(Smoothed):
         axis = Axis(self.columns[0], cuts=quantile_cuts(tally, 0, _BINS))
         return axis, binned(tally, [axis], n_classes).dense()[:-1].T
 
-    def _blurs(self, counts: Floats, n_filled: int, setting: Setting) -> list[Floats]:
+    def _blurs(self, counts: Floats, n_filled: int, context: Context) -> list[Floats]:
         candidates = _blurred(counts, n_filled)
-        fits = held_out_fit(counts, candidates, np.array([2.0]), setting)
+        fits = held_out_fit(counts, candidates, np.array([2.0]), context)
         best = int(np.argmax(fits + 0.01 * np.arange(len(fits))))
         return list(candidates[[best, -1] if best < len(fits) - 2 else [best - 3, best]])
 

@@ -8,15 +8,18 @@ from typing import Any, ClassVar
 import numpy as np
 
 from deciban.columns.batch import Batch
+from deciban.columns.column import ListColumn
 from deciban.columns.tokens.bags import Bags
 from deciban.columns.tokens.grams import PIECE, Cut
-from deciban.columns.tokens.readers import BlockReader, Reader, SparseReader, TextReader
-from deciban.runtime.arrays import Floats, Ints
+from deciban.columns.tokens.readers import BagReader, BlockReader, SparseReader, TextReader
+from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.scorecard.bags.by_token import Bag
 from deciban.tallies.base import State, expect
 from deciban.tallies.token_counting import count_tokens
 from deciban.tallies.token_counts import TokenCounts, groups_of
 from deciban.tallies.tokens import TokenTally
-from deciban.terms.base import Profile, Rows, Setting, Term
+from deciban.terms.base import Context, Rows, Term
+from deciban.terms.profile import Profile, WordChoice
 from deciban.terms.text.options import Text
 
 
@@ -36,7 +39,7 @@ class BagTerm(Term):
         self.options, self.width = Text(**options) if options else None, width
         self.name = f"{self.shown_as} counts" if self.block else self.columns[0]
         distinct = self.presence or self.n_lengths > 1
-        self.reader: Reader
+        self.reader: BagReader
         if self.block:
             self.reader = BlockReader(self.columns)
         elif self.options:
@@ -81,38 +84,53 @@ class BagTerm(Term):
         return 0
 
     @abstractmethod
-    def describe(self, tally: TokenTally, setting: Setting, counts: TokenCounts) -> tuple[Floats, Floats]:
-        """P(token | class) and the evidence of one use of the token, for some of the tally's tokens."""
+    def bag(self, tally: TokenTally, context: Context) -> Bag: ...
 
-    def profiles(self, tally: TokenTally, setting: Setting, most: int | None) -> Iterator[Profile]:
+    @abstractmethod
+    def likelihoods(self, tally: TokenTally, alpha: float, counts: TokenCounts) -> Floats:
+        """P(token | class), for some of the tally's tokens."""
+
+    def factors(self, tally: TokenTally, context: Context) -> list[Bag]:
+        return [self.bag(tally.capped(), context)]
+
+    def profiles(self, tally: TokenTally, context: Context, words: WordChoice) -> Iterator[Profile]:
         tally = tally.capped()
         surprises = tally.whole.surprises(tally.totals.sum(axis=0))
         shown = np.flatnonzero(groups_of(tally.whole.keys) != PIECE)
-        if most is None or not len(shown):  # Among the most telling, pieces would crowd out the words.
+        if words.most is None or not len(shown):  # Among the most telling, pieces would crowd out the words.
             shown = np.arange(tally.size)
-        counts = tally.whole.take(
-            shown[np.argsort(-surprises[shown].astype(np.float32), kind="stable")[:most]]
-        )
-        likelihoods, nats = self.describe(tally, setting, counts)
+        shown = shown[np.argsort(-surprises[shown].astype(np.float32), kind="stable")[: words.most]]
+        if words.asked:
+            asked = np.flatnonzero(np.isin(tally.whole.keys, self._keys_of(words.asked)))
+            shown = np.append(shown, np.setdiff1d(asked, shown))
+        counts = tally.whole.take(shown)
         yield Profile(
             self.name,
             self.shown_as,
             self.columns,
-            [self.reader.spell(counts.keys, counts.lexicon)],
             counts.dense(tally.n_classes),
-            likelihoods,
-            nats,
-            importance=self._importance(tally, setting, surprises),
+            self.likelihoods(tally, context.alpha, counts),
+            self.bag(tally, context).token_nats(counts.keys),
+            words=self.reader.spell(counts.keys, counts.lexicon),
+            importance=self._importance(tally, context, surprises) if context.weight else 0.0,
         )
 
-    def _importance(self, tally: TokenTally, setting: Setting, surprises: Floats) -> float:
+    def _keys_of(self, words: Sequence[str]) -> Array:
+        if not self.options:  # Its tokens are columns.
+            keys, names = self.reader.every_token()
+            return np.asarray(keys[np.isin(names, words)])
+        # Each as text to cut up, and as a token of the user's own.
+        asked = Batch.of([ListColumn(self.name, [*words, *([word] for word in words)])])
+        return np.concatenate([bags.keys for _, bags in self.reader.pieces(asked)])
+
+    def _importance(self, tally: TokenTally, context: Context, surprises: Floats) -> float:
         """What the tokens tell beyond chance. They overlap, so the sum is bent to stay below the entropy."""
-        shares = setting.class_counts / setting.class_counts.sum()
+        shares = context.class_counts / context.class_counts.sum()
         entropy = float(-(shares * np.log(shares)).sum())
         chance = np.minimum(np.diff(tally.whole.firsts), tally.n_classes - 1) * max(entropy, 0.5)
-        told = self.credited(tally, setting, np.maximum(surprises - chance, 0)) / setting.class_counts.sum()
+        told = self.credited(tally, context, np.maximum(surprises - chance, 0)) / context.class_counts.sum()
         return float(entropy * told / (entropy + told)) if told else 0.0
 
-    def credited(self, tally: TokenTally, setting: Setting, told: Floats) -> float:
+    def credited(self, tally: TokenTally, context: Context, told: Floats) -> float:
         """How much the model uses of what each token has to tell."""
         return float(told.sum())

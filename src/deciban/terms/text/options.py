@@ -16,13 +16,22 @@ Lengths: TypeAlias = int | tuple[int, int] | None
 class Text:
     """How a column of text is read: `families={"review": Text(word_ngrams=2)}`.
 
-    `word_ngrams=2` is single words and pairs; `char_ngrams=4` is runs of exactly four characters. Either
-    may be `(shortest, longest)`, 0 for none, or None to let the estimator choose. Past `max_vocabulary`
-    tokens, the least useful are dropped. With `tagged`, the words of a line that starts "field:" count
-    as "field:word".
+    Parameters
+    ----------
+    family : {"text", "multinomial", "bernoulli", "complement"}
+        The textbook model that `NaiveBayes` uses. "text" is multinomial.
+    word_ngrams, char_ngrams : int or (shortest, longest), optional
+        `word_ngrams=2` is single words and pairs; `char_ngrams=4` is runs of exactly four characters.
+        0 is none, and by default the estimator chooses.
+    max_vocabulary : int
+        Past this many tokens, the least useful are dropped.
+    tagged : bool
+        Whether the words of a line that starts "field:" count as "field:word".
 
-    >>> Text(word_ngrams=2, char_ngrams=4).spec()["word_ngrams"]
-    [1, 2]
+    Examples
+    --------
+    >>> Text(word_ngrams=2, char_ngrams=4).word_ngrams
+    (1, 2)
     """
 
     family: str = "text"

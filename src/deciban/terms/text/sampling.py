@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from deciban.columns.tokens.readers import Reader
+from deciban.columns.tokens.readers import BagReader
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.limits import MOST_COLUMNS
@@ -37,7 +37,7 @@ def draw_present(
 
 
 def drawn_columns(
-    reader: Reader,
+    reader: BagReader,
     name: str,
     tally: TokenTally,
     alpha: float,

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
-from deciban.scorecard.bags.linear import NOTHING, BagCard, Log, Parts, zeros
+from deciban.scorecard.bags.linear import NOTHING, LinearBag, Log, Parts, zeros
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
-from deciban.terms.base import Setting
+from deciban.terms.base import Context
 from deciban.terms.text.base import BagTerm
 from deciban.terms.text.sampling import draw_present, draw_uses, drawn_columns
 
@@ -32,22 +32,19 @@ class TextbookBag(BagTerm):
     def n_tokens(self, tally: TokenTally) -> int:
         return max(self.reader.width or tally.size, 1)
 
-    def card(self, tally: TokenTally, setting: Setting) -> BagCard:
-        tally = tally.capped()
+    def bag(self, tally: TokenTally, context: Context) -> LinearBag:
         parts, constant = (
-            partial(self.parts, tally, setting.alpha),
-            partial(self.constant, tally, setting.alpha),
+            partial(self.parts, tally, context.alpha),
+            partial(self.constant, tally, context.alpha),
         )
-        return BagCard(self, tally, parts, constant, has_zeros=setting.alpha == 0)
+        return LinearBag(
+            self.name, self.columns, self.reader, self.presence, tally, parts, constant, context.alpha == 0
+        )
 
-    def likelihoods(self, tally: TokenTally, alpha: float, counts: Floats) -> Floats:
+    def likelihoods(self, tally: TokenTally, alpha: float, counts: TokenCounts) -> Floats:
         totals = tally.totals.sum(axis=0)
         added = _added(alpha, totals)
-        return np.asarray((counts + added) / (totals + added * self.n_tokens(tally)))
-
-    def describe(self, tally: TokenTally, setting: Setting, counts: TokenCounts) -> tuple[Floats, Floats]:
-        likelihoods = self.likelihoods(tally, setting.alpha, counts.dense(tally.n_classes))
-        return likelihoods, self.card(tally, setting).token_nats(counts.keys)
+        return np.asarray((counts.dense(tally.n_classes) + added) / (totals + added * self.n_tokens(tally)))
 
 
 def _added(alpha: float, totals: Floats) -> Floats:
@@ -65,10 +62,10 @@ class Multinomial(TextbookBag):
         return Parts(log(counts.counts + alpha) - log(alpha), NOTHING, by_class)
 
     def sample(
-        self, tally: Any, setting: Setting, labels: Ints, rng: "np.random.Generator"
+        self, tally: Any, context: Context, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         tally = tally.capped()
-        return drawn_columns(self.reader, self.name, tally, setting.alpha, labels, rng, draw_uses)
+        return drawn_columns(self.reader, self.name, tally, context.alpha, labels, rng, draw_uses)
 
 
 class Complement(TextbookBag):
@@ -87,7 +84,7 @@ class Complement(TextbookBag):
         return Parts(by_entry, by_token, log(_less(totals.sum(), totals) + alpha * self.n_tokens(tally)))
 
 
-class Bernoulli(TextbookBag):
+class BernoulliBag(TextbookBag):
     """Every token starts as absent; each one that is present then trades 1 - θ for θ."""
 
     family, shown_as, presence = "bernoulli bag", "bernoulli", True
@@ -111,14 +108,14 @@ class Bernoulli(TextbookBag):
         without = _less(documents[counts.classes], counts.counts)
         return log(without + alpha) - log(documents + alpha)[counts.classes]
 
-    def likelihoods(self, tally: TokenTally, alpha: float, counts: Floats) -> Floats:
+    def likelihoods(self, tally: TokenTally, alpha: float, counts: TokenCounts) -> Floats:
         added = _added(alpha, tally.documents[0])
-        return np.asarray((counts + added) / (tally.documents[0] + 2 * added))
+        return np.asarray((counts.dense(tally.n_classes) + added) / (tally.documents[0] + 2 * added))
 
     def sample(
-        self, tally: Any, setting: Setting, labels: Ints, rng: "np.random.Generator"
+        self, tally: Any, context: Context, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
-        return drawn_columns(self.reader, self.name, tally.capped(), setting.alpha, labels, rng, draw_present)
+        return drawn_columns(self.reader, self.name, tally.capped(), context.alpha, labels, rng, draw_present)
 
 
 class MultinomialBlock(Multinomial):

@@ -6,30 +6,38 @@ from typing import Any
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
-from deciban.scorecard.formula import ClosedForm, ClosedFormCard, Form
+from deciban.scorecard.axes import Axis
+from deciban.scorecard.formula import Form, Formula
+from deciban.scorecard.softmax import log
+from deciban.scorecard.table import Table
 from deciban.tallies.moments import Moments
-from deciban.terms.base import Profile, Setting
-from deciban.terms.textbook.laplace import laplace, log
+from deciban.terms.base import Context
+from deciban.terms.profile import Profile, WordChoice, nats_at, table_profile
+from deciban.terms.textbook.closed_form import ClosedForm
+from deciban.terms.textbook.laplace import laplace
 
 
 class Bernoulli(ClosedForm):
     family = "bernoulli"
     as_flags = True
 
-    def card(self, tally: Moments, setting: Setting) -> ClosedFormCard:
+    def formula(self, tally: Moments, context: Context) -> Formula:
         counts = _no_and_yes(tally)
-        no, yes = np.where(counts.any(axis=(0, 1)), log(laplace(counts, setting.alpha)), 0.0)
-        return ClosedFormCard(tally.names, Form.FLAG, (yes, no, np.zeros_like(no)))
+        no, yes = np.where(counts.any(axis=(0, 1)), log(laplace(counts, context.alpha)), 0.0)
+        return Formula(tally.names, Form.FLAG, (yes, no, np.zeros_like(no)))
 
-    def profiles(self, tally: Moments, setting: Setting, most: int | None) -> Iterator[Profile]:
-        for name, counts in zip(tally.names, np.moveaxis(_no_and_yes(tally), 2, 0), strict=True):
-            shares = laplace(counts, setting.alpha)
-            yield Profile(name, self.family, (name,), [["false", "true"]], counts, shares, log(shares))
+    def profiles(self, tally: Moments, context: Context, words: WordChoice) -> Iterator[Profile]:
+        formulas, cells = self.formula(tally, context).by_column(), np.array([[0, 1]])
+        for one, counts in zip(formulas, np.moveaxis(_no_and_yes(tally), 2, 0), strict=True):
+            table = Table(
+                one.name, (Axis(one.name, ["false", "true"]),), nats_at(one, np.array([0, 1, np.nan]))
+            )
+            yield table_profile(table, self.family, cells, counts, laplace(counts, context.alpha))
 
     def sample(
-        self, tally: Moments, setting: Setting, labels: Ints, rng: "np.random.Generator"
+        self, tally: Moments, context: Context, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
-        yes = laplace(_no_and_yes(tally), setting.alpha)[1, labels]
+        yes = laplace(_no_and_yes(tally), context.alpha)[1, labels]
         return dict(zip(tally.names, (rng.random(yes.shape) < yes).T, strict=True))
 
 

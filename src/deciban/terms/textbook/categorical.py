@@ -11,13 +11,15 @@ from deciban.columns.batch import Names
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.threads import in_threads, split_evenly
 from deciban.scorecard.axes import Axis
-from deciban.scorecard.table import SMALL_CODES, LookupCard, Table
-from deciban.scorecard.table_kernels import count_small_codes
+from deciban.scorecard.softmax import log
+from deciban.scorecard.table import Table
+from deciban.scorecard.table_kernels import SMALL_CODES, count_small_codes
 from deciban.tallies.by_column import CellsByColumn
 from deciban.tallies.cells import CellCounts, count_cells, from_dense
 from deciban.tallies.coding import Coded, coded_levels
-from deciban.terms.base import Profile, Rows, Setting, Term
-from deciban.terms.textbook.laplace import draw, laplace, log
+from deciban.terms.base import Context, Rows, Term
+from deciban.terms.profile import Profile, WordChoice, table_profile
+from deciban.terms.textbook.laplace import draw, laplace
 
 _RUN_VALUES = 1 << 18
 
@@ -42,33 +44,34 @@ class Categorical(Term):
         tallies = tallies or in_threads(count_column, self.columns, rows.batch.n_rows > 20_000)
         return CellsByColumn(dict(zip(self.columns, tallies, strict=True)))
 
-    def card(self, tally: CellsByColumn, setting: Setting) -> LookupCard:
-        left_out = np.zeros((1, len(setting.class_counts)))
-        return LookupCard(
-            [
-                Table(
-                    profile.term,
-                    (Axis(profile.term, profile.values[0]),),
-                    np.vstack((profile.nats, left_out)),
-                )
-                for profile in self.profiles(tally, setting, None)
-            ]
-        )
+    def factors(self, tally: CellsByColumn, context: Context) -> list[Table]:
+        return [table for table, _, _ in _tables(tally, context)]
 
-    def profiles(self, tally: CellsByColumn, setting: Setting, most: int | None) -> Iterator[Profile]:
-        for name, cells in tally.columns.items():
-            counts = cells.dense(len(setting.class_counts))
-            shares = laplace(counts, setting.alpha)
-            yield Profile(name, self.family, (name,), [list(cells.levels[0])], counts, shares, log(shares))
+    def profiles(self, tally: CellsByColumn, context: Context, words: WordChoice) -> Iterator[Profile]:
+        for table, counts, shares in _tables(tally, context):
+            yield table_profile(table, self.family, np.arange(len(counts))[None], counts, shares)
 
     def sample(
-        self, tally: CellsByColumn, setting: Setting, labels: Ints, rng: "np.random.Generator"
+        self, tally: CellsByColumn, context: Context, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         return {
-            profile.term: np.array(profile.values[0], object)[draw(profile.likelihoods, labels, rng)].tolist()
-            for profile in self.profiles(tally, setting, None)
-            if len(profile.counts)
+            table.name: np.array(table.axes[0].levels, object)[draw(shares, labels, rng)].tolist()
+            for table, _, shares in _tables(tally, context)
+            if len(shares)
         }
+
+
+def _tables(tally: CellsByColumn, context: Context) -> Iterator[tuple[Table, Floats, Floats]]:
+    """Each with its (levels, classes) counts and smoothed shares."""
+    left_out = np.zeros((1, len(context.class_counts)))
+    for name, cells in tally.columns.items():
+        counts = cells.dense(len(context.class_counts))
+        shares = laplace(counts, context.alpha)
+        yield (
+            Table(name, (Axis(name, list(cells.levels[0])),), np.vstack((log(shares), left_out))),
+            counts,
+            shares,
+        )
 
 
 def _count_in_place(names: Names, rows: Rows) -> list[CellCounts] | None:

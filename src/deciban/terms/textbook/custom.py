@@ -2,18 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from deciban.columns.batch import Batch
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.runtime.errors import DecibanError
-from deciban.scorecard.axes import shown_numbers
+from deciban.scorecard.axes import Axis
+from deciban.scorecard.factor import Adder, Computed, Evidence, NotPortable
 from deciban.tallies.base import State, expect
 from deciban.tallies.moments import Moments, count_moments
-from deciban.terms.base import Adder, Card, Evidence, Profile, Rows, Setting, Term
+from deciban.terms.base import Context, Rows, Term
+from deciban.terms.profile import Profile, WordChoice
 
 
 class Family(ABC):
@@ -21,6 +23,18 @@ class Family(ABC):
 
     The model does the rest: blanks, weights, classes, forgetting, merging and saving. Settings are the
     instance's attributes. They are saved as JSON, and passed to the constructor on loading.
+
+    Examples
+    --------
+    >>> from deciban import NaiveBayes
+    >>> class Exponential(Family):
+    ...     def statistics(self, values):
+    ...         return values
+    ...     def log_likelihood(self, values, count, sums):
+    ...         return np.log(count / sums[0]) - values * count / sums[0]
+    >>> model = NaiveBayes(Exponential()).fit({"wait": [1, 2, 30, 50]}, ["short", "short", "long", "long"])
+    >>> model.predict([{"wait": 20}]).tolist()
+    ['long']
     """
 
     @abstractmethod
@@ -68,45 +82,34 @@ class Custom(Term):
         names = tuple(f"{self.columns[0]}[{place}]" for place in range(given.shape[1]))
         return count_moments(names, statistics.__getitem__, *rows[1:])
 
-    def card(self, tally: Moments, setting: Setting) -> "CustomCard":
-        return CustomCard(self.columns[0], self.distribution, *_by_class(tally))
+    def factors(self, tally: Moments, context: Context) -> list[Computed]:
+        return [CustomDensity(self.columns[0], self.distribution, *_by_class(tally))]
 
-    def profiles(self, tally: Moments, setting: Setting, most: int | None) -> Iterator[Profile]:
+    def profiles(self, tally: Moments, context: Context, words: WordChoice) -> Iterator[Profile]:
         counts, sums = _by_class(tally)
-        means = {
-            f"mean of statistic {place}": sums[:, place] / np.maximum(counts, 1e-300)
-            for place in range(sums.shape[1])
-        }
-        nothing = np.empty((0, len(counts)))
-        name = type(self.distribution).__name__
-        yield Profile(
-            self.columns[0],
-            name,
-            self.columns,
-            [[]],
-            nothing,
-            nothing,
-            nothing,
-            None,
-            means,
-            self._importance(counts, sums),
-        )
+        means = {f"mean of statistic {i}": own / np.maximum(counts, 1e-300) for i, own in enumerate(sums.T)}
+        nothing, family = np.empty((0, len(counts))), type(self.distribution).__name__
+        profile = Profile(self.columns[0], family, self.columns, nothing, nothing, nothing, parameters=means)
+        yield replace(profile, importance=self._importance(counts, sums))
 
     def _importance(self, counts: Floats, sums: Floats) -> float:
         """By simulation, since only the family knows where its values lie. Unknown without a sampler."""
         if type(self.distribution).sample is Family.sample or not counts.all():
             return np.nan
-        card, rng = CustomCard(self.columns[0], self.distribution, counts, sums), np.random.default_rng(0)
+        density, rng = (
+            CustomDensity(self.columns[0], self.distribution, counts, sums),
+            np.random.default_rng(0),
+        )
         priors, total = counts / counts.sum(), 0.0
         for label, prior in enumerate(priors):
-            nats = card.log_likelihoods(
+            nats = density.log_likelihoods(
                 np.asarray(self.distribution.sample(500, counts[label], sums[label], rng), float)
             )
             total += prior * (nats[:, label] - np.logaddexp.reduce(nats + np.log(priors), axis=1)).mean()
         return max(float(total), 0.0)
 
     def sample(
-        self, tally: Moments, setting: Setting, labels: Ints, rng: "np.random.Generator"
+        self, tally: Moments, context: Context, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         values = np.full(len(labels), np.nan)
         for label, (count, sums) in enumerate(zip(*_by_class(tally), strict=True)):
@@ -122,9 +125,9 @@ def _by_class(tally: Moments) -> tuple[Floats, Floats]:
     return np.where(counts > 0, counts, counts.sum()), np.where(counts[:, None] > 0, sums, sums.sum(axis=0))
 
 
-class CustomCard(Card):
+class CustomDensity(Computed):
     def __init__(self, column: str, distribution: Family, counts: Floats, sums: Floats) -> None:
-        self.columns = (column,)
+        self.name, self.columns, self.n_classes = column, (column,), len(counts)
         self._distribution, self._counts, self._sums = distribution, counts, sums
 
     def log_likelihoods(self, values: Floats) -> Floats:
@@ -147,9 +150,11 @@ class CustomCard(Card):
 
         return adder
 
+    def known(self, batch: Batch) -> Flags:
+        return ~np.isnan(batch.column(self.name).finite_numbers())
+
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
-        (name,) = self.columns
-        values = batch.column(name).finite_numbers()
-        yield Evidence(
-            name, None, self.log_likelihoods(values), ~np.isnan(values), partial(shown_numbers, name, batch)
-        )
+        yield Evidence(self.name, self.nats(batch), self.known(batch), (Axis.of_number(self.name),))
+
+    def portable(self) -> Sequence[Any]:
+        raise NotPortable("has a family of your own")

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from deciban.columns.dates import show_number
 from deciban.runtime.arrays import Floats, Ints
-from deciban.scorecard.formula import ClosedForm, ClosedFormCard, Form
+from deciban.scorecard.formula import Form, Formula
 from deciban.tallies.moments import Moments
-from deciban.terms.base import Profile, Setting
-from deciban.terms.textbook.densities import density_profile
+from deciban.terms.base import Context
+from deciban.terms.profile import Profile, WordChoice
+from deciban.terms.textbook.closed_form import ClosedForm
 
 # A class with no spread is given a tenth of the column's standard deviation.
 _FLOOR = 0.01
@@ -19,28 +19,20 @@ _FLOOR = 0.01
 class Gaussian(ClosedForm):
     family = "gaussian"
 
-    def card(self, tally: Moments, setting: Setting) -> ClosedFormCard:
+    def formula(self, tally: Moments, context: Context) -> Formula:
         mean, variance = _fitted(tally)
         varies = variance > 0
         variance = np.where(varies, variance, 1.0)
         parameters = (-0.5 * np.log(2 * np.pi * variance), 0.5 / variance, mean)
-        return ClosedFormCard(tally.names, Form.BELL, [parameter * varies for parameter in parameters])
+        return Formula(tally.names, Form.BELL, [parameter * varies for parameter in parameters])
 
-    def profiles(self, tally: Moments, setting: Setting, most: int | None) -> Iterator[Profile]:
-        card, (counts, _), (means, variances) = self.card(tally, setting), tally.totals(), _fitted(tally)
-        for place, name in enumerate(tally.names):
-            mean, sd = means[:, place], np.sqrt(variances[:, place])
-            some = np.linspace(0, len(mean) - 1, min(len(mean), 8)).astype(int)
-            around = (mean + sd * np.linspace(-4, 4, 33)[:, None])[:, np.argsort(mean)[some]]
-            xs = np.unique(np.append(around, np.linspace((mean - 4 * sd).min(), (mean + 4 * sd).max(), 65)))
-            shown = [show_number(name, x) for x in xs.tolist()]
-            nats = card.log_likelihoods(place, xs)
-            yield density_profile(
-                name, self.family, shown, xs, nats, counts[:, place], {"mean": mean, "sd": sd}
-            )
+    def profiles(self, tally: Moments, context: Context, words: WordChoice) -> Iterator[Profile]:
+        mean, variance = _fitted(tally)
+        sd = np.sqrt(variance)
+        return self.densities(tally, context, map(_points, mean.T, sd.T), mean=mean, sd=sd)
 
     def sample(
-        self, tally: Moments, setting: Setting, labels: Ints, rng: "np.random.Generator"
+        self, tally: Moments, context: Context, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         mean, variance = _fitted(tally)
         return dict(zip(tally.names, rng.normal(mean[labels], np.sqrt(variance[labels])).T, strict=True))
@@ -55,3 +47,10 @@ def _fitted(tally: Moments) -> tuple[Floats, Floats]:
     overall_mean, overall_variance = tally.pooled().mean_and_variance()
     variance = np.where(variance > 0, variance, overall_variance * np.where(seen, _FLOOR, 1.0))
     return np.where(seen, mean, overall_mean), variance * (overall_variance > 0)
+
+
+def _points(mean: Floats, sd: Floats) -> Floats:
+    """Around the means of up to eight classes, and evenly over the whole range."""
+    some = np.linspace(0, len(mean) - 1, min(len(mean), 8)).astype(int)
+    around = (mean + sd * np.linspace(-4, 4, 33)[:, None])[:, np.argsort(mean)[some]]
+    return np.unique(np.append(around, np.linspace((mean - 4 * sd).min(), (mean + 4 * sd).max(), 65)))

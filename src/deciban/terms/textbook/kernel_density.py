@@ -5,15 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deciban.columns.dates import show_number
 from deciban.runtime.arrays import Floats, Ints
 from deciban.scorecard.axes import Axis
-from deciban.scorecard.table import LookupCard, Table
+from deciban.scorecard.table import Table
 from deciban.tallies.cells import CellCounts, count_cells
 from deciban.tallies.coding import coded_numbers
 from deciban.tallies.grid import cell_ends
-from deciban.terms.base import Profile, Rows, Setting, Term
-from deciban.terms.textbook.densities import density_profile
+from deciban.terms.base import Context, Rows, Term
+from deciban.terms.profile import Profile, WordChoice, density_profile
 
 _STEPS = 1024  # Half evenly spaced, half where the values are.
 _REACH = 4  # In bandwidths. Further beyond the values seen, the evidence stays as it is there.
@@ -46,22 +45,21 @@ class KernelDensity(Term):
         column = rows.batch.column(self.columns[0]).take(slice(None))
         return count_cells([coded_numbers(column)], *rows[1:])
 
-    def card(self, tally: CellCounts, setting: Setting) -> LookupCard:
-        xs, nats, _ = _tabulated(tally, setting, _STEPS)
+    def factors(self, tally: CellCounts, context: Context) -> list[Table]:
+        xs, nats, _ = _tabulated(tally, context, _STEPS)
         axis = Axis(self.columns[0], cuts=xs[1:] / 2 + xs[:-1] / 2)
-        return LookupCard([Table(axis.column, (axis,), np.vstack((nats, np.zeros_like(nats[:1]))))])
+        return [Table(axis.column, (axis,), np.vstack((nats, np.zeros_like(nats[:1]))))]
 
-    def profiles(self, tally: CellCounts, setting: Setting, most: int | None) -> Iterator[Profile]:
-        (name,), counts = self.columns, tally.dense(len(setting.class_counts)).sum(axis=0)
-        xs, nats, bandwidths = _tabulated(tally, setting, 160)
-        shown = [show_number(name, x) for x in xs.tolist()]
-        yield density_profile(name, self.family, shown, xs, nats, counts, {"bandwidth": bandwidths})
+    def profiles(self, tally: CellCounts, context: Context, words: WordChoice) -> Iterator[Profile]:
+        (name,), counts = self.columns, tally.dense(len(context.class_counts)).sum(axis=0)
+        xs, nats, bandwidths = _tabulated(tally, context, 160)
+        yield density_profile(name, self.family, xs, nats, counts, {"bandwidth": bandwidths})
 
     def sample(
-        self, tally: CellCounts, setting: Setting, labels: Ints, rng: "np.random.Generator"
+        self, tally: CellCounts, context: Context, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
         values = np.full(len(labels), tally.levels[0][0] if len(tally.levels[0]) else np.nan)
-        for label, density in enumerate(_densities(tally, setting)):
+        for label, density in enumerate(_densities(tally, context)):
             rows = np.flatnonzero(labels == label)
             values[rows] = rng.normal(
                 rng.choice(density.centres, len(rows), p=density.shares), density.bandwidth
@@ -69,11 +67,11 @@ class KernelDensity(Term):
         return {self.columns[0]: values}
 
 
-def _tabulated(tally: CellCounts, setting: Setting, steps: int) -> tuple[Floats, Floats, Floats]:
+def _tabulated(tally: CellCounts, context: Context, steps: int) -> tuple[Floats, Floats, Floats]:
     """Points, the log density of each class there, and the bandwidths."""
-    densities = _densities(tally, setting)
+    densities = _densities(tally, context)
     if not densities:
-        nothing = np.zeros(len(setting.class_counts))
+        nothing = np.zeros(len(context.class_counts))
         return np.append(tally.levels[0], 0.0)[:1], nothing[None], nothing
     near = [d.centres[:, None] + d.bandwidth * np.linspace(-_REACH, _REACH, 9) for d in densities]
     marks = np.sort(np.concatenate(near, axis=None))
@@ -82,13 +80,13 @@ def _tabulated(tally: CellCounts, setting: Setting, steps: int) -> tuple[Floats,
     return xs, np.column_stack([d.log_at(xs) for d in densities]), np.array([d.bandwidth for d in densities])
 
 
-def _densities(tally: CellCounts, setting: Setting) -> list[_Density]:
+def _densities(tally: CellCounts, context: Context) -> list[_Density]:
     """One for each class, or none for a constant column. A class with no values takes the column's."""
     tally = tally.coarsened()
     if len(tally.levels[0]) < 2:
         return []
     low, high = cell_ends(np.asarray(tally.levels[0]), tally.shifts[0])
-    values, counts = low / 2 + high / 2, tally.dense(len(setting.class_counts))
+    values, counts = low / 2 + high / 2, tally.dense(len(context.class_counts))
     overall = counts.sum(axis=1)
     floor = _spread(values, overall) / 10
     return [_density(values, own if own.any() else overall, floor) for own in counts.T]

@@ -16,12 +16,6 @@ def laplace(counts: Floats, alpha: float, n_cells: float | None = None) -> Float
     return shares
 
 
-def log(values: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        logs: Floats = np.log(values)
-    return logs
-
-
 def draw(shares: Floats, labels: Ints, rng: "np.random.Generator") -> Ints:
     """For each label, a cell drawn from its column of (cells, classes) `shares`."""
     cells = np.empty(len(labels), np.int64)

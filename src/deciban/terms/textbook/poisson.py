@@ -6,37 +6,34 @@ from typing import Any
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
-from deciban.scorecard.formula import ClosedForm, ClosedFormCard, Form
+from deciban.scorecard.formula import Form, Formula
 from deciban.tallies.moments import Moments
-from deciban.terms.base import Profile, Setting
-from deciban.terms.textbook.densities import density_profile
+from deciban.terms.base import Context
+from deciban.terms.profile import Profile, WordChoice
+from deciban.terms.textbook.closed_form import ClosedForm
 
 
 class Poisson(ClosedForm):
     family = "poisson"
     least = 0.0
 
-    def card(self, tally: Moments, setting: Setting) -> ClosedFormCard:
-        rates = _rates(tally, setting.alpha)
+    def formula(self, tally: Moments, context: Context) -> Formula:
+        rates = _rates(tally, context.alpha)
         used = np.broadcast_to(rates.any(axis=0), rates.shape)
         with np.errstate(divide="ignore"):
-            return ClosedFormCard(
-                tally.names, Form.RATE, (np.where(used, np.log(rates), 0.0), rates, used * 1.0)
-            )
+            return Formula(tally.names, Form.RATE, (np.where(used, np.log(rates), 0.0), rates, used * 1.0))
 
-    def profiles(self, tally: Moments, setting: Setting, most: int | None) -> Iterator[Profile]:
-        card, (counts, _), rates = self.card(tally, setting), tally.totals(), _rates(tally, setting.alpha)
-        for place, name in enumerate(tally.names):
-            rate = rates[:, place]
-            reach = 5 * np.sqrt(rate) + 2
-            xs = np.unique(np.linspace(max(0, (rate - reach).min()), (rate + reach).max(), 200).round())
-            shown, nats = [f"{x:.0f}" for x in xs], card.log_likelihoods(place, xs)
-            yield density_profile(name, self.family, shown, xs, nats, counts[:, place], {"rate": rate})
+    def profiles(self, tally: Moments, context: Context, words: WordChoice) -> Iterator[Profile]:
+        rates = _rates(tally, context.alpha)
+        reach = 5 * np.sqrt(rates) + 2
+        ends = zip(np.maximum(rates - reach, 0).min(axis=0), (rates + reach).max(axis=0), strict=True)
+        points = (np.unique(np.linspace(low, high, 200).round()) for low, high in ends)
+        return self.densities(tally, context, points, rate=rates)
 
     def sample(
-        self, tally: Moments, setting: Setting, labels: Ints, rng: "np.random.Generator"
+        self, tally: Moments, context: Context, labels: Ints, rng: "np.random.Generator"
     ) -> dict[str, Any]:
-        return dict(zip(tally.names, rng.poisson(_rates(tally, setting.alpha)[labels]).T, strict=True))
+        return dict(zip(tally.names, rng.poisson(_rates(tally, context.alpha)[labels]).T, strict=True))
 
 
 def _rates(tally: Moments, alpha: float) -> Floats:

@@ -38,7 +38,7 @@ const tooltip = (title, label) => ({ callbacks: { title: ([item]) => title(item)
 
 // A number line runs across the chart; levels are listed down it.
 function columnChart(column, datasets, measure, plugins) {
-  const isDate = column.name.endsWith(" (trend)");
+  const { isDate } = column;
   const showValue = x => (isDate ? new Date(1000 * x).toISOString().slice(0, 10) : x.toLocaleString("en", { maximumSignificantDigits: 8 }));
   if (column.continuous) {
     const half = (column.values[1] - column.values[0]) / 2;

@@ -2,52 +2,35 @@
 // null for a blank. A column that isn't in the Map is left out.
 
 const scorecard = (() => {
-  const { grids, formulas, levelLists, offsets } = data.scorecard;
+  const { tables, formulas, levelLists, offsets } = data.scorecard;
   const restored = value => (value <= -1e300 ? -Infinity : value);
   const start = data.scorecard.priors.map(restored);
 
-  function loose(text) {
-    const bare = text.trim().replace(/\s+/g, " ").toLowerCase();
-    return bare.length < 16 && /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/.test(bare) ? String(Number(bare)) : bare;
-  }
-
-  const lookups = [];
-  function placeAmong(list, text) {
-    if (!lookups[list]) {
-      const exact = new Map(), loosely = new Map();
-      levelLists[list].forEach((level, place) => {
-        exact.set(level, place);
-        loosely.set(loose(level), loosely.has(loose(level)) ? undefined : place);
-      });
-      lookups[list] = { exact, loosely };
-    }
-    return lookups[list].exact.get(text) ?? lookups[list].loosely.get(loose(text));
-  }
-
+  const levelIndices = levelLists.map(levels => new Map(levels.map((level, index) => [level, index])));
   const asNumber = value => (value === "true" ? 1 : value === "false" ? 0 : Number(value));
 
   function bin(axis, value) {
     if (value === undefined) return axis.size;
     if (value === null) return axis.filled;
     if (axis.cuts) return axis.cuts.filter(cut => cut <= asNumber(value)).length;
-    const place = placeAmong(axis.levels, String(value));
+    const place = levelIndices[axis.levels].get(String(value));
     return place === undefined ? axis.size : axis.bins ? numbersAt(axis.bins)[place] : place;
   }
 
-  function listedRow(grid, bins) {
-    if (!grid.rows) {
-      const cells = numbersAt(grid.cells), n = bins.length;
-      grid.rows = new Map();
-      for (let i = 0; i < cells.length; i += n) grid.rows.set(cells.subarray(i, i + n).join(), i / n);
+  function listedRow(table, bins) {
+    if (!table.rows) {
+      const cells = numbersAt(table.cells), n = bins.length;
+      table.rows = new Map();
+      for (let i = 0; i < cells.length; i += n) table.rows.set(cells.subarray(i, i + n).join(), i / n);
     }
-    const pattern = () => bins.reduce((bits, each, i) => 2 * bits + (each === grid.axes[i].size), 0);
-    return grid.rows.get(bins.join()) ?? grid.rows.size + (grid.byPattern ? pattern() : 0);
+    const pattern = () => bins.reduce((bits, each, i) => 2 * bits + (each === table.axes[i].size), 0);
+    return table.rows.get(bins.join()) ?? table.rows.size + (table.byPattern ? pattern() : 0);
   }
 
-  function lookUp(grid, bins) {
-    const row = grid.cells ? listedRow(grid, bins) : bins.reduce((at, each, i) => at * (grid.axes[i].size + 1) + each, 0);
-    const first = grid.nats[0] + row * grid.width;
-    return grid.width < start.length ? [0, blob[first]] : blob.subarray(first, first + grid.width);
+  function lookUp(table, bins) {
+    const row = table.cells ? listedRow(table, bins) : bins.reduce((at, each, i) => at * (table.axes[i].size + 1) + each, 0);
+    const first = table.nats[0] + row * table.width;
+    return table.width < start.length ? [0, blob[first]] : blob.subarray(first, first + table.width);
   }
 
   // Poisson's log(x!) is the same for every class, and is left out.
@@ -58,13 +41,13 @@ const scorecard = (() => {
   };
 
   // What each axis adds, on average over all orders of learning them.
-  function shapleyValues(grid, bins) {
+  function shapleyValues(table, bins) {
     const n = bins.length, shares = bins.map(() => start.map(() => 0));
     const factorial = k => (k > 1 ? k * factorial(k - 1) : 1);
     const orders = size => (factorial(size) * factorial(n - 1 - size)) / factorial(n);
     for (let subset = 0; subset < 2 ** n; subset++) {
       const held = bins.map((_, i) => (subset >> i) & 1), size = sum(held);
-      const nats = lookUp(grid, bins.map((each, i) => (held[i] ? each : grid.axes[i].size)));
+      const nats = lookUp(table, bins.map((each, i) => (held[i] ? each : table.axes[i].size)));
       shares.forEach((share, i) => {
         const weight = (held[i] ? orders(size - 1) : -orders(size)) + (subset ? 0 : 1 / n);
         nats.forEach((value, label) => { share[label] += weight * value; });
@@ -75,11 +58,11 @@ const scorecard = (() => {
 
   // Each term's name and its nats for each class. With `byColumn`, a group's are shared among its columns.
   function* evidence(row, byColumn = false) {
-    for (const grid of grids) {
-      if (!grid.axes.some(axis => row.has(axis.column))) continue;
-      const bins = grid.axes.map(axis => bin(axis, row.get(axis.column)));
-      if (byColumn) yield* shapleyValues(grid, bins).map((nats, i) => [grid.axes[i].column, nats]);
-      else yield [grid.term, lookUp(grid, bins)];
+    for (const table of tables) {
+      if (!table.axes.some(axis => row.has(axis.column))) continue;
+      const bins = table.axes.map(axis => bin(axis, row.get(axis.column)));
+      if (byColumn) yield* shapleyValues(table, bins).map((nats, i) => [table.axes[i].column, nats]);
+      else yield [table.term, lookUp(table, bins)];
     }
     for (const { column, form, parameters } of formulas) {
       const value = row.get(column) ?? null;
@@ -115,7 +98,7 @@ const scorecard = (() => {
   }
 
   function levelsOf(column) {
-    const axes = grids.flatMap(grid => grid.axes).filter(axis => axis.column === column && !axis.cuts);
+    const axes = tables.flatMap(table => table.axes).filter(axis => axis.column === column && !axis.cuts);
     return [...new Set(axes.flatMap(axis => levelLists[axis.levels]))];
   }
 

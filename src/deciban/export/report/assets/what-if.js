@@ -1,7 +1,7 @@
 // The panel in which the reader sets values.
 
 if (data.controls.length) {
-  const LONGEST_MENU = 200, PAGE = 20;
+  const PAGE = 20;
   const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
   const WEEKDAYS = "Sun Mon Tue Wed Thu Fri Sat".split(" ");
   const counts = new Set(data.scorecard.formulas.filter(formula => formula.form === "RATE").map(formula => formula.column));
@@ -28,9 +28,10 @@ if (data.controls.length) {
     }
     if (control.kind === "date") return element("input", { type: "datetime-local" });
     const levels = control.kind === "boolean" ? ["true", "false"] : scorecard.levelsOf(control.name);
-    if (levels.length > LONGEST_MENU) return element("input", { type: "text", placeholder: "type a value" });
     levels.sort(new Intl.Collator(undefined, { numeric: true }).compare);
-    return element("select", {}, element("option", { value: "" }, "(left out)"), ...levels.map(value => element("option", { value }, value)));
+    const menu = element("select", {}, element("option", { value: "" }, "(left out)"));
+    for (const value of levels) menu.append(element("option", { value }, value));
+    return menu;
   }
 
   // What the field holds: undefined when it is empty.

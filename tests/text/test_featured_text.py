@@ -9,8 +9,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from deciban import AutoBayes, NaiveBayes, Text, load, read_table
 from deciban.columns.intake import as_batch
-from deciban.terms.base import Rows, Setting
-from deciban.terms.text.choice import choose_bag
+from deciban.terms.base import Context, Rows
+from deciban.terms.profile import WordChoice
+from deciban.terms.text.choice import bag_spec
+from deciban.terms.text.featured import FeaturedText
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -30,11 +32,10 @@ def corpus(n, n_classes, seed=0, lengths=(3, 30), topical=0.15):
 
 def counted(X, labels, counts=None, options=None):
     batch = as_batch(X)
-    kind = "counts" if sp.issparse(X) else "text"
-    term = choose_bag(options or Text(), batch.column(batch.names[0]), kind, weighed=True)
+    term = FeaturedText(batch.names, **bag_spec("text", options or Text(), batch.column(batch.names[0])))
     rows = Rows(batch, labels, counts, labels.max() + 1)
     weights = np.random.default_rng(0).random(term.n_weights)
-    return term, term.count(rows), Setting(np.bincount(labels, counts).astype(float), weights=weights), rows
+    return term, term.count(rows), Context(np.bincount(labels, counts).astype(float), weights=weights), rows
 
 
 def centred(features):
@@ -53,28 +54,26 @@ def sample_inputs():
 
 @pytest.mark.usefixtures("both_modes")
 @pytest.mark.parametrize("kind", ["text", "tokens", "sparse"])
-def test_features_card_and_evidence_agree(kind):
-    term, tally, setting, rows = counted(*sample_inputs()[kind])
-    card, (scores, summed) = term.card(tally, setting), np.zeros((2, 40, rows.n_classes))
-    card.bind(rows.batch)(slice(0, 40), scores)
-    for evidence in card.evidence(rows.batch):
+def test_features_bag_and_evidence_agree(kind):
+    term, tally, context, rows = counted(*sample_inputs()[kind])
+    bag, (scores, summed) = term.bag(tally, context), np.zeros((2, 40, rows.n_classes))
+    bag.bind(rows.batch)(slice(0, 40), scores)
+    for evidence in bag.evidence(rows.batch):
         np.add.at(summed, evidence.rows, evidence.nats)
     np.testing.assert_allclose(summed, scores, atol=1e-9)
-    features = term.held_out(tally, setting, rows, np.zeros(40))
-    np.testing.assert_allclose(
-        centred(np.tensordot(setting.weights, features, 1)), centred(scores.T), atol=1e-4
-    )
+    features = term.held_out(tally, context, rows, np.zeros(40))
+    np.testing.assert_allclose(centred(np.tensordot(context.mix, features, 1)), centred(scores.T), atol=1e-4)
 
 
 @pytest.mark.usefixtures("compiled")
 @pytest.mark.parametrize("n_classes", [2, 12])
 def test_holding_out_equals_forgetting_the_row(n_classes):
     """But for the mean size of a class, which one row hardly moves, and the two tilts, which follow size."""
-    term, tally, setting, rows = counted(*corpus(2000, n_classes))
-    held_out = term.held_out(tally, setting, rows, np.ones(2000))
+    term, tally, context, rows = counted(*corpus(2000, n_classes))
+    held_out = term.held_out(tally, context, rows, np.ones(2000))
     for row in range(10):
         one = Rows(rows.batch.take(slice(row, row + 1)), rows.labels[row : row + 1], None, n_classes)
-        expected = term.held_out(tally.plus(term.count(one), -1), setting, one, np.zeros(1))
+        expected = term.held_out(tally.plus(term.count(one), -1), context, one, np.zeros(1))
         np.testing.assert_allclose(
             centred(held_out[:-2, :, row : row + 1]), centred(expected[:-2]), atol=0.02
         )
@@ -83,11 +82,11 @@ def test_holding_out_equals_forgetting_the_row(n_classes):
 @pytest.mark.usefixtures("compiled")
 def test_copies_of_every_row_change_nothing():
     texts, labels = corpus(200, 3)
-    term, tally, setting, rows = counted(texts, labels)
+    term, tally, context, rows = counted(texts, labels)
     _, fivefold, _, _ = counted(texts, labels, np.full(200, 5.0))
     np.testing.assert_allclose(
-        term.held_out(fivefold, setting._replace(unit=5.0), rows, np.full(200, 5.0)),
-        term.held_out(tally, setting, rows, np.ones(200)),
+        term.held_out(fivefold, context._replace(unit=5.0), rows, np.full(200, 5.0)),
+        term.held_out(tally, context, rows, np.ones(200)),
         atol=1e-4,
     )
 
@@ -105,10 +104,10 @@ def trimmed(tally):
 
 
 def test_evidence_names_real_words():
-    term, tally, setting, _ = counted(["Free vouchers now", "lunch today"], np.array([0, 1], np.int32))
-    evidence = next(term.card(tally, setting).evidence(as_batch(["FREE voucher zzqx", ""])))
-    codes, names = evidence.values()
-    assert [names[code] for code in codes] == ["free", "voucher", "zzqx (new)", "missing"]
+    term, tally, context, _ = counted(["Free vouchers now", "lunch today"], np.array([0, 1], np.int32))
+    evidence = next(term.bag(tally, context).evidence(as_batch(["FREE voucher zzqx", ""])))
+    codes, names = evidence.words()
+    assert [names[code] for code in codes] == ["free", "voucher", "zzqx", None]
     assert evidence.known.tolist() == [True, True, False, False]
     assert (evidence.nats[:2, 0] > evidence.nats[:2, 1]).all()
 
@@ -179,9 +178,11 @@ def test_a_sparse_matrix_is_weighed_as_words_are():
 
 
 def test_importance_follows_the_weights():
-    term, tally, setting, _ = counted(*corpus(60, 3, topical=0.5))
+    term, tally, context, _ = counted(*corpus(60, 3, topical=0.5))
     none, slight, full = (
-        next(term.profiles(tally, setting._replace(weights=scale * setting.weights), 5)).importance
+        next(
+            term.profiles(tally, context._replace(weights=scale * context.weights), WordChoice(5))
+        ).importance
         for scale in (0, 0.001, 1)
     )
     assert none == pytest.approx(0, abs=1e-9)

@@ -1,0 +1,75 @@
+"""A model's answers for whatever the user hands over: one table, a stream of them, or Dask partitions."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from deciban.columns.batch import Batch
+from deciban.columns.intake import as_batch, as_batches, is_stream, library_of
+from deciban.model.decisions import UNSURE, decide, priors_for
+from deciban.model.examples import read_examples
+from deciban.model.model import Model
+from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.errors import DecibanError
+from deciban.scorecard.softmax import Scale
+
+
+def batch_for(model: Model, X: Any) -> Batch:
+    if isinstance(X, list) and not X:
+        return Batch((), {}, 0, True)
+    is_series = type(X) is not np.ndarray and library_of(X) == "pandas" and X.ndim == 1
+    if is_series and len(used := model.schema.used) > 1 and set(used) <= set(X.index):
+        X = [X.to_dict()]  # One row, not a column of documents.
+    return model.prepared(as_batch(X, model.schema.takes_documents))
+
+
+def with_declared(model: Model, by_class: Floats, absent: float) -> Floats:
+    """(rows, classes), with a column of `absent` for each class that is declared but has no rows."""
+    if not model.declared.values:
+        return by_class
+    wide = np.full((len(by_class), len(model.all_classes)), absent)
+    wide[:, model.all_classes.places(model.classes.values)] = by_class
+    return wide
+
+
+def scores(model: Model, X: Any, scale: Scale, priors: Any) -> Floats:
+    if type(X) is not np.ndarray and type(X) is not list:
+        score = partial(scores, model, scale=scale, priors=priors)
+        if library_of(X) == "dask":
+            from deciban.distributed.scoring import score_partitions
+
+            return score_partitions(X, score, len(model.all_classes))
+        if is_stream(X):
+            return np.concatenate([np.empty((0, len(model.all_classes))), *map(score, as_batches(X))])
+    found = model.scorecard.scores(batch_for(model, X), scale, priors_for(model, priors))
+    return with_declared(model, found, 0.0 if scale == "probability" else -np.inf)
+
+
+def likeliest(model: Model, X: Any, priors: Any) -> Array:
+    best: Any = scores(model, X, "probability", priors).argmax(axis=1)
+    labels = model.all_classes.array
+    return (
+        labels.take(best) if isinstance(best, np.ndarray) else best.map_blocks(labels.take, meta=labels[:0])
+    )
+
+
+def decisions(model: Model, X: Any, *rules: Any) -> tuple[Ints, Floats]:
+    """`rules` are the rest of `decide`'s arguments."""
+
+    def answer(part: Any) -> tuple[Ints, Floats]:
+        return decide(model, batch_for(model, part), *rules)
+
+    answers = list(map(answer, as_batches(X) if is_stream(X) else [X])) or [answer([])]
+    choices, probabilities = map(np.concatenate, zip(*answers, strict=True))
+    indices = np.append(model.all_classes.places(model.classes.values), UNSURE)
+    return indices[choices], with_declared(model, probabilities, 0.0)
+
+
+def accuracy(model: Model, X: Any, y: Any, sample_weight: Any) -> float:
+    examples = read_examples(as_batch(X, model.schema.takes_documents), y, sample_weight)
+    if not len(examples.codes):
+        raise DecibanError("there is no labelled row to score")
+    truth = model.all_classes.places(examples.labels)[examples.codes]
+    chosen = scores(model, examples.batch, "probability", None).argmax(axis=1)
+    return float(np.average(chosen == truth, weights=examples.counts))

@@ -1,0 +1,75 @@
+"""The three recipes: the textbook's, the one that is fitted to the data, and the one for mail."""
+
+from dataclasses import replace
+
+from deciban.model.model import Model
+from deciban.model.recipe import Recipe
+from deciban.model.stream import ExampleStream
+from deciban.tuning.mail_weights import with_mail_weights
+
+
+def _count(empty: Model, stream: ExampleStream) -> Model:
+    return stream.counted_by(empty, strict=True)
+
+
+def _add(model: Model, stream: ExampleStream) -> Model:
+    return model.plus(stream.counted_by(model)).pruned()
+
+
+def _subtract(model: Model, stream: ExampleStream) -> Model:
+    return model.minus(stream.counted_by(model))
+
+
+def _fit(empty: Model, stream: ExampleStream) -> Model:
+    from deciban.tuning.fitting import fit
+
+    return fit(empty, stream)
+
+
+def _grow(model: Model, stream: ExampleStream) -> Model:
+    from deciban.tuning.fitting import grow
+
+    return grow(model, stream)
+
+
+def _add_mail(model: Model, stream: ExampleStream) -> Model:
+    return with_mail_weights(_add(model, stream))
+
+
+def _subtract_mail(model: Model, stream: ExampleStream) -> Model:
+    return with_mail_weights(_subtract(model, stream))
+
+
+_FAMILIES = {"category": "categorical", "date": "date", "identifier": "ignore"}
+TEXTBOOK = Recipe(
+    name="textbook",
+    estimator="NaiveBayes",
+    families=_FAMILIES
+    | {"number": "gaussian", "boolean": "bernoulli", "hour": "categorical"}
+    | dict.fromkeys(("text", "counts", "measurements"), "multinomial"),
+    terms={"text": "multinomial"},
+    bag_family=None,
+    group_term="joint",
+    default_weight=1.0,
+    piece_values=None,
+    fit=_count,
+    learn=_add,
+    forget=_subtract,
+)
+FITTED = Recipe(
+    name="fitted",
+    estimator="AutoBayes",
+    families=_FAMILIES
+    | {"boolean": "categorical", "text": "text", "counts": "text"}
+    | dict.fromkeys(("number", "hour", "measurements"), "kernel"),
+    terms={"kernel": "number", "categorical": "category"},
+    bag_family="text",
+    group_term=None,
+    default_weight=0.0,
+    piece_values=5_000_000,
+    fit=_fit,
+    learn=_grow,
+    forget=_subtract,
+)
+MAIL = replace(FITTED, name="mail", fit=_add_mail, learn=_add_mail, forget=_subtract_mail)
+RECIPES = {recipe.name: recipe for recipe in (TEXTBOOK, FITTED, MAIL)}
