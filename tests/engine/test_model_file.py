@@ -18,6 +18,7 @@ from support import TAB, TAB_LABELS, Exponential, mixed
 from deciban import AutoBayes, DecibanError, NaiveBayes, load
 from deciban.model import container
 
+FORMATS = Path(__file__).with_name("formats")
 
 
 @pytest.fixture
