@@ -71,6 +71,74 @@ def test_corrected_output_goes_straight_back():
     assert counts() == {"A": 2, "B": 2}
 
 
+def scored(options="", labels=("A", "B"), output="out.csv"):
+    """A model, and its answers for a row of each class that has the right label already."""
+    train(TAB.replace("A", labels[0]).replace("B", labels[1]))
+    write("new.csv", f"size,colour,y\n1,red,{labels[0]}\n6,blue,{labels[1]}\n")
+    assert run(f"predict model.deciban new.csv -o {output} {options}").code == 0
+
+
+def edit(column, value, separator=","):
+    """Change a cell of the first row, and save as a spreadsheet might."""
+    rows = [line.split(",") for line in Path("out.csv").read_text().splitlines()]
+    rows[1][rows[0].index(column)] = rows[2][rows[0].index(column)] if value is None else value
+    text = "".join(separator.join(row) + "\n" for row in rows)
+    write("out.csv", text.replace(".", ",") if separator == ";" else text)
+
+
+@pytest.mark.parametrize(
+    ("options", "labels", "correction", "separator"),
+    [
+        ("", "AB", "B", ","),
+        ("", "AB", " b", ";"),
+        ("", "AB", "C", ","),
+        ("--top 2", "AB", "B", ","),
+        ("--fill", "AB", "B", ","),
+        ("", "01", "1.0", ","),
+        ("", "+-", None, ","),
+        ("", ("true", "false"), "FALSE", ","),
+    ],
+)
+def test_a_correction_beside_the_old_label_is_not_passed_over(options, labels, correction, separator):
+    scored(options, labels)
+    assert run("learn model.deciban out.csv").err == run("forget model.deciban out.csv").err == ""
+    edit("prediction", correction, separator)
+    before = counts()
+    for command in ("learn", "forget"):
+        assert run(f"{command} model.deciban out.csv").refused("line 2: 'prediction' was corrected")
+    assert counts() == before
+    assert run("learn model.deciban out.csv --target prediction").code == 0
+    first = next(label for label in before if str(label).lower() == labels[0].lower())
+    assert (counts()[first], sum(counts().values())) == (3, 7)
+
+
+def test_a_correction_in_a_workbook_is_not_passed_over():
+    scored(output="out.xlsx")
+    book = openpyxl.load_workbook("out.xlsx")
+    book.active["D2"] = "B"
+    book.save("out.xlsx")
+    assert run("learn model.deciban out.xlsx").refused("'prediction' was corrected")
+    assert run("learn model.deciban out.xlsx --target y").code == 0
+
+
+def test_the_model_s_own_mistakes_leave_the_labels_in_charge():
+    scored()
+    edit("y", "B")
+    ran = run("learn model.deciban -", stdin=Path("out.csv").read_text())
+    assert "differs from 'prediction' in 1 row" in ran.err
+    assert counts() == {"A": 3, "B": 4}
+    ran = run("learn model.deciban -", stdin="size,y,prediction\n1,A,B\n1,A,\n1,,B\n")
+    assert "differs from 'prediction' in 2 rows" in ran.err
+
+
+def test_a_prediction_column_without_labels_in_it_is_no_obstacle():
+    train(TAB)
+    for cell in ("null", '["A"]', '{"a": 1}'):
+        write("new.jsonl", f'{{"size": 1, "y": "A", "prediction": {cell}, "probability": {cell}}}\n')
+        assert run("learn model.deciban new.jsonl").code == 0
+    assert counts() == {"A": 6, "B": 2}
+
+
 def test_another_label_column_leaves_the_models_own_name():
     train(TAB)
     assert run("learn model.deciban - -t verdict", stdin="size,y,verdict\n1,A,B\n").code == 0

@@ -58,16 +58,19 @@ def add_row_arguments(parser: argparse.ArgumentParser) -> None:
 
 def change_rows(args: argparse.Namespace, method: str, done: str) -> None:
     """Call the estimator's `method` on the rows, and say what was `done`."""
+    from deciban.cli.corrections import check_corrections
     from deciban.cli.output.answers import is_answer
 
     with updating(args.model) as model:
-        before = model.class_count_.sum()
+        before, known_classes = model.class_count_.sum(), model.classes_.tolist()
         stream = open_data(args.data, args, model, target=args.target, weight=args.weight)
         target, weight = stream.target, stream.weight
         with showing_progress(stream, "reading"):
             stream.run(lambda rows: getattr(model, method)(rows, target, sample_weight=weight))
         if not stream.n_rows:
             raise DecibanError("the data has no rows; the model is as it was")
+        if not (args.target or args.label):
+            check_corrections(stream.alignment, target, known_classes)
         if model.skipped_ == stream.n_rows:
             raise DecibanError(f"{target!r} is blank in every row; give another --target, or --label")
     classes = set(map(str, model.classes_))
