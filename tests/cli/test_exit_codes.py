@@ -78,7 +78,7 @@ def test_a_save_that_fails_is_a_failure(line, monkeypatch):
 
 def test_an_interruption_after_the_save_says_that_it_was_saved(monkeypatch):
     train(TAB)
-    monkeypatch.setattr("deciban.cli.updating.holding", lambda *_: signal.raise_signal(signal.SIGTERM))
+    monkeypatch.setattr("deciban.cli.updating.describe_size", lambda *_: signal.raise_signal(signal.SIGTERM))
     ran = run("learn model.deciban train.csv")
     assert (ran.code, "model.deciban was saved" in ran.err) == (0, True)
 

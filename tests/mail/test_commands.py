@@ -11,7 +11,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from deciban import NaiveBayes
-from deciban.mail.evaluation import HeldOut, hold_out
+from deciban.mail.evaluation import HeldOutScores, hold_out
 from deciban.mail.spam_filter import SpamFilter
 from deciban.mail.verdicts import Cutoffs
 
@@ -173,7 +173,7 @@ def test_evaluate_holds_out_what_the_model_has_learned_and_changes_nothing(mail,
 
 def test_errors_are_counted_as_verdicts_are_given():
     rng, cutoffs = np.random.default_rng(0), Cutoffs(5, -2)
-    held_out = HeldOut(rng.integers(-5, 9, 99).astype(float), rng.integers(-9, 7, 70).astype(float))
+    held_out = HeldOutScores(rng.integers(-5, 9, 99).astype(float), rng.integers(-9, 7, 70).astype(float))
     spam, ham = (list(map(cutoffs.verdict, decibans)) for decibans in held_out)
     assert held_out.errors(cutoffs) == (
         ham.count("spam"),
@@ -181,7 +181,7 @@ def test_errors_are_counted_as_verdicts_are_given():
         spam.count("ham"),
         spam.count("unsure"),
     )
-    assert held_out.misranked() == pytest.approx(
+    assert held_out.one_minus_auc() == pytest.approx(
         1 - roc_auc_score([1] * 99 + [0] * 70, np.concatenate(held_out))
     )
 

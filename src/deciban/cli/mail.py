@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+from deciban.cli.main import Parser
 from deciban.mail.verdicts import HAM_CUTOFF, SPAM_CUTOFF
 from deciban.runtime.errors import DecibanError
 
@@ -66,12 +67,9 @@ def _add_model(parser: argparse.ArgumentParser, default: Any) -> None:
     parser.add_argument("-m", "--model", default=default, metavar="M", help=text)
 
 
-class _ActionParser(argparse.ArgumentParser):
-    def error(self, message: str) -> Any:
-        raise DecibanError(f"{message}; see {self.prog} --help")
-
+class _ActionParser(Parser):
     def parse_known_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:  # type: ignore[override]
-        """A slip in a delivery recipe must not hold up mail, so `filter` gets to run in spite of one."""
+        """A mistyped option must not hold up the delivery of mail, so `filter` runs in spite of one."""
         try:
             parsed, unknown = super().parse_known_args(args, namespace)
             if "paths" in parsed:  # Options may stand between them.

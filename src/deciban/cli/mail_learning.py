@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from deciban.cli.saving import save_model
-from deciban.mail.learning import Lessons, Outcome, update
+from deciban.mail.learning import MailUpdate, PathsByLabel, update
 from deciban.mail.location import model_path
 from deciban.mail.spam_filter import SpamFilter
 from deciban.mail.verdicts import HAM, HAM_CUTOFF, LABELS, LEAST_MESSAGES, SPAM, SPAM_CUTOFF, Cutoffs
@@ -17,28 +17,28 @@ _SPAM_CUTOFFS = (0.5, 0.9, 0.99, 0.999, 0.9999)
 
 
 def run_learn(args: argparse.Namespace) -> None:
-    if not (lessons := _lessons(args)):
+    if not (sources := _paths_by_label(args)):
         raise DecibanError("give the mail to learn with --spam or --ham; see deciban mail learn --help")
     path = model_path(args.model)
-    spam_filter, changes = _update(path, lessons)
+    spam_filter, changes = _update(path, sources)
     done = [" and ".join(f"{changes[None, label]:,} {label}" for label in LABELS)]
     moves = ((changes[HAM, SPAM], SPAM), (changes[SPAM, HAM], HAM))
     done += [f"moved {count:,} to {label}" for count, label in moves if count]
     if known := changes[SPAM, SPAM] + changes[HAM, HAM]:
         done.append(f"knew {known:,} already")
-    print(f"Learned {'; '.join(done)}. {_holding(path, spam_filter)}")
+    print(f"Learned {'; '.join(done)}. {_contents(path, spam_filter)}")
 
 
 def run_forget(args: argparse.Namespace) -> None:
-    paths = [*args.paths, *(path for given in _lessons(args).values() for path in given)]
+    paths = [*args.paths, *(path for given in _paths_by_label(args).values() for path in given)]
     path = model_path(args.model)
     spam_filter, changes = _update(path, {None: paths or [None]})
     done = " and ".join(f"{changes[label, None]:,} {label}" for label in LABELS)
     unknown = f"; didn't know {changes[None, None]:,}" if changes[None, None] else ""
-    print(f"Forgot {done}{unknown}. {_holding(path, spam_filter)}")
+    print(f"Forgot {done}{unknown}. {_contents(path, spam_filter)}")
 
 
-def _lessons(args: argparse.Namespace) -> Lessons:
+def _paths_by_label(args: argparse.Namespace) -> PathsByLabel:
     """Ham comes last, so that a message that is given as both ends up as ham."""
     given = {label: [path for paths in vars(args)[label] for path in paths or [None]] for label in LABELS}
     if sum(path in (None, "-") for paths in given.values() for path in paths) > 1:
@@ -46,12 +46,12 @@ def _lessons(args: argparse.Namespace) -> Lessons:
     return {label: paths for label, paths in given.items() if paths}
 
 
-def _update(path: Path, lessons: Lessons) -> Outcome:
+def _update(path: Path, sources: PathsByLabel) -> MailUpdate:
     with progress() as show:
-        return update(path, lessons, lambda done: show(f"{done:,} messages read"), save_model)
+        return update(path, sources, lambda done: show(f"{done:,} messages read"), save_model)
 
 
-def _holding(path: Path, spam_filter: SpamFilter) -> str:
+def _contents(path: Path, spam_filter: SpamFilter) -> str:
     counts = spam_filter.counts
     wait = "" if spam_filter.ready else f" Verdicts are unsure until it has {LEAST_MESSAGES} of each."
     return f"{printable(path)} holds {counts[SPAM]:,} spam and {counts[HAM]:,} ham.{wait}"
@@ -78,10 +78,10 @@ def run_evaluate(args: argparse.Namespace) -> None:
 
     Cutoffs.at(args.spam_cutoff, args.ham_cutoff)
     path = model_path(args.model)
-    held_out = hold_out(SpamFilter.load(path) if path.exists() else None, _lessons(args))
+    held_out = hold_out(SpamFilter.load(path) if path.exists() else None, _paths_by_label(args))
     judge = printable(path) if path.exists() else f"a model of the rest (there is none at {printable(path)})"
     print(f"{len(held_out.spam):,} spam and {len(held_out.ham):,} ham, each held out from {judge}.")
-    print(f"1-AUC is {held_out.misranked():.3%}. Ham is a P(spam) below {args.ham_cutoff:g}.\n")
+    print(f"1-AUC is {held_out.one_minus_auc():.3%}. Ham is a P(spam) below {args.ham_cutoff:g}.\n")
     print(f"{'spam cut-off':14}{'ham lost':>16}{'ham unsure':>16}{'spam missed':>16}{'spam unsure':>16}")
     totals = len(held_out.ham), len(held_out.ham), len(held_out.spam), len(held_out.spam)
     for cutoff in sorted({args.spam_cutoff, *(usual for usual in _SPAM_CUTOFFS if usual >= args.ham_cutoff)}):

@@ -20,7 +20,7 @@ _EXITS = {SPAM: 0, HAM: 1, UNSURE: 2}  # As bogofilter's.
 _TRY_AGAIN = 75  # EX_TEMPFAIL: the mail stays in the queue.
 
 
-class _Judge:
+class _Classifier:
     def __init__(self, args: argparse.Namespace) -> None:
         from deciban.mail.spam_filter import SpamFilter
 
@@ -40,12 +40,12 @@ def run_classify(args: argparse.Namespace) -> int:
     from deciban.mail.batches import parsed_batches
     from deciban.mail.rows import read_row
 
-    judge, code = _Judge(args), 0
-    judge.warn_if_unready()
+    classifier, code = _Classifier(args), 0
+    classifier.warn_if_unready()
     keyed = (((message.source, message.alone), message.raw) for message in _messages(args))
     for batch in parsed_batches(keyed, read_row):
         keys, rows = zip(*batch, strict=True)
-        (sources, alone), judgements = zip(*keys, strict=True), judge(rows)
+        (sources, alone), judgements = zip(*keys, strict=True), classifier(rows)
         print("\n".join(map(_line, judgements, sources)))
         if alone[0] and len(args.paths) < 2:
             code = _EXITS[judgements[0].verdict]
@@ -68,7 +68,7 @@ def _line(judgement: Judgement, source: str) -> str:
 def run_filter(args: argparse.Namespace) -> int:
     from deciban.mail.stamp import copy_stamped
 
-    complaints = []
+    problems = []
 
     def header_value(raw: bytes) -> str | None:
         try:
@@ -76,10 +76,10 @@ def run_filter(args: argparse.Namespace) -> int:
                 raise args.usage_error
             from deciban.mail.rows import read_row
 
-            (judgement,) = _Judge(args)([read_row(raw)])
+            (judgement,) = _Classifier(args)([read_row(raw)])
         except Exception as error:  # Whatever it is, the mail goes through.
             cause = error if isinstance(error, DecibanError | OSError) else repr(error)
-            complaints.append(f"warning: the message was passed on without a verdict: {cause}")
+            problems.append(f"warning: the message was passed on without a verdict: {cause}")
             return None
         return f"{judgement.verdict}; p={judgement.probability:.6f}; decibans={judgement.decibans:.2f}"
 
@@ -89,11 +89,11 @@ def run_filter(args: argparse.Namespace) -> int:
         with open(sys.stdout.fileno(), "wb", closefd=False) as sink:
             copy_stamped(source, sink, header_value)
     except (OSError, AttributeError) as error:  # With its descriptor closed, sys.stdout is None.
-        complaints.append(f"error: the message wasn't passed on: {error}")
+        problems.append(f"error: the message wasn't passed on: {error}")
         code = _TRY_AGAIN
     with suppress(OSError, AttributeError):
-        for complaint in complaints:
-            say(complaint)
+        for problem in problems:
+            say(problem)
     if code:
         raise SystemExit(code)  # Nothing more may touch the output.
     return 0
@@ -105,11 +105,11 @@ def run_explain(args: argparse.Namespace) -> None:
 
     if args.top < 0:
         raise DecibanError(f"--top must be 0 or more, not {args.top}")
-    judge = _Judge(args)
-    judge.warn_if_unready()
+    classifier = _Classifier(args)
+    classifier.warn_if_unready()
     for message in _messages(args):
         row = read_row(message.raw)
-        (judgement,), found = judge([row]), clues(judge.spam_filter, row)
+        (judgement,), found = classifier([row]), clues(classifier.spam_filter, row)
         print(_line(judgement, message.source))
         for clue in found[: args.top]:
             print(f"{clue.decibans:+8.2f}  {printable(clue.token)}")

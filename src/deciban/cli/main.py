@@ -44,12 +44,7 @@ class UsageError(DecibanError):
     """The command line itself is wrong."""
 
 
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, *args: Any, **options: Any) -> None:
-        options.setdefault("formatter_class", argparse.RawDescriptionHelpFormatter)
-        options.setdefault("allow_abbrev", False)
-        super().__init__(*args, **options)
-
+class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see {self.prog} --help")
 
@@ -59,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if name == "help":
         name, arguments = (arguments[0], [*arguments[1:], "--help"]) if arguments else ("--help", [])
     command = None
-    if argv is None:  # The process is ours. Its libraries' objects needn't be searched for garbage.
+    if argv is None:  # Run as a command. Garbage collection would only slow imports and the exit.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -109,7 +104,12 @@ def say(line: str) -> None:
 
 
 def _parse(name: str, command: Any, arguments: list[str]) -> argparse.Namespace:
-    parser = _Parser(prog=f"deciban {name}", description=command.__doc__)
+    parser = Parser(
+        prog=f"deciban {name}",
+        description=command.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
     command.add_arguments(parser)
     # Options may stand between file names, except beside `mail`'s actions, where argparse can't have that.
     return parser.parse_args(arguments) if name == "mail" else parser.parse_intermixed_args(arguments)

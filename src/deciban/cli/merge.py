@@ -10,18 +10,15 @@ from pathlib import Path
 from deciban.cli.data import check_output
 from deciban.cli.main import UsageError
 from deciban.cli.saving import save_model
-from deciban.cli.updating import holding, new_model_at
+from deciban.cli.updating import describe_size, new_model_at
 from deciban.runtime.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("models", nargs="+", metavar="MODEL")
-    parser.add_argument(
-        "-o", "--output", default="model.deciban", metavar="MODEL", help="default: %(default)s"
-    )
-    parser.add_argument(
-        "-f", "--force", action="store_true", help="replace it, even if it is one of the inputs"
-    )
+    add = parser.add_argument
+    add("models", nargs="+", metavar="MODEL")
+    add("-o", "--output", default="model.deciban", metavar="MODEL", help="default: %(default)s")
+    add("-f", "--force", action="store_true", help="replace it, even if it is one of the inputs")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -33,4 +30,4 @@ def run(args: argparse.Namespace) -> None:
     with new_model_at(args.output, args.force):
         merged = reduce(lambda total, model: total.merge(model), map(load, args.models))
         save_model(merged, args.output)
-    print(printable(holding(args.output, merged)))
+    print(printable(describe_size(args.output, merged)))

@@ -7,16 +7,15 @@ import argparse
 
 from deciban.cli.labels import read_renames
 from deciban.cli.main import UsageError
-from deciban.cli.updating import holding, updating
+from deciban.cli.updating import describe_size, updating
 from deciban.runtime.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("renames", nargs="*", metavar="OLD=NEW")
-    parser.add_argument(
-        "--drop", action="append", default=[], metavar="LABEL", help="forget a class and its rows"
-    )
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add("renames", nargs="*", metavar="OLD=NEW")
+    add("--drop", action="append", default=[], metavar="LABEL", help="forget a class and its rows")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -24,4 +23,4 @@ def run(args: argparse.Namespace) -> None:
         raise UsageError("say what to change, with OLD=NEW or --drop LABEL")
     with updating(args.model) as model:
         model.relabel(read_renames(args.renames, model.classes_.tolist()) | dict.fromkeys(args.drop))
-    print(printable(holding(args.model, model)))
+    print(printable(describe_size(args.model, model)))

@@ -45,12 +45,8 @@ def add_row_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_model_and_data(parser)
     labels = parser.add_mutually_exclusive_group().add_argument
-    labels(
-        "-t",
-        "--target",
-        metavar="COL",
-        help="the column of labels; default: the model's own, or else prediction",
-    )
+    text = "the column of labels; default: the model's own, or else prediction"
+    labels("-t", "--target", metavar="COL", help=text)
     labels("--label", metavar="LABEL", help="the label of all these rows")
     add("--weight", metavar="COL", help="the column of row counts; default: the model's own")
     add_reading_options(parser)
@@ -80,9 +76,9 @@ def change_rows(args: argparse.Namespace, method: str, done: str) -> None:
     ]:
         warn(f"the model has no column {listed(new)}, which was left out; train again to use it")
     rows = counted(round(abs(model.class_count_.sum() - before), 6), "row")
-    print(printable(f"{done} {rows}. {holding(args.model, model)}"))
+    print(printable(f"{done} {rows}. {describe_size(args.model, model)}"))
 
 
-def holding(path: str, model: Any) -> str:
+def describe_size(path: str, model: Any) -> str:
     rows, classes = counted(model.class_count_.sum(), "row"), counted(len(model.classes_), "class")
     return f"{path} now holds {rows} in {classes}."

@@ -1,11 +1,10 @@
 """How a filter does on mail that it hasn't learned."""
 
-from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from deciban.mail.learning import labelled_rows, taught
+from deciban.mail.learning import PathsByLabel, labelled_rows, learned
 from deciban.mail.rows import Row
 from deciban.mail.spam_filter import SpamFilter
 from deciban.mail.verdicts import HAM, LEAST_MESSAGES, SPAM, Cutoffs
@@ -15,39 +14,39 @@ from deciban.runtime.errors import DecibanError
 FOLDS = 10
 
 
-class Errors(NamedTuple):
+class ErrorCounts(NamedTuple):
     ham_lost: int
     ham_unsure: int
     spam_missed: int
     spam_unsure: int
 
 
-class HeldOut(NamedTuple):
+class HeldOutScores(NamedTuple):
     """The decibans of each message, from a filter that hadn't learned it."""
 
     spam: Floats
     ham: Floats
 
-    def errors(self, cutoffs: Cutoffs) -> Errors:
+    def errors(self, cutoffs: Cutoffs) -> ErrorCounts:
         def count(decibans: Floats, low: float, high: float) -> int:
             return int(((low <= decibans) & (decibans < high)).sum())
 
         unsure = cutoffs.ham, cutoffs.spam
-        return Errors(
+        return ErrorCounts(
             count(self.ham, cutoffs.spam, np.inf),
             count(self.ham, *unsure),
             count(self.spam, -np.inf, cutoffs.ham),
             count(self.spam, *unsure),
         )
 
-    def misranked(self) -> float:
+    def one_minus_auc(self) -> float:
         """The share of pairs of a ham and a spam in which the ham scores higher: 1 - AUC."""
         spam = np.sort(self.spam)
         below = spam.searchsorted(self.ham, "left") + spam.searchsorted(self.ham, "right")
         return float(below.mean() / 2 / len(spam))
 
 
-def hold_out(spam_filter: SpamFilter | None, paths: Mapping[str | None, Sequence[str | None]]) -> HeldOut:
+def hold_out(spam_filter: SpamFilter | None, paths: PathsByLabel) -> HeldOutScores:
     """What the filter has learned is forgotten, a fold at a time and only in memory, before it is scored.
 
     With no filter, one is made from these messages first.
@@ -56,14 +55,15 @@ def hold_out(spam_filter: SpamFilter | None, paths: Mapping[str | None, Sequence
     messages = {identity: (label, row) for label, batch in batches for identity, row in batch}
     if {label for label, _ in messages.values()} != {SPAM, HAM}:
         raise DecibanError("evaluating needs some spam and some ham; give both --spam and --ham")
-    spam_filter = spam_filter or taught(SpamFilter.empty(), batches).spam_filter
+    spam_filter = spam_filter or learned(SpamFilter.empty(), batches).spam_filter
     if not spam_filter.ready:
         raise DecibanError(f"evaluating needs a model of at least {LEAST_MESSAGES} spam and as many ham")
 
     new: dict[int, Row] = {}
     folds: list[dict[int, Row]] = [{} for _ in range(FOLDS)]
-    in_turn = sorted(messages, key=lambda identity: (spam_filter.label_of(identity) or "", identity))
-    for turn, identity in enumerate(in_turn):
+    # Dealt out in order of label, so that each fold has its share of both.
+    by_label = sorted(messages, key=lambda identity: (spam_filter.label_of(identity) or "", identity))
+    for turn, identity in enumerate(by_label):
         fold = folds[turn % FOLDS] if spam_filter.label_of(identity) else new
         fold[identity] = messages[identity][1]
 
@@ -72,4 +72,4 @@ def hold_out(spam_filter: SpamFilter | None, paths: Mapping[str | None, Sequence
         decibans = spam_filter.with_messages(fold, None).decibans(list(fold.values()))
         for identity, value in zip(fold, decibans.tolist(), strict=True):
             scores[messages[identity][0]].append(value)
-    return HeldOut(np.array(scores[SPAM]), np.array(scores[HAM]))
+    return HeldOutScores(np.array(scores[SPAM]), np.array(scores[HAM]))

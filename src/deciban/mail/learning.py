@@ -14,43 +14,44 @@ from deciban.runtime.files import locked
 from deciban.sources.mail.boxes import read_messages
 
 # The paths to read for each label. The label None forgets, and the path None is standard input.
-Lessons: TypeAlias = Mapping[str | None, Sequence[str | None]]
+PathsByLabel: TypeAlias = Mapping[str | None, Sequence[str | None]]
 LabelledRows: TypeAlias = tuple[str | None, list[tuple[int, Row]]]
 
 
-# Adding a batch to the model costs as much as counting a thousand messages. The first loads the kernels.
+# Adding a batch to the model costs as much as counting a thousand messages. The first is small, to load
+# the kernels while the rest are parsed.
 _FIRST_BATCH, _BATCH = 32, 8192
 
 
-class Outcome(NamedTuple):
+class MailUpdate(NamedTuple):
     spam_filter: SpamFilter
     changes: Counter[tuple[str | None, str | None]]  # How many messages went from each label to each other.
 
 
 def update(
     path: Path,
-    lessons: Lessons,
+    sources: PathsByLabel,
     report: Callable[[int], object] = lambda done: None,
     save: Callable[[SpamFilter, Path], None] = SpamFilter.save,
-) -> Outcome:
-    """All of the lessons are saved, or none. `report` is told now and then how many messages are done."""
-    batches = labelled_rows(lessons)
-    batches = chain(list(islice(batches, 1)), batches)  # Others needn't wait while one message is read.
-    if None in lessons:
+) -> MailUpdate:
+    """All of the changes are saved, or none. `report` is told now and then how many messages are done."""
+    batches = labelled_rows(sources)
+    batches = chain(list(islice(batches, 1)), batches)  # Read the first before taking the lock.
+    if None in sources:
         SpamFilter.load(path, mapped=True)  # A mistyped path should leave nothing behind.
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(path):
         before = SpamFilter.load(path) if path.exists() else SpamFilter.empty()
-        outcome = taught(before, batches, report)
+        outcome = learned(before, batches, report)
         if outcome.spam_filter is not before or not path.exists():
             save(outcome.spam_filter, path)
     return outcome
 
 
-def labelled_rows(lessons: Lessons) -> Iterator[LabelledRows]:
+def labelled_rows(sources: PathsByLabel) -> Iterator[LabelledRows]:
     messages = (
         (label, message.raw)
-        for label, paths in lessons.items()
+        for label, paths in sources.items()
         for path in paths
         for message in read_messages(path)
     )
@@ -61,11 +62,11 @@ def labelled_rows(lessons: Lessons) -> Iterator[LabelledRows]:
             size = _BATCH
 
 
-def taught(
+def learned(
     spam_filter: SpamFilter,
     batches: Iterable[LabelledRows],
     report: Callable[[int], object] = lambda done: None,
-) -> Outcome:
+) -> MailUpdate:
     changes: Counter[tuple[str | None, str | None]] = Counter()
     for label, messages in batches:
         changed: dict[int, Row] = {}
@@ -77,4 +78,4 @@ def taught(
         if changed:
             spam_filter = spam_filter.with_messages(changed, label)
         report(changes.total())
-    return Outcome(spam_filter, changes)
+    return MailUpdate(spam_filter, changes)

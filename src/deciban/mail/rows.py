@@ -8,7 +8,7 @@ from deciban.sources.mail.mime import Content, read_content
 
 # Only these headers are read. A list of those to leave out could never name every filter's verdict, or all
 # that mail programs note in a message. Early text counts for more, so the most telling come first.
-_OWN = (
+_HEADERS = (
     "subject", "from", "reply-to", "to", "cc", "date", "message-id", "x-mailer", "user-agent",
     "content-type", "content-transfer-encoding", "content-disposition", "part", "return-path",
     "sender", "organization", "list-id", "list-unsubscribe", "precedence", "auto-submitted", "in-reply-to",
@@ -16,10 +16,10 @@ _OWN = (
     "content-language",
 )  # fmt: skip
 _ROUTE = ("authentication-results", "received-spf", "dkim-signature", "x-originating-ip", "received")
-_WANTED = frozenset(name.encode() for name in _OWN + _ROUTE if name != "part")
+_WANTED = frozenset(name.encode() for name in _HEADERS + _ROUTE if name != "part")
 
 # In bytes of UTF-8. One message is tokenised without compiling, so its time follows these.
-# Text of 3,000 ranked worse than this, and text of 20,000 no better.
+# A limit of 3,000 on text gave a worse AUC, and one of 20,000 no better.
 MOST_TEXT, MOST_HEADERS, MOST_ROUTE = 6000, 3000, 2000
 MOST_LINE, MOST_LINKS, MOST_LINK = 300, 1000, 60  # In characters.
 
@@ -41,7 +41,7 @@ _TRIMS: dict[str, Callable[[str], str]] = {
 
 
 class Row(NamedTuple):
-    """The route stands apart because it is long, and much the same in all of one user's mail."""
+    """The delivery headers (`route`) are a column of their own: long, and alike in all of a user's mail."""
 
     headers: str  # Lines of "field:text", as is the route.
     route: str
@@ -72,14 +72,14 @@ def read_identified(raw: bytes) -> tuple[int, Row]:
 def _row_of(content: Content) -> Row:
     kinds = " ".join(dict.fromkeys([f"{kind} {name}" for kind, name in content.parts]))
     fields = content.headers | {"part": [kinds]}
-    headers, route = _lines(fields, _OWN), _lines(fields, _ROUTE)
+    headers, route = _lines(fields, _HEADERS), _lines(fields, _ROUTE)
     subject = "".join([line.removeprefix("subject:") for line in headers[:1] if line.startswith("subject:")])
     links = " ".join(dict.fromkeys([link[:MOST_LINK].partition("?")[0] for link in content.links]))
     # Each part gets its share, so that a long plain one can't hide the HTML that the reader will see.
     share = MOST_TEXT // max(len(content.texts), 1)
-    texts = [_cut(text if len(text) <= share else _squeezed(text, share), share) for text in content.texts]
+    texts = [_cut(text if len(text) <= share else _collapsed(text, share), share) for text in content.texts]
     if links:
-        headers.append(f"link:{_squeezed(links, MOST_LINKS)}")
+        headers.append(f"link:{_collapsed(links, MOST_LINKS)}")
     return Row(
         _cut("\n".join(headers), MOST_HEADERS),
         _cut("\n".join(route), MOST_ROUTE),
@@ -98,8 +98,8 @@ def _lines(fields: dict[str, list[str]], names: tuple[str, ...]) -> list[str]:
     return lines
 
 
-def _squeezed(text: str, most: int) -> str:
-    """The start of it, with one space for each gap."""
+def _collapsed(text: str, most: int) -> str:
+    """The first `most` characters, once each run of white space is one space."""
     return " ".join(text.split(None, most // 2))[:most]
 
 

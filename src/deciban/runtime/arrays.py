@@ -35,7 +35,7 @@ def sorting_order(values: Array) -> Ints:
 
 
 def aligned_zeros(*shape: int) -> Floats:
-    """Starting on a cache line, so that a kernel's vectors don't straddle two."""
+    """Zeros that start at a multiple of 64 bytes, which vector instructions read fastest."""
     size = prod(shape)
     room = np.zeros(size + 7)
     start = -room.__array_interface__["data"][0] % 64 // 8

@@ -7,11 +7,40 @@ from types import ModuleType
 
 
 class DecibanError(ValueError):
-    """Bad input. The message is one line that names the cause and the remedy."""
+    """Raised for input that can't be used. It is a `ValueError`.
+
+    Parameters
+    ----------
+    message : str
+        One line that names the cause and the remedy.
+
+    Examples
+    --------
+    >>> import deciban
+    >>> try:
+    ...     deciban.set_threads(0)
+    ... except deciban.DecibanError as error:
+    ...     print(error)
+    the number of threads must be from 1 to 256, not 0
+    """
 
 
 class DecibanWarning(UserWarning):
-    """Input that was used, but not wholly as given."""
+    """Given for input that was used, but not wholly as it stood. It is a `UserWarning`.
+
+    Parameters
+    ----------
+    message : str
+        One line that says what was changed or left out.
+
+    Examples
+    --------
+    >>> import warnings, deciban
+    >>> with warnings.catch_warnings(record=True, action="always", category=deciban.DecibanWarning) as caught:
+    ...     model = deciban.NaiveBayes().fit([[1.0], [2.0], [3.0]], ["a", "b", None])
+    >>> [warning.category.__name__ for warning in caught]
+    ['DecibanWarning']
+    """
 
 
 def warn(message: str) -> None:

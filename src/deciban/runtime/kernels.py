@@ -1,7 +1,7 @@
-"""Hot loops, written once and run either in the interpreter or compiled by Numba.
+"""Inner loops, written once and run either in the interpreter or compiled by Numba.
 
-Loading Numba costs more than a small job does. So a kernel runs as plain Python until the time spent
-that way would have paid for the compiled form; from then on, every kernel in the process is compiled.
+Loading Numba takes longer than a small job does. So kernels run as plain Python until that has taken about
+half as long as loading would; from then on, every kernel in the process is compiled.
 
 Kernels allocate nothing, so that Numba can leave out reference counting: callers pass the outputs and
 the scratch space. They raise nothing, and release the GIL.
@@ -23,17 +23,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 STEP_SECONDS = 5e-7  # One turn of a short inner loop in the interpreter.
 LOAD_SECONDS = 0.25  # Half of what importing Numba and loading cached code takes.
-COMPILE_SECONDS = 1.5
+COMPILE_SECONDS = 1.5  # In place of that, where the kernel has yet to be compiled.
 
 # Each function that kernels call, and what is compiled in its place. None stands for an `instruction`.
 HELPERS: dict[Callable[..., Any], Callable[..., Any] | None] = {}
 
 
 class Policy:
-    """DECIBAN_KERNELS=compiled or interpreted settles the choice for a whole process."""
+    """Whether this process runs kernels "compiled", "interpreted", or by the job's size ("auto")."""
 
     mode = os.environ.get("DECIBAN_KERNELS", "auto")
-    seconds_spent = 0.0
+    seconds_spent = 0.0  # In interpreted kernels, so far.
 
 
 class Kernel(Generic[P, R]):
@@ -45,11 +45,11 @@ class Kernel(Generic[P, R]):
         self._compiled: Callable[P, R] | None = None
 
     def sized(self, steps: float) -> Callable[P, R]:
-        if Policy.mode == "compiled" or (Policy.mode == "auto" and self._would_pay(steps)):
+        if Policy.mode == "compiled" or (Policy.mode == "auto" and self._worth_compiling(steps)):
             return self._compiled or self._load()
         return self._interpret
 
-    def _would_pay(self, steps: float) -> bool:
+    def _worth_compiling(self, steps: float) -> bool:
         seconds = Policy.seconds_spent + steps * STEP_SECONDS
         return seconds > COMPILE_SECONDS or (seconds > LOAD_SECONDS and self._is_on_disk)
 
@@ -103,10 +103,7 @@ def instruction(function: F) -> F:
 
 
 def loop_for(call: Callable[..., Any]) -> Callable[[F], F]:
-    """Give the loop that stands for a one-line NumPy `call` in compiled code.
-
-    Kernels use `call`, which keeps them quick in the interpreter.
-    """
+    """Mark the loop that is compiled in place of `call`, a NumPy one-liner that is quick to interpret."""
 
     def register(loop: F) -> F:
         HELPERS[call] = loop

@@ -7,13 +7,13 @@ import numpy as np
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.kernels import helper, instruction, loop_for
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / the golden ratio, as in Fibonacci hashing.
 _HALF = np.uint64(32)
 
 
 @helper
 def scramble(key: Any) -> Any:
-    """Spread a uint64, or an array of them, over all 64 bits. One to one."""
+    """Hash a uint64, or an array of them. No two keys give the same hash."""
     key = (key ^ (key >> _HALF)) * _GOLDEN
     key = (key ^ (key >> _HALF)) * _GOLDEN
     return key ^ (key >> _HALF)
@@ -21,7 +21,7 @@ def scramble(key: Any) -> Any:
 
 @instruction
 def product_error(a: Any, b: Any) -> Any:
-    """What rounding took from `a * b`, exactly (Dekker). Compiled, it is one fused multiply-add."""
+    """The exact rounding error of `a * b` (Dekker). Compiled, it is one fused multiply-add."""
     a_high, b_high = a * 134217729.0, b * 134217729.0
     a_high, b_high = a_high - (a_high - a), b_high - (b_high - b)
     a_low, b_low = a - a_high, b - b_high
@@ -30,7 +30,7 @@ def product_error(a: Any, b: Any) -> Any:
 
 @helper
 def sum_error(a: Any, b: Any) -> Any:
-    """What rounding took from `a + b`, exactly (Knuth)."""
+    """The exact rounding error of `a + b` (Knuth)."""
     total = a + b
     part = total - a
     return (a - (total - part)) + (b - part)
@@ -38,7 +38,7 @@ def sum_error(a: Any, b: Any) -> Any:
 
 @instruction
 def prefetch(array: Array, index: Any) -> None:
-    """Compiled, asks early for a cache line of a 1-D array. Any index is safe."""
+    """Compiled, starts to load `array[index]` into the processor's cache. Any index is safe."""
 
 
 def add_scaled(total: Floats, scale: float, values: Array) -> None:
@@ -72,7 +72,7 @@ def copy_tile(values: Array, top: int, left: int, height: int, width: int, tile:
     else:
         for column in range(width):
             source, target = values[top:, left + column], tile[:, column]
-            for row in range(height, 2 * height, 8):  # Too many columns at once for the processor to foresee.
+            for row in range(height, 2 * height, 8):  # The next tile's rows, which would otherwise load late.
                 prefetch(source, row)
             for row in range(height):
                 target[row] = source[row]

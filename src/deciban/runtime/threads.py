@@ -23,7 +23,20 @@ _chosen: int | None = None
 
 
 def set_threads(n: int | None) -> None:
-    """Use `n` threads. `None` restores the default: DECIBAN_THREADS, or the process's CPU allowance."""
+    """Set how many threads count and score, for the whole process. Results don't depend on it.
+
+    Parameters
+    ----------
+    n : int or None
+        From 1 to 256. None restores the default: `DECIBAN_THREADS`, or else `OMP_NUM_THREADS`, or else
+        the number of cores that the process may use.
+
+    Examples
+    --------
+    >>> import deciban
+    >>> deciban.set_threads(2)
+    >>> deciban.set_threads(None)
+    """
     global _chosen
     if n is not None and not (isinstance(n, int) and 1 <= n <= _MOST_THREADS):
         raise DecibanError(f"the number of threads must be from 1 to {_MOST_THREADS}, not {n!r}")
@@ -31,11 +44,11 @@ def set_threads(n: int | None) -> None:
 
 
 def thread_count() -> int:
-    return _chosen or _allowance()
+    return _chosen or _default_count()
 
 
 @cache
-def _allowance() -> int:
+def _default_count() -> int:
     # joblib and Dask set OMP_NUM_THREADS in their workers, to share the cores out.
     for variable in ("DECIBAN_THREADS", "OMP_NUM_THREADS"):
         if (setting := os.environ.get(variable, "")).isdecimal() and int(setting):
@@ -58,33 +71,33 @@ def _pool() -> "ThreadPoolExecutor":
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
-_inside = threading.local()
+_this_thread = threading.local()
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T], worthwhile: bool = True) -> list[R]:
-    """`[work(item) for item in items]`, shared out. The caller works too, and nested calls run in place."""
-    if len(items) < 2 or not worthwhile or thread_count() == 1 or getattr(_inside, "busy", False):
+    """`[work(item) for item in items]`, on the pool and this thread. A nested call uses no other thread."""
+    if len(items) < 2 or not worthwhile or thread_count() == 1 or getattr(_this_thread, "busy", False):
         return [work(item) for item in items]
     results: dict[int, R] = {}
-    tickets, failed = count(), threading.Event()
+    positions, failed = count(), threading.Event()
 
-    def take_turns() -> None:
-        _inside.busy = True
+    def work_through() -> None:
+        _this_thread.busy = True
         try:
-            while (ticket := next(tickets)) < len(items) and not failed.is_set():
-                results[ticket] = work(items[ticket])
+            while (position := next(positions)) < len(items) and not failed.is_set():
+                results[position] = work(items[position])
         except BaseException:
             failed.set()
             raise
         finally:
-            _inside.busy = False
+            _this_thread.busy = False
 
-    others = [_pool().submit(take_turns) for _ in range(min(thread_count(), len(items)) - 1)]
-    take_turns()
+    others = [_pool().submit(work_through) for _ in range(min(thread_count(), len(items)) - 1)]
+    work_through()
     for other in others:
         if not other.cancel():
             other.result()
-    return [results[ticket] for ticket in range(len(items))]
+    return [results[position] for position in range(len(items))]
 
 
 def split_evenly(n: int, least: int) -> list[slice]:
@@ -100,7 +113,7 @@ def split_by(n: int, size: int) -> list[slice]:
 
 class _SerialBlas:
     lock = threading.Lock()
-    users = 0
+    users = 0  # The limit is for the whole process, so the last thread to finish lifts it.
     limits: Any = None
 
 

@@ -64,7 +64,7 @@ def _piped_message() -> Message:
 
 
 def _in_folder(folder: str) -> Iterator[Message]:
-    """All in a plain folder; but of a Maildir only its own messages, as one of its subfolders is the junk."""
+    """Every message under a folder. A Maildir's subfolders are left out, as one of them holds spam."""
     entries = _entries(folder)
     if delivered := [entry.path for entry in entries if entry.name in ("cur", "new") and entry.is_dir()]:
         for entry in (entry for part in delivered for entry in _entries(part) if entry.is_file()):
@@ -105,10 +105,10 @@ def _in_file(path: str) -> Iterator[Message]:
 
 def _split(pending: bytes, stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
     """An mbox's messages, each with whether it is the last. Memory is bounded, however long one is."""
-    line_end = b"\r" if b"\n" not in pending else b"\n"  # Old Macs' is the first.
+    line_end = b"\r" if b"\n" not in pending else b"\n"  # Old Macs ended lines with CR alone.
     pending = pending.replace(line_end, b"\n")
     separator = _SEPARATOR if _DATED.match(pending) else _UNDATED_SEPARATOR
-    kept = b""  # Of the current message, from before `pending`.
+    kept = b""  # The part of the current message that came before `pending`.
     while True:
         block = stream.read(_BLOCK).replace(line_end, b"\n")
         pending, start = pending + block, 0
@@ -128,7 +128,7 @@ def _split(pending: bytes, stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
 @contextmanager
 def _opened(path: str) -> Iterator[tuple[bytes, IO[bytes]]]:
     """The first block, unpacked, and the stream after it."""
-    with _plain(path) as stream:
+    with _decompressed(path) as stream:
         start = stream.read(_BLOCK)
         if not start and path == "-":
             raise DecibanError("no message: standard input is empty")
@@ -136,8 +136,8 @@ def _opened(path: str) -> Iterator[tuple[bytes, IO[bytes]]]:
 
 
 @contextmanager
-def _plain(path: str) -> Iterator[IO[bytes]]:
-    # What starts as mail does needs no unpacking, nor the imports for it: a tenth of one message's time.
+def _decompressed(path: str) -> Iterator[IO[bytes]]:
+    # Plain mail skips the imports for decompression, which are a tenth of one message's time.
     if path == "-":
         if _MAIL_START.match(standard_input().peek(1)):  # type: ignore[attr-defined]
             yield standard_input()

@@ -26,7 +26,7 @@ _BASE64_END = re.compile(rb"=+|\n(?=[-_]{2})|\n\n(?![A-Za-z0-9+/=]{16})")
 _NOT_BASE64 = re.sub(rb"[A-Za-z0-9+/]", b"", bytes(range(256)))
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]{1,40})""", re.I)
 _MIME_HEADERS = (b"content-type", b"content-transfer-encoding", b"content-disposition")
-# Mail programs write the larger set under the smaller one's name. The last five aren't charsets at all.
+# Mail programs often name a charset but use its superset. The last five here aren't charsets at all.
 _CODEC_FOR = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"} | {
     "shift_jis": "cp932",
     **dict.fromkeys(
@@ -45,7 +45,7 @@ class Content(NamedTuple):
 
 def read_content(raw: bytes, wanted: Container[bytes]) -> Content:
     """`wanted` has the names, in lower case, of the headers to read. No other has any effect."""
-    head, strays, body = _taken_apart(raw, wanted)
+    head, non_headers, body = _split_message(raw, wanted)
     top = _parsed(head + b"\n\n")
     parts, bodies = [top], [(top, body)] if _is_text(top.content_type) else []
     if top.content_type.startswith(("multipart/", "message/")):
@@ -56,7 +56,7 @@ def read_content(raw: bytes, wanted: Container[bytes]) -> Content:
         if not leaves:  # The declared structure isn't there.
             bodies = [(top, body)]
     share = limits.MOST_TEXT_BYTES // max(len(bodies), 1)
-    texts, links = [_decoded(strays[:share], "")] if strays else [], []
+    texts, links = [_decoded(non_headers[:share], "")] if non_headers else [], []
     for part, content in bodies:
         text = _text_of(part, content, share)
         if part.content_type.startswith("text/html"):
@@ -71,24 +71,24 @@ def read_content(raw: bytes, wanted: Container[bytes]) -> Content:
     return Content(headers, texts, links, [(part.content_type, part.filename) for part in parts], body)
 
 
-def _taken_apart(raw: bytes, wanted: Container[bytes]) -> tuple[bytes, bytes, bytes]:
+def _split_message(raw: bytes, wanted: Container[bytes]) -> tuple[bytes, bytes, bytes]:
     """The wanted fields, each after a line end; any lines among the headers that are no field; the body."""
     raw = raw.removeprefix(BOM)
     if b"\r" in raw:
         raw = raw.replace(b"\r\n", b"\n") if b"\n" in raw else raw.replace(b"\r", b"\n")
     head, _, body = (b"\n" + raw).partition(b"\n\n")
-    fields, strays = [], []
+    fields, non_headers = [], []
     for field in _FIELD_END.split(head):
         name, colon, value = field.partition(b":")
         name = name.rstrip().lower()
         if colon and (name in wanted or name in _MIME_HEADERS):
             fields.append(b"\n" + name + colon + value)
         elif not _NOT_TEXT.match(field):
-            strays.append(field)
+            non_headers.append(field)
     if b">From " in body:  # Kinds of mbox escape it differently, and readers don't agree on undoing that.
         body = _ESCAPED_FROM.sub(b"\nFrom ", b"\n" + body)[1:]
     head = b"".join(fields[: limits.MOST_HEADERS])
-    return head, b"\n".join(strays).strip(), body[: limits.MOST_BODY_BYTES].rstrip()
+    return head, b"\n".join(non_headers).strip(), body[: limits.MOST_BODY_BYTES].rstrip()
 
 
 def _parsed(message: bytes) -> PyLazyMimePart:
