@@ -21,6 +21,7 @@ pytestmark = [
 
 MAIL = EXAMPLES / "mail"
 CHANGES = [
+    "train one.csv -t y --textbook -f",
     "learn model.deciban train.csv",
     "forget model.deciban one.csv",
     "relabel model.deciban A=C",

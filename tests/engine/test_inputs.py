@@ -205,7 +205,7 @@ def test_durations_and_times_are_numbers():
 def test_kinds_of_strings(weight):
     table = {
         "price": [f"{n / 7:.2f}" for n in range(300)],
-        "version": [f"1.{n % 12}" for n in range(300)],
+        "version": [f"1.{n % 12}.0" for n in range(300)],
         "day": ["unknown", *(f"2024-01-{n % 15 + 10}" for n in range(299))],
         "city": [f"c{n % 150}" for n in range(300)],
     }

@@ -21,4 +21,4 @@ def small_blocks(monkeypatch):
     """So that a few hundred rows take the road of a huge file."""
     monkeypatch.setattr(block, "BLOCK_BYTES", 1500)
     monkeypatch.setattr("deciban.sources.stream._KEPT_BYTES", 0)
-    monkeypatch.setattr("deciban.sources.values.spellings._FEW_ROWS", 0)
+    monkeypatch.setattr("deciban.columns.values.spellings._FEW_ROWS", 0)

@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from deciban import DecibanWarning, read_table
-from deciban.sources.options import Expected, Options
+from deciban.sources.options import Expected, ReadOptions
 from deciban.sources.shards import shards_of
 from deciban.sources.stream import Retyped, TableStream
 
@@ -19,12 +19,14 @@ def _small_shards(monkeypatch):
 
 
 def shards(path, settled=False):
-    stream = TableStream([str(path)], Options(), Expected(target="y"))
+    stream = TableStream([str(path)], ReadOptions(), Expected(target="y"))
     return pickle.loads(pickle.dumps(shards_of(stream, settled)))
 
 
 def joined(pieces):
-    return pl.concat([frame for shard in pieces for frame in shard], how="vertical_relaxed")
+    batches = [batch for shard in pieces for batch in shard.table_batches()]
+    frames = [pl.DataFrame({name: batch.column(name).to_list() for name in batch.names}) for batch in batches]
+    return pl.concat(frames, how="vertical_relaxed")
 
 
 def test_a_large_file_is_cut_and_no_row_is_lost_or_repeated(saved, tmp_path):

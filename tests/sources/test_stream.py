@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 
 from deciban import DecibanError, DecibanWarning, read_table
 from deciban.sources.formats import delimited
-from deciban.sources.options import Expected, Options
-from deciban.sources.sample import Sample
+from deciban.sources.options import Expected, ReadOptions
+from deciban.sources.sample import RowSample
 from deciban.sources.stream import TableStream
 
 N = 600
@@ -62,7 +62,9 @@ def test_the_last_rows_count_too(saved, request, cells, first, last):
 def test_a_clean_file_is_read_once(saved, small_blocks, monkeypatch):
     passes, read = [], delimited.read_delimited
     monkeypatch.setattr(delimited, "read_delimited", lambda *given: passes.append(1) or read(*given))
-    stream = TableStream([str(saved(table([*[""] * N, *range(N), 0.5])))], Options(), Expected(target="y"))
+    stream = TableStream(
+        [str(saved(table([*[""] * N, *range(N), 0.5])))], ReadOptions(), Expected(target="y")
+    )
     frames = stream.run(list)
     assert (len(frames) > 5, sum(map(len, frames)), len(passes)) == (True, 2 * N + 1, 1)
 
@@ -79,14 +81,14 @@ def test_parquet_comes_in_slices(tmp_path, monkeypatch):
     monkeypatch.setattr("deciban.sources.formats.columnar._SLICE_CELLS", 1000)
     frame = pl.DataFrame({"a": range(2500), "b": "01"})
     frame.write_parquet(tmp_path / "a.parquet")
-    frames = list(TableStream([str(tmp_path / "a.parquet")], Options(), Expected()))
+    frames = list(TableStream([str(tmp_path / "a.parquet")], ReadOptions(), Expected()))
     assert len(frames) == 5
     assert_frame_equal(pl.concat(frames), frame)
 
 
 def test_a_sample_is_bounded_and_spread(saved, small_blocks):
-    stream = TableStream([str(saved(table(range(4000))))], Options(), Expected())
-    sample = Sample(400, stream)
+    stream = TableStream([str(saved(table(range(4000))))], ReadOptions(), Expected())
+    sample = RowSample(400, stream)
     for _ in range(2):
         list(stream)
     rows = sample.frame()["x"]

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from deciban.columns.kinds import Kind
     from deciban.sources.stream import TableStream
 
-STYLES = "styles"  # Under this name a model's file keeps how its training data spelled dates and numbers.
 DATA_HELP = "files, globs or folders, or - for standard input"
 
 
@@ -58,13 +57,13 @@ def open_data(
     wants_labels: bool = True,
 ) -> "TableStream":
     """With a `model`, its kinds rule, and the frames hold only its columns, under its names."""
-    from deciban.sources.options import Expected, Options
+    from deciban.sources.options import Expected, ReadOptions
     from deciban.sources.stream import TableStream
 
     if hasattr(signal, "siginterrupt"):  # Once Polars is loaded, Ctrl-C wouldn't end a wait for input.
         signal.siginterrupt(signal.SIGINT, True)
-    given = {name: getattr(args, name) for name in Options.__dataclass_fields__ if hasattr(args, name)}
-    options = Options(**given, command_line=True)
+    given = {name: getattr(args, name) for name in ReadOptions.__dataclass_fields__ if hasattr(args, name)}
+    options = ReadOptions(**given, command_line=True)
     if model is None:
         expected = Expected(kinds or {}, target, weight)
     else:
@@ -85,7 +84,7 @@ def open_data(
             classes=model.classes_.tolist(),
             levels=model.levels,
             idle=[entry.column for entry in model.summary() if not entry.used] if mixed_text else (),
-            styles=model._extra.get(STYLES, {}),
+            trained=schema.conventions,
         )
     stream = TableStream(arguments or ["-"], options, expected, lambda note: say(f"note: {note}"))
     if weight and stream.weight is None:

@@ -5,11 +5,11 @@ deciban train reviews/ -o reviews.deciban       a subfolder of documents for eac
 """
 
 import argparse
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from deciban.cli.data import (
     DATA_HELP,
-    STYLES,
     add_reading_options,
     check_output,
     open_data,
@@ -18,24 +18,14 @@ from deciban.cli.data import (
 )
 from deciban.cli.labels import PRIORS_HELP, read_priors
 from deciban.cli.main import UsageError
+from deciban.cli.saving import save_model
 from deciban.cli.updating import check_free, new_model_at
 from deciban.runtime.errors import warn
 from deciban.runtime.terminal import printable
 
 if TYPE_CHECKING:
-    from deciban.columns.kinds import Kind
     from deciban.sources.stream import TableStream
 
-# How a column must be read, for the families that leave no doubt.
-_KINDS: "dict[str, Kind]" = {
-    "categorical": "category",
-    "gaussian": "number",
-    "kernel": "number",
-    "poisson": "number",
-    "text": "text",
-    "date": "date",
-    "ignore": "identifier",
-}
 _SAMPLE_ROWS = 20_000
 
 
@@ -67,32 +57,35 @@ def add_recipe_options(parser: argparse.ArgumentParser) -> None:
 
 def prepare(args: argparse.Namespace) -> "tuple[Any, TableStream]":
     """The estimator that the options ask for, not yet fitted, and its data."""
+    from deciban.columns.kinds import FAMILY_KINDS
+
     if args.alpha is not None and not args.textbook:
         raise UsageError("--alpha is for --textbook models; the default model chooses its own smoothing")
     named = dict(pair(text, "COL=NAME") for text in args.family if "=" in text)
     named |= dict.fromkeys(args.ignore, "ignore")
-    kinds = {column: _KINDS[family] for column, family in named.items() if family in _KINDS}
+    kinds = {column: FAMILY_KINDS[family] for column, family in named.items() if family in FAMILY_KINDS}
     stream = open_data(args.data, args, target=args.target, weight=args.weight, kinds=kinds)
     return _estimator(args, _families(args, named, stream), stream), stream
 
 
 def run(args: argparse.Namespace) -> None:
     check_free(args.output, args.force)
-    from deciban.sources.sample import Sample
+    from deciban.sources.sample import RowSample
 
     model, stream = prepare(args)
     check_output(args.output, [stream])
     target, weight = stream.target, stream.weight
     # On a cluster no rows pass through here, so there are none to estimate the model's quality on.
-    sample = None if args.quiet or args.scheduler else Sample(_SAMPLE_ROWS, stream)
+    sample = None if args.quiet or args.scheduler else RowSample(_SAMPLE_ROWS, stream)
     with showing_progress(stream, "reading"):
         if args.scheduler:
             _fit_on_cluster(model, stream, args.scheduler)
         else:
             stream.run(lambda rows: model.fit(rows, target, weight))
-            model._extra = {**model._extra, STYLES: stream.styles}
+    schema = model.model_.schema.with_conventions(stream.conventions)
+    model.model_ = replace(model.model_, schema=schema)
     with new_model_at(args.output, args.force):
-        model.save(args.output)
+        save_model(model, args.output)
     counts = model.class_count_
     if len(counts) > 10 and len(counts) > counts.sum() / 2:
         warn(f"{target!r} has {len(counts):,} labels in {counts.sum():,.0f} rows; is it the right column?")

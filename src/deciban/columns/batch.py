@@ -1,6 +1,6 @@
 """Rows of a user's table, in the one form that the engine reads."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
@@ -62,6 +62,12 @@ class Batch:
             else:
                 return ArrayColumn(name, np.full(self.n_rows, np.nan))
         return self._columns[name]
+
+    def with_strings(self, names: Container[str]) -> Iterator[tuple[str, Column]]:
+        """Those of these columns that may have a string among their values."""
+        for name, column in () if self._is_matrix(self.names) else self._columns.items():
+            if name in names and column.has_strings():
+                yield name, column
 
     def holds_numbers(self, names: Names) -> bool:
         """Whether these columns are all plain arrays of numbers, which `numbers` reads at no cost."""

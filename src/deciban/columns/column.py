@@ -1,12 +1,14 @@
-"""One column of a user's table, which can be read as numbers, levels, dates or text."""
+"""One column of a user's table, as numbers, levels, dates or text.
+
+The conversions here are Python's own. What a string means is decided beforehand, in `values/`.
+"""
 
 import datetime as dt
-import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from numbers import Number
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -21,13 +23,13 @@ T = TypeVar("T")
 # How the values are held. "blank" is a column with no type of its own.
 Storage: TypeAlias = Literal["number", "boolean", "date", "string", "tokens", "counts", "blank"]
 
-ISO_DATE = re.compile(r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?)(?:\.\d+)? ?(?:Z|[-+]\d\d:?\d\d)?")
-_PLAIN_DATES = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?(?:\||$))*+", re.ASCII)
 TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
 
 
 class Column(ABC):
-    """Never changes, so each reading is made once and kept."""
+    """Its values never change, so each conversion is made once and kept."""
+
+    is_categorical = False  # Its strings are words, even if they look like numbers or dates.
 
     def __init__(self, name: str, values: Any) -> None:
         self.name = name
@@ -54,11 +56,18 @@ class Column(ABC):
         """As `take`, but keeping the numbering of strings, where that has been made."""
         if "distinct" in self._memo and self.storage == "string":
             codes, values = self.distinct()
-            return CodedColumn(self.name, codes[rows], values)
-        return self.take(rows)
+            return CodedColumn(self.name, codes[rows], values).as_categorical(self.is_categorical)
+        return self.take(rows).as_categorical(self.is_categorical)
+
+    def has_strings(self) -> bool:
+        return self.storage == "string"
+
+    def as_categorical(self, declared: bool = True) -> "Column":
+        self.is_categorical = declared
+        return self
 
     def memo(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Keep a reading that another layer makes, such as the column's tokens."""
+        """Keep a result that another layer derives, such as the column's tokens."""
         if key not in self._memo:
             self._memo[key] = make()
         made: T = self._memo[key]
@@ -97,19 +106,7 @@ class Column(ABC):
 
     def seconds(self) -> Floats:
         """Dates as whole seconds since 1970 on the local clock, NaN for missing."""
-
-        def read() -> Floats:
-            codes, values = self.distinct()
-            if (
-                len(values) > 100
-                and set(map(type, values)) == {str}
-                and _PLAIN_DATES.fullmatch("|".join(values))
-            ):
-                with suppress(ValueError):  # Such as the 31st of February.
-                    return np.array(values, "datetime64[s]").astype(np.float64)[codes]
-            return self._read_each(_to_seconds, "a date such as 2024-01-31")
-
-        return self.memo("seconds", read)
+        return self.memo("seconds", lambda: self._read_each(_to_seconds, "a date such as 2024-01-31"))
 
     def texts(self) -> Sequence[str | list[str] | None]:
         """A string, or the user's own tokens, for each row."""
@@ -225,6 +222,9 @@ class ListColumn(Column):
             return most if held.count(most) >= 0.9 * len(held) else "string"
         return next((storage for storage in by_type.values() if storage != "blank"), "blank")
 
+    def has_strings(self) -> bool:
+        return not {str, np.str_}.isdisjoint(map(type, self.values))
+
     def _distinct(self) -> tuple[Ints, list[Any]]:
         values = self.values
         try:
@@ -276,6 +276,12 @@ class CodedColumn(Column):
     def __init__(self, name: str, codes: Ints, labels: list[Any]) -> None:
         super().__init__(name, codes.astype(np.int32, copy=False))
         self._labels = labels
+
+    @classmethod
+    def merging(cls, name: str, codes: Ints, labels: list[Any]) -> "CodedColumn":
+        """From labels that may repeat."""
+        places, distinct = ListColumn(name, labels).distinct()
+        return cls(name, places.take(codes), distinct)
 
     @property
     def storage(self) -> Storage:
@@ -329,10 +335,8 @@ def joined(pieces: Sequence[Column]) -> Column:
         given_as = bool if storages == {"boolean"} else None
         return ArrayColumn(name, np.concatenate([piece.values for piece in pieces]), given_as)
     if storages == {"string"}:
-        code_of: dict[Any, int] = {}
-        codes = [
-            np.array([code_of.setdefault(value, len(code_of)) for value in values], np.int32).take(own)
-            for own, values in (piece.distinct() for piece in pieces)
-        ]
-        return CodedColumn(name, np.concatenate(codes), list(code_of))
+        codes, values = zip(*(piece.distinct() for piece in pieces), strict=True)
+        shifted = np.concatenate(list(map(np.add, codes, offsets(list(map(len, values))))))
+        whole = CodedColumn.merging(name, shifted, list(chain.from_iterable(values)))
+        return whole.as_categorical(pieces[0].is_categorical)
     return ListColumn(name, [value for piece in pieces for value in piece.to_list()])

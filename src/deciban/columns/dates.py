@@ -18,10 +18,6 @@ def part_name(column: str, part: Part) -> str:
     return f"{column} ({part})"
 
 
-def is_trend(name: str) -> bool:
-    return name.endswith(part_name("", "trend"))
-
-
 def date_parts(name: str, column: Column) -> dict[str, Column]:
     """Trend is seconds since 1970 and hour is 0 to 23; month and weekday are categories."""
     seconds = column.seconds()
@@ -36,16 +32,3 @@ def date_parts(name: str, column: Column) -> dict[str, Column]:
         ArrayColumn(part_name(name, "hour"), np.where(known, whole % DAY // 3600, np.nan)),
     ]
     return {part.name: part for part in parts}
-
-
-def show_number(column: str, value: float) -> str:
-    """A value of a numeric column, as a reader would write it.
-
-    >>> show_number("x", 3.0), show_number("x", 1 / 3), show_number("when (trend)", 86400.0)
-    ('3', '0.333333', '1970-01-02')
-    """
-    if value != value or abs(value) == np.inf:
-        return "missing"
-    if is_trend(column) and abs(value) < 2e11:
-        return str(np.datetime64(int(value), "s"))[:16].removesuffix("T00:00").replace("T", " ")
-    return str(int(value)) if value == int(value) and abs(value) < 1e16 else f"{value:.6g}"

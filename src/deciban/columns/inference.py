@@ -1,82 +1,11 @@
-"""Inferring a column's kind from its values, in a way that their order can't change."""
+"""The kind of a column that no model has read."""
 
-import re
-from collections.abc import Iterable
-from itertools import islice
-
-import numpy as np
-
-from deciban.columns.column import ISO_DATE, Column
+from deciban.columns.column import Column
 from deciban.columns.kinds import Kind
-from deciban.runtime.errors import DecibanError
-
-# With fewer rows than this, values that all differ may still be categories that haven't come round again.
-_LEAST_ROWS_FOR_IDENTIFIER = 100
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-_DECIMAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?")
-_FEW_LEVELS = 20  # Up to this many numbers, given as strings, are taken to be meant as categories.
-_LEVELS_READ = 200
+from deciban.columns.values import inference
+from deciban.columns.values.strings import read_alone
+from deciban.runtime.arrays import Floats
 
 
-def infer_kind(column: Column, counts: np.ndarray | None = None) -> Kind | None:
-    """None where the column is all blank. `counts` says how many rows each row stands for."""
-    match column.storage:
-        case "number" | "boolean" as storage:
-            numbers = column.numbers()
-            return storage if np.isfinite(numbers[:16]).any() or np.isfinite(numbers).any() else None
-        case "date":
-            return None if np.isnan(column.seconds()).all() else "date"
-        case "tokens":
-            lists = (row for row in column.take(slice(0, 20)).to_list() if isinstance(row, Iterable))
-            if any(isinstance(token, float | np.floating) and token % 1 for row in lists for token in row):
-                raise DecibanError(f"column {column.name!r} holds lists of numbers; give a column for each")
-            return "text"
-        case "counts":
-            return "counts"
-        case "string":
-            return _kind_of_strings(column, counts)
-    return None
-
-
-def _kind_of_strings(column: Column, counts: np.ndarray | None) -> Kind | None:
-    codes, names = column.levels()
-    levels = [name for name in names if name is not None]
-    if not levels:
-        return None
-    rows = None if counts is None else np.maximum(counts, 1)
-    n_filled = len(codes) if rows is None else rows.sum()
-    if len(levels) < len(names):
-        n_filled -= np.bincount(codes, rows)[[name is None for name in names]].sum()
-    some = _some(levels)
-    if _nearly_all(ISO_DATE, some):
-        return "date"
-    if len(levels) > _FEW_LEVELS and any("." in level for level in some) and _nearly_all(_DECIMAL, some):
-        return "number"
-    words = sum(map(_word_count, some)) / len(some)
-    distinct_share = len(levels) / n_filled
-    # Long phrases are prose even when they repeat; short ones only when they hardly do.
-    if (words >= 2 and distinct_share > 0.5 and (len(levels) > 3 or words > 3)) or (
-        words >= 3 and len(levels) > 100 and (distinct_share > 0.1 or words >= 6)
-    ):
-        return "text"
-    if n_filled >= _LEAST_ROWS_FOR_IDENTIFIER and distinct_share >= 0.995:
-        return "identifier"
-    return "category"
-
-
-def _nearly_all(pattern: re.Pattern[str], levels: list[str]) -> bool:
-    """A stray word or two doesn't change a column's kind."""
-    allowed = max(len(levels) // 20, min(2, len(levels) // 6))
-    strays = (level for level in levels if not pattern.fullmatch(level.strip()))
-    return next(islice(strays, allowed, None), None) is None
-
-
-def _some(levels: list[str]) -> list[str]:
-    if len(levels) <= _LEVELS_READ:
-        return levels
-    return sorted(levels)[:: len(levels) // _LEVELS_READ]
-
-
-def _word_count(level: str) -> float:
-    head = level[:200]
-    return len(head.split()) + (0 if head.isascii() else len(_UNSPACED_SCRIPT.findall(head)) / 3)
+def infer_kind(column: Column, counts: Floats | None = None) -> Kind | None:
+    return inference.infer_kind(read_alone(column), counts)

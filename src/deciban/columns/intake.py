@@ -51,7 +51,7 @@ def as_batch(X: Any, rows_are_tokens: bool = False) -> Batch:
 
 
 def is_stream(X: Any) -> bool:
-    return type(X).__name__ == "LazyFrame" or hasattr(type(X), "is_table_stream") or reads_once(X)
+    return type(X).__name__ == "LazyFrame" or hasattr(type(X), "table_batches") or reads_once(X)
 
 
 def reads_once(X: Any) -> bool:
@@ -63,6 +63,8 @@ def as_batches(X: Any, rows_are_tokens: bool = False) -> Iterator[Batch]:
     if not is_stream(X):
         yield as_batch(X, rows_are_tokens)
         return
+    if hasattr(type(X), "table_batches"):  # The user's files.
+        X = X.table_batches()
     pieces = iter(X.collect_batches(chunk_size=STREAM_ROWS) if type(X).__name__ == "LazyFrame" else X)
     for piece in pieces:
         if piece is None or isinstance(piece, str | Mapping | list | tuple):  # Rows, not tables.

@@ -9,7 +9,7 @@ from deciban.columns.factorize import factorize
 from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.errors import DecibanError
 
-_FEW_ROWS = 128  # Below this, a list is quicker than any call into a data frame library.
+FEW_ROWS = 128  # Below this, a list is quicker than any call into a data frame library.
 
 
 class PolarsStrings(Column):
@@ -28,7 +28,7 @@ class PolarsStrings(Column):
 
     def encoded(self) -> tuple[Ints, bytes, Ints]:
         codes, levels = self._numbered()
-        if len(levels) < 10 * _FEW_ROWS:
+        if len(levels) < 10 * FEW_ROWS:
             return super().encoded()
         levels = levels.cast(str).fill_null("")
         return codes, levels.str.join("").cast(bytes).item(), offsets(levels.str.len_bytes().to_numpy())
@@ -87,7 +87,8 @@ def from_polars(name: str, series: Any) -> Column:
 
     dtype = series.dtype
     if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
-        return ListColumn(name, series.to_list()) if len(series) < _FEW_ROWS else PolarsStrings(name, series)
+        column = ListColumn(name, series.to_list()) if len(series) < FEW_ROWS else PolarsStrings(name, series)
+        return column if isinstance(dtype, pl.String) else column.as_categorical()
     if isinstance(dtype, pl.Boolean):
         flags = series.cast(pl.Float32) if series.null_count() else series
         return ArrayColumn(name, flags.to_numpy(), bool)
@@ -112,11 +113,12 @@ def from_pandas(name: str, series: Any) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
         values = series.to_numpy()
-        if dtype.kind == "O" and len(values) >= _FEW_ROWS and pd.api.types.infer_dtype(values) == "string":
+        if dtype.kind == "O" and len(values) >= FEW_ROWS and pd.api.types.infer_dtype(values) == "string":
             return PandasStrings(name, values)
         return from_array(name, values)
     if isinstance(dtype, pd.CategoricalDtype):
-        return CodedColumn(name, series.array.codes.astype(np.int32) + 1, [None, *dtype.categories.tolist()])
+        codes = series.array.codes.astype(np.int32) + 1
+        return CodedColumn(name, codes, [None, *dtype.categories.tolist()]).as_categorical()
     if isinstance(dtype, pd.DatetimeTZDtype):
         return ArrayColumn(name, series.dt.tz_localize(None).to_numpy())
     if dtype.kind in "biuf" and not series.hasnans:
@@ -124,6 +126,6 @@ def from_pandas(name: str, series: Any) -> Column:
     if dtype.kind in "bf" or (dtype.kind in "iu" and not (series.abs() > 2**53).any()):
         given_as = {"b": bool, "i": int, "u": int}.get(dtype.kind)
         return ArrayColumn(name, series.to_numpy(np.float64, na_value=np.nan), given_as)
-    if dtype.type is str and len(series) >= _FEW_ROWS:
+    if dtype.type is str and len(series) >= FEW_ROWS:
         return PandasStrings(name, series.array)
     return ListColumn(name, series.tolist())

@@ -6,22 +6,43 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.column import Column
-from deciban.columns.inference import infer_kind
-from deciban.columns.kinds import Kind
-from deciban.columns.spelling import loose
-from deciban.model.options import BAG_FAMILIES, Choice
-from deciban.model.schema import ColumnInfo, Schema
+from deciban.columns.kinds import FAMILY_KINDS, Kind
+from deciban.columns.values.inference import infer_kind
+from deciban.columns.values.strings import read_new
+from deciban.columns.values.words import NO_VALUE
+from deciban.model.options import BAG_FAMILIES, Choice, Options
+from deciban.model.schema import ColumnInfo, Schema, is_documents
 from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError
 from deciban.terms.text.options import Text
 from deciban.terms.textbook.custom import Family
 
-_NUMERIC_FAMILIES = ("gaussian", "kernel", "poisson")
-
 
 def with_readings(schema: Schema, batch: Batch, chosen: Mapping[str, Choice]) -> tuple[Schema, Batch]:
     """The schema with a way to read each of the batch's new columns, and the batch so read."""
-    return schema, batch
+    kinds: dict[str, str | None] = {}
+    for name, column in () if is_documents(batch) else batch.with_strings(set(batch.names)):
+        if name not in schema.columns and name not in schema.conventions.readings:
+            kind = _kind_under(chosen.get(name))
+            if kind != "identifier" and (kind != "number" or _mostly_numbers(column)):
+                kinds[name] = kind
+    if not kinds:
+        return schema, batch
+    readings, batch = read_new(batch, kinds, schema.conventions)
+    return schema.with_conventions(schema.conventions._replace(readings=readings)), batch
+
+
+def first_readings(schema: Schema, batch: Batch, options: Options) -> Schema:
+    """`schema`, able to read `batch` before its terms are planned, as for drawing a sample of the rows."""
+    named = schema if schema.names else Schema(batch.names, batch.named)
+    read, _ = with_readings(named, batch, options.family_of(batch.names, strict=False))
+    return schema if read is named else read
+
+
+def _kind_under(choice: Choice | None) -> Kind | None:
+    if isinstance(choice, Family | Text):
+        return "number" if isinstance(choice, Family) else "text"
+    return FAMILY_KINDS.get(choice or "")
 
 
 def column_kind(column: Column, counts: Floats | None, documents: bool) -> Kind | None:
@@ -50,7 +71,7 @@ def described(name: str, column: Column, kind: Kind, choice: Choice) -> ColumnIn
         if np.isnan(column.seconds()).all():
             raise DecibanError(f"column {name!r} holds no dates such as 2024-01-31; choose another family")
         kind = "date"
-    elif isinstance(choice, Family) or family in _NUMERIC_FAMILIES:
+    elif _kind_under(choice) == "number":
         if kind == "date" or not (kind in ("number", "boolean") or _mostly_numbers(column)):
             raise DecibanError(
                 f"column {name!r} holds {kind} values, but {family} needs numbers; choose another family"
@@ -62,5 +83,8 @@ def described(name: str, column: Column, kind: Kind, choice: Choice) -> ColumnIn
 
 
 def _mostly_numbers(column: Column) -> bool:
-    names = [loose(name) for name in column.levels()[1] if name is not None]
-    return 2 * sum(name.lstrip("-")[:1].isdigit() for name in names) > len(names)
+    from deciban.columns.values.patterns import looks_typed
+
+    names = [name.strip() for name in column.levels()[1][:1000] if name is not None]
+    typed = [looks_typed(name) for name in names if name.lower() not in NO_VALUE]
+    return 2 * sum(typed) > len(typed) or not typed

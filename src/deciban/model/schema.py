@@ -9,6 +9,8 @@ from deciban.columns.dates import PARTS, Part, date_parts, part_name
 from deciban.columns.intake import as_batch
 from deciban.columns.kinds import Kind
 from deciban.columns.spelling import match_names
+from deciban.columns.values.readings import STYLES, WANTED, Conventions, Reading
+from deciban.columns.values.strings import read_known
 from deciban.runtime.errors import DecibanError, listed, warn
 from deciban.tallies.base import State, expect
 
@@ -26,6 +28,7 @@ class Schema:
     named: bool = False
     columns: dict[str, ColumnInfo] = field(default_factory=dict)  # Those that have had a value.
     sparse_width: int | None = None
+    conventions: Conventions = field(default_factory=Conventions)
 
     @property
     def width(self) -> int:
@@ -48,8 +51,30 @@ class Schema:
     def takes_documents(self) -> bool:
         return len(self.names) == 1 and any(info.kind == "text" for info in self.columns.values())
 
+    @cached_property
+    def _readings(self) -> dict[str, Reading]:
+        """How strings are read in each column. One that has only come typed takes its kind's usual way."""
+        kinds = {name: self.columns[name].kind for name in self.used}
+        usual = {kind: Reading(kind) for kind in (*WANTED, "category")}
+        readings = {name: usual[kind] for name, kind in kinds.items() if kind in usual}
+        for name, reading in self.conventions.readings.items():
+            if reading.kind == "verbatim" or (name in self.columns and name not in kinds):
+                readings.pop(name, None)
+            else:
+                readings[name] = Reading("text") if kinds.get(name) == "text" else reading
+        return readings
+
+    def with_conventions(self, conventions: Conventions) -> Self:
+        """With these, and the readings that it had of other columns."""
+        readings = {**self.conventions.readings, **conventions.readings}
+        return replace(self, conventions=conventions._replace(readings=readings))
+
     def aligned(self, batch: Batch, owner: str, quiet: bool = False) -> Batch:
-        """`batch` under this schema's names. `owner` is the estimator's name, for messages."""
+        """`batch` under this schema's names, its strings read. `owner` names the estimator in messages."""
+        renamed = self._renamed(batch, owner, quiet)
+        return renamed if is_documents(batch) else read_known(renamed, self._readings, self.conventions)
+
+    def _renamed(self, batch: Batch, owner: str, quiet: bool) -> Batch:
         if batch.names == self.names and (batch.names != (SPARSE,) or self.sparse_width is None):
             return batch
         if is_sparse(batch) or self.sparse_width:
@@ -120,7 +145,8 @@ class Schema:
                     f"({theirs.family}) in the other; give both the same families, or use blank()"
                 )
         names = self.names if self.names == other.names else tuple(dict.fromkeys(self.names + other.names))
-        return replace(self, names=names, columns=other.columns | self.columns)
+        conventions = self.conventions.joined(other.conventions)
+        return replace(self, names=names, columns=other.columns | self.columns, conventions=conventions)
 
     def state(self) -> State:
         return {
@@ -128,6 +154,9 @@ class Schema:
             "named": self.named,
             "columns": list(self.columns.items()),
             "sparse_width": self.sparse_width,
+            "readings": [[name, *reading[:4]] for name, reading in self.conventions.readings.items()],
+            "separator": self.conventions.separator,
+            "label_place": self.conventions.label_place,
         }
 
     @classmethod
@@ -139,7 +168,21 @@ class Schema:
             all(info.kind in get_args(Kind) and set(map(type, info)) == {str} for info in columns.values())
         )
         expect(width is None or isinstance(width, int))
-        return cls(names, bool(saved["named"]), columns, width)
+        readings = {name: _restored_reading(*reading) for name, *reading in saved["readings"]}
+        conventions = Conventions(readings, saved["separator"], saved["label_place"])
+        expect(isinstance(conventions.separator, str | None) and isinstance(conventions.label_place, int))
+        return cls(names, bool(saved["named"]), columns, width, conventions)
+
+
+def _restored_reading(kind: str, style: str | None, kept: list[str], truths: list[str]) -> Reading:
+    expect(kind in (*WANTED, "category", "text", "verbatim") and style in (None, *STYLES.get(kind, ())))
+    expect(len(truths) in (0, 2) and all(isinstance(word, str) for word in (*kept, *truths)))
+    return Reading(kind, style, tuple(kept), tuple(truths))
+
+
+def is_documents(batch: Batch) -> bool:
+    """Whether it is a bare list of texts, which are never taken for anything else."""
+    return not batch.named and batch.names == (TEXT,)
 
 
 def is_sparse(batch: Batch) -> bool:

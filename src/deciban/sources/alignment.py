@@ -113,7 +113,7 @@ class Alignment:
             for place, column in enumerate(columns)
             if len(column) and set(map(loose, column)) <= classes
         ]
-        trained = self._expected.styles.get("label_place", -1)
+        trained = self._expected.trained.label_place
         return places[0] if len(places) == 1 else trained if 0 <= trained < len(columns) else -1
 
     def _roles(self, name: str) -> dict[str, str]:

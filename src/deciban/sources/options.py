@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from deciban.columns.kinds import Kind
+from deciban.columns.values.readings import STYLES, Conventions
 from deciban.runtime.errors import DecibanError, listed
 
-CHOICES = {"decimal": (".", ","), "dates": ("day-first", "month-first"), "ragged": ("keep", "skip")}
+STYLE_OPTIONS = {"number": "decimal", "date": "dates"}
+_CHOICES = {"decimal": STYLES["number"], "dates": STYLES["date"], "ragged": ("keep", "skip")}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass
-class Options:
+class ReadOptions:
     """`read_table` documents these. None means: see what the file holds."""
 
     header: bool | None = None
@@ -30,7 +32,7 @@ class Options:
     command_line: bool = False
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
+        for name, choices in _CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise DecibanError(f"{name} must be one of {listed(choices)}, not {getattr(self, name)!r}")
         if self.skip < 0:
@@ -50,8 +52,10 @@ class Options:
     def spell(self, name: str, *values: object) -> str:
         """How this user would set an option, for a message.
 
-        >>> Options().spell("decimal", ".", ","), Options(command_line=True).spell("dates", "day-first")
-        ("decimal='.' or decimal=','", '--dates day-first')
+        >>> ReadOptions().spell("decimal", ".", ",")
+        "decimal='.' or decimal=','"
+        >>> ReadOptions(command_line=True).spell("dates", "day-first")
+        '--dates day-first'
         """
         if not self.command_line:
             return " or ".join(f"{name}={value!r}" for value in values) or f"{name}="
@@ -75,7 +79,7 @@ class Expected:
     classes: Sequence[Any] = ()
     levels: Callable[[str], Sequence[str]] = lambda _: ()
     idle: Collection[str] = ()  # Those that the model gives no weight.
-    styles: Mapping[str, Any] = field(default_factory=dict)  # The training file's `TableStream.styles`.
+    trained: Conventions = field(default_factory=Conventions)
 
     @property
     def names(self) -> list[str]:
@@ -93,7 +97,7 @@ class Expected:
 class Context:
     """One reading of some files. Notes say what was detected; warnings, what was left out."""
 
-    options: Options
+    options: ReadOptions
     expected: Expected
     notes: dict[str, None] = field(default_factory=dict)
     warnings: dict[object, str] = field(default_factory=dict)

@@ -8,7 +8,7 @@ from deciban.sources.stream import TableStream
 _MOST_BYTES = 64 * 2**20
 
 
-class Sample:
+class RowSample:
     """Of the stream's latest pass, in its order. All of the rows, if they are few."""
 
     def __init__(self, size: int, stream: TableStream) -> None:
@@ -44,3 +44,6 @@ class Sample:
             self._stream.run(lambda stream: sum(1 for _ in stream))
         whole = self._joined()
         return self._thinned(whole, self._size / max(len(whole), 1))
+
+
+Sample = RowSample

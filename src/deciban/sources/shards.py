@@ -11,40 +11,37 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-import polars as pl
-
+from deciban.columns.batch import Batch
+from deciban.columns.values.census import Census
+from deciban.columns.values.readings import Reading
 from deciban.runtime.errors import DecibanError
 from deciban.sources import limits
 from deciban.sources.formats.columnar import row_count
 from deciban.sources.formats.delimited import can_be_cut
-from deciban.sources.options import Expected, Options
+from deciban.sources.options import Expected, ReadOptions
 from deciban.sources.parts import Part
 from deciban.sources.stream import Retyped, TableStream
 from deciban.sources.survey import Survey
-from deciban.sources.values.census import Census
-from deciban.sources.values.readings import Blank, Reading, Unsettled
 
 _SHARD_BYTES = 128 * limits.MB
 
 
 @dataclass(frozen=True)
 class Shard:
-    """Iterates Polars frames. `span` is of a text file's bytes, or of a Parquet file's rows."""
-
-    is_table_stream = True
+    """`span` is of a text file's bytes, or of a Parquet file's rows."""
 
     path: str
     span: tuple[int, int] | None
-    options: Options
+    options: ReadOptions
     expected: dict[str, Any]
     columns: list[str]
     roles: dict[str, str]
     readings: dict[str, Reading]
     censuses: dict[str, Census] | None  # What the readings rest on, unless they are settled.
 
-    def __iter__(self) -> Iterator[pl.DataFrame]:
+    def table_batches(self) -> Iterator[Batch]:
         try:
-            yield from _ShardStream(self)
+            yield from _ShardStream(self).table_batches()
         except DecibanError as error:
             if self.censuses is None:
                 raise
@@ -86,9 +83,10 @@ def shards_of(stream: TableStream, settled: bool = False) -> list[Shard]:
     stream.context.plain = {}
     survey.add(next(iter(stream.alignment)))
     readings = survey.readings()
-    if settled := settled or any(isinstance(reading, Blank | Unsettled) for reading in readings.values()):
+    if settled := settled or any(r.kind in ("empty", "missing", "ambiguous") for r in readings.values()):
         stream.run(lambda rows: sum(1 for _ in rows))
         readings = stream.settle()
+    stream.readings, stream.separator = readings, survey.separator
     expected = stream.context.expected
     known = {"kinds": dict(expected.kinds), "target": expected.target, "weight": expected.weight}
     shared = stream.context.options, known, stream.alignment.columns, stream.alignment.roles, readings

@@ -4,11 +4,11 @@ from collections import Counter
 
 import polars as pl
 
+from deciban.columns.values.cells import Cells
+from deciban.columns.values.readings import WANTED, Reading
 from deciban.runtime.errors import listed
 from deciban.sources.block import Block
 from deciban.sources.options import Context
-from deciban.sources.values.cells import Cells
-from deciban.sources.values.readings import Reading
 
 _MOST_STRAY_WARNINGS = 10
 
@@ -19,13 +19,11 @@ class Strays:
         self._firsts: dict[str, str] = {}
 
     def add(self, name: str, reading: Reading, cells: Cells, values: pl.Series, block: Block) -> None:
-        if reading.wants and len(rows := cells.strays(values)):
+        if (wanted := WANTED.get(reading.kind)) and len(rows := cells.strays(values)):
             self._counts[name] += len(rows)
             if name not in self._firsts:
                 cell = cells.raw[rows[0]][:40]
-                self._firsts[name] = (
-                    f"{block.place(rows[0])}: {cell!r} in column {name!r} isn't {reading.wants}"
-                )
+                self._firsts[name] = f"{block.place(rows[0])}: {cell!r} in column {name!r} isn't {wanted}"
 
     def report(self, context: Context) -> None:
         names = list(self._counts)

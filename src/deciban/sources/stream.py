@@ -6,21 +6,23 @@ suggest. Only where a later block overturns that is the whole surveyed, and the 
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
+from deciban.columns.batch import Batch
+from deciban.columns.intake import as_batch
+from deciban.columns.values.cells import Cells
+from deciban.columns.values.readings import Conventions, Reading
 from deciban.runtime.errors import DecibanError, listed, warn
 from deciban.sources import limits
 from deciban.sources.ahead import ahead
 from deciban.sources.alignment import PREDICTION, Alignment
 from deciban.sources.block import Block
-from deciban.sources.options import Context, Expected, Options
+from deciban.sources.options import Context, Expected, ReadOptions
 from deciban.sources.parts import find_parts
 from deciban.sources.strays import Strays
 from deciban.sources.survey import Survey
-from deciban.sources.values.cells import Cells
-from deciban.sources.values.readings import Date, Number, Reading, Unsettled, Words
 
 T = TypeVar("T")
 
@@ -31,7 +33,7 @@ class Retyped(DecibanError):
     """Rows already handed out were read in a way that later rows proved wrong."""
 
 
-class Rows(NamedTuple):
+class TypedBlock(NamedTuple):
     typed: pl.DataFrame
     block: Block
     readings: dict[str, Reading]
@@ -40,12 +42,10 @@ class Rows(NamedTuple):
 class TableStream:
     """Iterates Polars frames, afresh each time. Use it through `run`, or `read`."""
 
-    is_table_stream = True
-
     def __init__(
         self,
         arguments: Sequence[str],
-        options: Options,
+        options: ReadOptions,
         expected: Expected,
         tell: Callable[[str], None] = warn,
     ) -> None:
@@ -59,13 +59,23 @@ class TableStream:
         # Rows that are to be written out again must keep their spelling.
         self._hinting = expected.wants_labels
         self._final = False  # Rows that have been handed out can't be taken back.
-        self._separator: str | None = None
+        self.separator: str | None = None
+        self.readings: dict[str, Reading] = {}  # The latest.
         self._told: set[str] = set()
         self._settled: dict[str, Reading] | None = None
-        self._kept: list[Rows] | None = None
+        self._kept: list[TypedBlock] | None = None
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return (rows.typed for rows in self.rows())
+
+    def table_batches(self) -> Iterator[Batch]:
+        """For a model. What the whole file shows to be words must not be typed again from one batch."""
+        for rows in self.rows():
+            batch = as_batch(rows.typed)
+            for name in batch.names:
+                if name in rows.readings:
+                    batch.column(name).as_categorical()
+            yield batch
 
     def run(self, job: Callable[["TableStream"], T], again: bool = True) -> T:
         """`job(self)`, and once more if the types changed under it. A failed job must leave no trace.
@@ -123,18 +133,12 @@ class TableStream:
         return role if role and self.context.expected.closed else column
 
     @property
-    def styles(self) -> dict[str, Any]:
-        """How the data was written, where its columns agree. A file of a few rows may not show it."""
-        readings = self.settle().values()
-        found = {
-            "separator": {self._separator},
-            "decimal": {reading.decimal for reading in readings if isinstance(reading, Number)},
-            "dates": {reading.order for reading in readings if isinstance(reading, Date)},
-        }
-        known = {option: list(filter(None, styles)) for option, styles in found.items()}
-        agreed = {option: styles[0] for option, styles in known.items() if len(styles) == 1}
+    def conventions(self) -> Conventions:
+        """How the data was written, for the model that is trained on it."""
         before = self.alignment.columns[: self.alignment.columns.index(self.target)]
-        return {**agreed, "label_place": len(set(before) - {self.weight, self.context.row_numbers})}
+        place = len(set(before) - {self.weight, self.context.row_numbers})
+        styled = {name: reading for name, reading in self.readings.items() if reading.style}
+        return Conventions(styled, self.separator, place)
 
     @property
     def share_read(self) -> float:
@@ -142,7 +146,7 @@ class TableStream:
             sum(source.size for source in self.inputs), 1
         )
 
-    def rows(self) -> Iterator[Rows]:
+    def rows(self) -> Iterator[TypedBlock]:
         self.n_rows = 0
         for source in self.inputs:
             source.position = 0
@@ -164,9 +168,6 @@ class TableStream:
         """Read everything once now, so that the columns and their types can't change later."""
         if self._settled is None:
             readings = (survey := self.surveyed()).readings()
-            for reading in readings.values():
-                if isinstance(reading, Unsettled):
-                    raise DecibanError(reading.question)
             survey.report()
             self._settled = readings
         return self._settled
@@ -175,15 +176,15 @@ class TableStream:
         """What a pass begins with: the census so far, and the readings that rows have been given in."""
         return Survey(self.alignment, self.context), {}
 
-    def _typed(self) -> Iterator[Rows]:
+    def _typed(self) -> Iterator[TypedBlock]:
         (survey, used), strays = self._start(), Strays()
-        kept: list[Rows] | None = []
+        kept: list[TypedBlock] | None = []
         size = 0
         for block in ahead(iter(self.alignment)):
             cells = survey.add(block) if self._settled is None else survey.cells(block)
             readings = survey.readings() if self._settled is None else self._settled
-            unsettled = any(isinstance(reading, Unsettled) for reading in readings.values())
-            if unsettled or _overturned(used, readings) or (self._final and survey.guessed):
+            unsettled = Reading("ambiguous") in readings.values()
+            if unsettled or _overturned(used, readings) or (self._final and survey.doubts):
                 readings = self.settle()
                 if name := _overturned(used, readings):
                     change = (
@@ -194,10 +195,10 @@ class TableStream:
                     self.context.warn(
                         "retyped", f"{change}; to read all of them alike, write to a file with -o"
                     )
-            used, self._separator = readings, block.separator
+            used, self.readings, self.separator = readings, readings, block.separator
             if self._hinting and self._settled is None:
                 survey.hint(readings)
-            rows = Rows(self._frame(block, cells, readings, strays), block, readings)
+            rows = TypedBlock(self._frame(block, cells, readings, strays), block, readings)
             size += int(block.frame.estimated_size()) + 16 * block.frame.width * len(block.frame)
             kept = None if kept is None or (kept and size > _KEPT_BYTES) else [*kept, rows]
             yield rows
@@ -225,7 +226,7 @@ class TableStream:
             if expected.closed and roles[name] == expected.target and not expected.wants_labels:
                 continue
             if name in cells:
-                values = readings[name].read(cells[name])
+                values = cells[name].read(readings[name])
                 strays.add(name, readings[name], cells[name], values, block)
             else:
                 values = given[name] if name in given else pl.repeat(None, len(block.frame), eager=True)
@@ -237,9 +238,8 @@ class TableStream:
 
     def _report_labels(self, readings: dict[str, Reading]) -> None:
         column = self.alignment.column_for(self.context.expected.target)
-        reading = readings.get(column or "")
-        if isinstance(reading, Words) and reading.renames:
-            joins = listed([f"{old} → {new}" for old, new in reading.renames], 4)
+        if renames := readings.get(column or "", Reading()).renames:
+            joins = listed([f"{old} → {new}" for old, new in renames], 4)
             remedy = self.context.options.spell("exact_labels", True)
             self.context.warn(
                 "labels",

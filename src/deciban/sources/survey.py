@@ -5,13 +5,16 @@ from collections import defaultdict
 import polars as pl
 
 from deciban.columns.kinds import Kind
+from deciban.columns.spelling import level_name
+from deciban.columns.values.cells import Cells
+from deciban.columns.values.census import Census
+from deciban.columns.values.choice import Chooser, Doubt
+from deciban.columns.values.labels import fraction_among, label_reading
+from deciban.columns.values.readings import STYLES, WANTED, Reading
+from deciban.runtime.errors import DecibanError
 from deciban.sources.alignment import Alignment
 from deciban.sources.block import Block
-from deciban.sources.options import Context
-from deciban.sources.values.cells import Cells
-from deciban.sources.values.census import Census
-from deciban.sources.values.choice import Chooser
-from deciban.sources.values.readings import Number, Reading
+from deciban.sources.options import STYLE_OPTIONS, Context
 
 
 class Survey:
@@ -23,8 +26,7 @@ class Survey:
         self._context = context
         self._everything = everything
         self.separator: str | None = None
-        self.guessed = False  # As of the latest `readings`.
-        self._notes: list[str] = []
+        self.doubts: dict[str, Doubt] = {}  # As of the latest `readings`.
 
     def kind(self, column: str) -> Kind | None:
         role, expected = self._alignment.roles.get(column), self._context.expected
@@ -48,9 +50,7 @@ class Survey:
                 self._everything or not expected.closed or name in self._alignment.roles
             ):
                 kind = self.kind(name)
-                if kind in ("number", "date", "boolean") or (
-                    kind != "identifier" and name not in block.declared
-                ):
+                if kind in WANTED or (kind != "identifier" and name not in block.declared):
                     found[name] = Cells(series, self.censuses[name].spellings)
         return found
 
@@ -69,32 +69,56 @@ class Survey:
         return found
 
     def readings(self) -> dict[str, Reading]:
-        chooser = Chooser(self.censuses, self._context, self.separator, self._alignment.roles)
-        label = self._label
-        readings = {
-            name: chooser.labels(name) if name == label else chooser.reading(name, self.kind(name))
-            for name in self.censuses
-        }
-        self.guessed, self._notes = chooser.guessed, chooser.notes
+        options, expected, roles = self._context.options, self._context.expected, self._alignment.roles
+        known = expected.trained.readings
+        renamed = {name: known[role] for name, role in roles.items() if role in known}
+        trained = expected.trained._replace(readings={**known, **renamed})
+        styles = {kind: getattr(options, option) for kind, option in STYLE_OPTIONS.items()}
+        by_hand = self._alignment.parts[0].format == "pairs"
+        chooser = Chooser(self.censuses, trained, self.separator, by_hand, styles)
+        readings, label, self.doubts = {}, self._label, chooser.doubts
+        for name, census in self.censuses.items():
+            if name == label:
+                classes = [str(level_name(value)) for value in expected.classes]
+                readings[name] = label_reading(census, classes, options.exact_labels)
+                if not classes and fraction_among(census.labels):
+                    readings[name] = Reading("ambiguous")
+            else:
+                kind = self.kind(name)
+                levels = expected.levels(roles[name]) if kind == "category" else ()
+                readings[name] = chooser.reading(name, kind, levels)
         return readings
 
     def hint(self, readings: dict[str, Reading]) -> None:
         """Tell the readers which columns they may parse as they go."""
         plain = {
-            name: None if reading.whole else reading.decimal or "."
+            name: None if reading.whole else reading.style or "."
             for name, reading in readings.items()
-            if isinstance(reading, Number) and self.censuses[name].is_plain
+            if reading.kind == "number" and self.censuses[name].is_plain
         }
         self._context.codelike = any(self.censuses[name].codelike for name in plain)
         self._context.plain = plain
 
     def report(self) -> None:
         """Say what the latest readings leave in doubt, now that they rest on all of the rows."""
-        for note in self._notes:
-            self._context.note(note)
+        spell = self._context.options.spell
+        for name, doubt in self.doubts.items():
+            option = STYLE_OPTIONS[doubt.kind]
+            if doubt.style is None:
+                remedy = spell(option, *STYLES[doubt.kind])
+                raise DecibanError(f"{doubt.place}: {doubt.question(name)}; give {remedy}")
+            if doubt.basis == "training":
+                setting = spell(option, doubt.style)
+                self._context.note(
+                    f"{doubt.cell!r} in column {name!r} was read as in training, with {setting}"
+                )
         for name, census in self.censuses.items():
-            if self.kind(name) is None and (mixture := census.mixture):
-                self._context.warn(("mixture", name), f"column {name!r} {mixture}, so it was read as words")
+            if not self._context.expected.classes and (fraction := fraction_among(census.labels)):
+                raise DecibanError(
+                    f"column {name!r} is continuous ({fraction}); put its values in bins, to make classes"
+                )
+            if self.kind(name) is None and census.mixture:
+                self._context.warn(("mixture", name), f"column {name!r} {census.mixture}")
 
 
 def _as_strings(labels: pl.Series) -> pl.Series:

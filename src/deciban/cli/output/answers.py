@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from deciban.columns.values.cells import Cells
+from deciban.columns.values.readings import Reading
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError
 from deciban.sources.alignment import PREDICTION
-from deciban.sources.values.cells import Cells
-from deciban.sources.values.readings import Words
 
 PROBABILITY, FILLED = "probability", "filled"
 
@@ -75,7 +75,7 @@ class Answers:
         if own.dtype.is_nested():
             raise DecibanError(f"column {name!r} holds lists, so it can't be filled; give one label a row")
         own = (own.fill_nan(None) if own.dtype.is_float() else own).cast(pl.String)
-        blank = Words(real=self._names).read(Cells(own)).is_null()
+        blank = Cells(own).read(Reading("category", kept=tuple(self._names))).is_null()
         return given.with_columns(labels.zip_with(blank & labels.is_not_null(), own).alias(name)), blank
 
     def _runners_up(self, winners: Ints, probabilities: Floats, top: int) -> dict[str, pl.Series]:

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from deciban.sources.stream import Rows, TableStream
-from deciban.sources.values.cells import Cells
-from deciban.sources.values.readings import Date, Number, Reading, Truth
+from deciban.columns.values.cells import Cells
+from deciban.columns.values.readings import WANTED, Reading
+from deciban.sources.stream import TableStream, TypedBlock
 
 
 class Echo:
@@ -18,21 +18,16 @@ class Echo:
             stream.settle()
         if typed:
             survey = stream.surveyed(everything=True)
-            roles = stream.alignment.roles
+            roles, expected = stream.alignment.roles, stream.context.expected
             for name, reading in survey.readings().items():
                 census = survey.censuses[name]
                 read = max(census.truths, *census.numbers.read, *census.dates.read)
-                kind = stream.context.expected.kinds.get(roles.get(name, ""))
-                label = name in roles and roles[name] == stream.context.expected.target
-                if (
-                    isinstance(reading, Number | Date | Truth)
-                    and read >= census.present
-                    and not label
-                    and kind != "text"
-                ):
+                role = roles.get(name, "")
+                as_words = role == expected.target or expected.kinds.get(role) == "text"
+                if reading.kind in WANTED and read >= census.present and not as_words:
                     self._types[name] = reading
 
-    def of(self, rows: Rows) -> pl.DataFrame:
+    def of(self, rows: TypedBlock) -> pl.DataFrame:
         if rows.block.caption is not None:
             return rows.block.caption
         given = rows.block.frame.to_dict()
@@ -40,18 +35,18 @@ class Echo:
         columns = self._stream.alignment.columns
         return pl.DataFrame([self._column(given.get(name, blank).alias(name), rows) for name in columns])
 
-    def _column(self, raw: pl.Series, rows: Rows) -> pl.Series:
+    def _column(self, raw: pl.Series, rows: TypedBlock) -> pl.Series:
         if raw.dtype != pl.String:
             return raw
         if raw.name in self._types and raw.name not in rows.block.declared:
-            return self._types[raw.name].read(Cells(raw)).alias(raw.name)
-        reading = rows.readings.get(raw.name) if raw.count() else None
+            return Cells(raw).read(self._types[raw.name]).alias(raw.name)
+        reading = rows.readings.get(raw.name, Reading())
+        if reading.style in (None, ".") or not raw.count():
+            return raw
         # Alone in a new file, 1,234 and 01/02/2024 could be read another way, so they are spelled out.
-        if isinstance(reading, Number) and reading.decimal == ",":
-            values = rows.typed[self._stream.alignment.roles[raw.name]]
-            return values.cast(pl.String).str.strip_suffix(".0").fill_null(raw).alias(raw.name)
-        if isinstance(reading, Date) and reading.month_first is not None:
-            values = rows.typed[self._stream.alignment.roles[raw.name]].cast(pl.Datetime)
-            spelled = values.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
-            return spelled.fill_null(raw).alias(raw.name)
-        return raw
+        values = rows.typed[self._stream.alignment.roles[raw.name]]
+        if reading.kind == "date":
+            values = (
+                values.cast(pl.Datetime).dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
+            )
+        return values.cast(pl.String).str.strip_suffix(".0").fill_null(raw).alias(raw.name)

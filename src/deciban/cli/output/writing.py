@@ -13,11 +13,11 @@ from typing import IO, Any
 
 import polars as pl
 
+from deciban.columns.values.words import FORMULA_START
 from deciban.runtime.errors import DecibanError, listed
 from deciban.runtime.files import replacing
 from deciban.runtime.terminal import printable
 from deciban.sources.inputs import PACKINGS
-from deciban.sources.values.words import FORMULA_START
 
 # Numbers, and bare signs as labels, can't be formulas.
 _HARMLESS = r"^\s*(?:[-+]+|[=@]|[-+] ?[$€£]?[0-9.,' ]+(?:[eE][-+]?[0-9]+)?%?)\s*$"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from deciban.columns.values.patterns import looks_typed
 from deciban.runtime.errors import DecibanError
 from deciban.sources.block import Block
 from deciban.sources.decoding import chunks, decoding, lines_of
@@ -26,6 +27,7 @@ class _Attribute:
     name: str
     declared: bool  # As words. Numbers and dates are read as any file's are.
     zero: str  # What a sparse row means by leaving it out.
+    coded: bool = False  # Its levels look like numbers, so a model must be told that they aren't.
 
 
 def read_arff(source: Input, context: Context) -> Iterator[Block]:
@@ -62,7 +64,8 @@ def _attribute(line: str, place: str) -> _Attribute:
         )
     name, kind = _unquoted(found[1]) or "", found[2]
     if kind[0] == "{":
-        return _Attribute(name, True, _unquoted(_split(kind[1:].rpartition("}")[0])[0]) or "")
+        levels = [_unquoted(level) or "" for level in _split(kind[1:].rpartition("}")[0])]
+        return _Attribute(name, True, levels[0], any(map(looks_typed, levels)))
     return _Attribute(name, kind.lower().startswith("string"), "0")
 
 
@@ -100,8 +103,8 @@ def _unquoted(value: str) -> str | None:
 
 def _block(rows: dict[int, list[str | None]], attributes: list[_Attribute], name: str) -> Block:
     names, numbers = column_names([attribute.name for attribute in attributes]), list(rows)
-    frame = pl.DataFrame(list(rows.values()), dict.fromkeys(names, pl.String), orient="row")
-    declared = frozenset(
-        column for column, attribute in zip(names, attributes, strict=True) if attribute.declared
-    )
+    by_name = dict(zip(names, attributes, strict=True))
+    schema = {column: pl.Categorical if by_name[column].coded else pl.String for column in names}
+    frame = pl.DataFrame(list(rows.values()), schema, orient="row")
+    declared = frozenset(column for column in names if by_name[column].declared)
     return Block(frame, lambda row: f"{name}, line {numbers[row]}", declared)

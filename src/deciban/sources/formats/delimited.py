@@ -17,8 +17,8 @@ from deciban.sources import block, limits
 from deciban.sources.ahead import ahead, begun
 from deciban.sources.block import Block
 from deciban.sources.decoding import chunks, chunks_between, decoding, encoding_of, first_lines, lines_of
-from deciban.sources.formats.dialect import NO_SEPARATOR, SAMPLE_BYTES, Dialect, OpenQuote, find_dialect
-from deciban.sources.formats.grid import Grid
+from deciban.sources.formats.body import TableBody
+from deciban.sources.formats.dialect import NO_SEPARATOR, SAMPLE_BYTES, CsvDialect, OpenQuote, find_dialect
 from deciban.sources.formats.layout import SAMPLE_ROWS, Record, check_width, find_layout
 from deciban.sources.inputs import Input
 from deciban.sources.options import Context
@@ -34,8 +34,8 @@ _SLOW_LINES = 50_000  # Rows as Python lists take twenty times the memory, so fe
 
 def read_delimited(source: Input, context: Context, span: tuple[int, int] | None = None) -> Iterator[Block]:
     """With a `span` of bytes, only the rows that start in it; their line numbers are then not known."""
-    dialect, grid, size = _survey(source, context)
-    line, carried = grid.layout.first_line if span and span[0] else 1, b""
+    dialect, body, size = _survey(source, context)
+    line, carried = body.layout.first_line if span and span[0] else 1, b""
     pieces = chunks_between(source, span, size) if span else ahead(chunks(source, context, size))
     to_the_end = span is None or span[1] >= source.size
     waiting = deque(islice(pieces, 2))
@@ -45,21 +45,21 @@ def read_delimited(source: Input, context: Context, span: tuple[int, int] | None
         data = carried + waiting.popleft()
         waiting.extend(islice(pieces, not waiting))
         start = 0
-        while line < grid.layout.first_line and start < len(data):
+        while line < body.layout.first_line and start < len(data):
             start, line = _LINE.match(data, start).end(), line + 1  # type: ignore[union-attr]
         last = to_the_end and not waiting
-        parse: Callable[[], _Parsed | None] = partial(_whole_rows, data[start:], dialect, grid, last)
+        parse: Callable[[], _Parsed | None] = partial(_whole_rows, data[start:], dialect, body, last)
         if early and not (carried or start or last):
             parse = early
         # Polars leaves cores idle at the start and end of each chunk, so two chunks are under way at once.
-        hopeful = waiting and line > grid.layout.first_line and not carried
-        early = begun(partial(_whole_rows, waiting[0], dialect, grid, False)) if hopeful else None
+        hopeful = waiting and line > body.layout.first_line and not carried
+        early = begun(partial(_whole_rows, waiting[0], dialect, body, False)) if hopeful else None
         with decoding(source, context):
             split = partial(_split, parse=parse) if closes else partial(_by_python, closes=False)
-            blocks, lines, carried = split(data[start:], line, dialect, grid, last)
+            blocks, lines, carried = split(data[start:], line, dialect, body, last)
             yield from blocks
         line += lines
-    if not to_the_end and (carried or grid.held):
+    if not to_the_end and (carried or body.held):
         raise DecibanError(f"{source.name} can't be cut where it was, in the middle of a row")
 
 
@@ -92,7 +92,7 @@ def can_be_cut(source: Input, context: Context) -> bool:
     return plain and len(start) > 1 and not any(line.count(b'"') % 2 for line in start)
 
 
-def _survey(source: Input, context: Context) -> tuple[Dialect, Grid, int]:
+def _survey(source: Input, context: Context) -> tuple[CsvDialect, TableBody, int]:
     """How the cells are separated, where the rows start, and how many bytes of them make a block."""
     skip = context.options.skip
     lines = first_lines(source, context, SAMPLE_BYTES, least=skip + 20)[skip:]
@@ -101,37 +101,42 @@ def _survey(source: Input, context: Context) -> tuple[Dialect, Grid, int]:
         raise DecibanError(f"{source.name} isn't a table in a format known here; save it as CSV or Parquet")
     check_width(source.name, 1 + max((line.count(mark) for line in lines[:1] for mark in ",;\t"), default=0))
     if hint := lines and _EXCEL_HINT.fullmatch(lines[0]):
-        dialect, lines, skip = Dialect(hint[1]), lines[1:], skip + 1
+        dialect, lines, skip = CsvDialect(hint[1]), lines[1:], skip + 1
     else:
         dialect = find_dialect(lines, context)
     layout = find_layout(dialect.sample(lines, skip + 1), source.name, context)
     cell_bytes = sum(map(len, lines)) / len(lines) / len(layout.names)
     size = int(block.BLOCK_BYTES * min(max(cell_bytes, 2) / 6, 1))  # A cell takes 16 bytes, however short.
-    return dialect, Grid(layout, source.name, context, dialect.separator), size
+    return dialect, TableBody(layout, source.name, context, dialect.separator), size
 
 
-def _whole_rows(data: bytes, dialect: Dialect, grid: Grid, last: bool) -> _Parsed | None:
+def _whole_rows(data: bytes, dialect: CsvDialect, body: TableBody, last: bool) -> _Parsed | None:
     end = _last_row_end(data)
     if last and end == len(data):
         end = _before_blank_lines(data)
-    regular = _by_polars(data[:end], dialect, grid) if end and not dialect.wrapped else None
+    regular = _by_polars(data[:end], dialect, body) if end and not dialect.wrapped else None
     return regular and (*regular, end)
 
 
 def _split(
-    data: bytes, line: int, dialect: Dialect, grid: Grid, last: bool, parse: Callable[[], _Parsed | None]
+    data: bytes,
+    line: int,
+    dialect: CsvDialect,
+    body: TableBody,
+    last: bool,
+    parse: Callable[[], _Parsed | None],
 ) -> tuple[list[Block], int, bytes]:
     """Blocks, the number of lines that they took, and the start of a row that ends in the next chunk."""
-    if not grid.held and (regular := parse()):
+    if not body.held and (regular := parse()):
         frame, lines, end = regular
-        whole = grid.block(
+        whole = body.block(
             frame, _line_finder(data[:end], line, dialect) if lines > len(frame) else line.__add__
         )
         if last and data[end:].strip():
-            more, rest, _ = _by_python(data[end:], line + lines, dialect, grid, last)
+            more, rest, _ = _by_python(data[end:], line + lines, dialect, body, last)
             return [whole, *more], lines + rest, b""
         return [whole], lines, data[end:]
-    return _by_python(data, line, dialect, grid, last)
+    return _by_python(data, line, dialect, body, last)
 
 
 def _count(data: bytes, character: str) -> int:
@@ -172,18 +177,18 @@ def _before_blank_lines(data: bytes) -> int:
     return data.find(b"\n", len(data) - len(tail) + len(tail.rstrip())) + 1 or len(data)
 
 
-def _by_polars(data: bytes, dialect: Dialect, grid: Grid) -> tuple[pl.DataFrame, int] | None:
+def _by_polars(data: bytes, dialect: CsvDialect, body: TableBody) -> tuple[pl.DataFrame, int] | None:
     """The rows and the number of lines, if each row is a plain, whole one."""
     lines = _count(data, "\n") + (not data.endswith(b"\n"))
-    if lines * grid.width > 2 * len(data) or dialect.separator == " ":
+    if lines * body.width > 2 * len(data) or dialect.separator == " ":
         return None
     # Polars would unpack, or strip, lines that start like a compressed file or a byte-order mark.
     lead = data[0] in b"x(\x1f\xef"
-    text = (dialect.separator * (grid.width - 1) + "x\n").encode() + data if lead else data
-    strings: dict[str, type[pl.DataType]] = dict.fromkeys(grid.layout.names, pl.String)
+    text = (dialect.separator * (body.width - 1) + "x\n").encode() + data if lead else data
+    strings: dict[str, type[pl.DataType]] = dict.fromkeys(body.layout.names, pl.String)
     decimal = "." if dialect.separator == "," or b"." in data else ","
-    plain = grid.plain_columns(decimal)
-    if pl.Int64 in plain.values() and _has_leading_zero(data, dialect.separator, grid.context.codelike):
+    plain = body.plain_columns(decimal)
+    if pl.Int64 in plain.values() and _has_leading_zero(data, dialect.separator, body.context.codelike):
         plain = {name: dtype for name, dtype in plain.items() if dtype is not pl.Int64}
     for schema in [strings | plain, strings] if plain else [strings]:
         try:
@@ -198,47 +203,47 @@ def _by_polars(data: bytes, dialect: Dialect, grid: Grid) -> tuple[pl.DataFrame,
         except pl.exceptions.PolarsError:
             continue
         if not any(isnan(frame[name].sum()) for name in plain if schema[name] is pl.Float64):
-            return (frame, lines) if len(frame) and _is_regular(frame, data, lines, dialect, grid) else None
+            return (frame, lines) if len(frame) and _is_regular(frame, data, lines, dialect, body) else None
     return None
 
 
-def _is_regular(frame: pl.DataFrame, data: bytes, lines: int, dialect: Dialect, grid: Grid) -> bool:
+def _is_regular(frame: pl.DataFrame, data: bytes, lines: int, dialect: CsvDialect, body: TableBody) -> bool:
     quoted, separator = b'"' in data, dialect.separator
     words = [cells for cells in frame if cells.dtype == pl.String]
     if quoted and any(cells.str.starts_with(' "').any() for cells in words):  # Polars takes it for text.
         return False
     if quoted and b"\\" in data and re.search(rb'\\"[^"\r\n%s]' % re.escape(separator.encode()), data):
         return False  # Quotes escaped with a backslash.
-    if not any(cell is not None and str(cell).strip() for cell in frame.row(-1)[grid.width > 2 :]):
+    if not any(cell is not None and str(cell).strip() for cell in frame.row(-1)[body.width > 2 :]):
         return False  # It may be a title or a note.
-    if frame.to_series(grid.width - 1).null_count() and separator != NO_SEPARATOR:  # Polars pads short lines.
+    if frame.to_series(body.width - 1).null_count() and separator != NO_SEPARATOR:  # Polars pads short lines.
         inside = sum(cells.str.count_matches(separator, literal=True).sum() for cells in words if quoted)
-        if _count(data, separator) - inside != len(frame) * (grid.width - 1):
+        if _count(data, separator) - inside != len(frame) * (body.width - 1):
             return False
     # A header that came again would have failed to parse as numbers.
-    return (len(words) < grid.width or not grid.repeats_header(frame)) and (quoted or lines == len(frame))
+    return (len(words) < body.width or not body.repeats_header(frame)) and (quoted or lines == len(frame))
 
 
-def _line_finder(data: bytes, line: int, dialect: Dialect) -> Callable[[int], int]:
+def _line_finder(data: bytes, line: int, dialect: CsvDialect) -> Callable[[int], int]:
     starts = cache(lambda: [start for start, _ in dialect.records(lines_of(data), line)])
     return lambda row: starts()[min(row, len(starts()) - 1)]
 
 
 def _by_python(
-    data: bytes, line: int, dialect: Dialect, grid: Grid, last: bool, closes: bool = True
+    data: bytes, line: int, dialect: CsvDialect, body: TableBody, last: bool, closes: bool = True
 ) -> tuple[list[Block], int, bytes]:
-    if data.isspace() and grid.width > 1 and not last:
+    if data.isspace() and body.width > 1 and not last:
         return [], _count(data, "\n"), b""
     lines = lines_of(data)
     used, blocks = len(lines), []
     records: list[Record] = []
     try:
-        for record in dialect.records(lines, line, grid.width, last or not closes):
-            if record[1] or grid.width == 1:
+        for record in dialect.records(lines, line, body.width, last or not closes):
+            if record[1] or body.width == 1:
                 records.append(record)
-            if len(records) * grid.width >= 10 * _SLOW_LINES or len(records) >= _SLOW_LINES:
-                blocks.append(grid.take(records, last=False))
+            if len(records) * body.width >= 10 * _SLOW_LINES or len(records) >= _SLOW_LINES:
+                blocks.append(body.take(records, last=False))
                 records = []
     except OpenQuote as quote:
         used = quote.line
-    return [*blocks, grid.take(records, last)], used, "".join(lines[used:]).encode()
+    return [*blocks, body.take(records, last)], used, "".join(lines[used:]).encode()

@@ -10,10 +10,10 @@ from functools import cache
 from itertools import islice
 
 from deciban.columns.spelling import loose
+from deciban.columns.values.patterns import looks_typed
 from deciban.sources import limits
 from deciban.sources.formats.layout import SAMPLE_ROWS, Record, filled
 from deciban.sources.options import Context
-from deciban.sources.values.cells import looks_typed
 
 _SEPARATORS = "\t;|,"  # The rarer in ordinary text, the better its claim.
 _QUOTED_NAMES = re.compile(r'(?:"[^"]+" )+"[^"]+"\s*')  # As R's write.table has them.
@@ -29,7 +29,7 @@ class OpenQuote(Exception):
 
 
 @dataclass(frozen=True)
-class Dialect:
+class CsvDialect:
     separator: str
     wrapped: bool = False  # Each whole line is in quotes, as a spreadsheet saves what it failed to split.
 
@@ -88,31 +88,31 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
     return re.compile(rf' *+(?:"((?:[^"\\]++|""|\\"(?! *{mark})|\\)*+)" *|([^{mark}]*+)){mark}')
 
 
-def find_dialect(lines: list[str], context: Context) -> Dialect:
+def find_dialect(lines: list[str], context: Context) -> CsvDialect:
     if context.options.separator:
-        return Dialect(context.options.separator)
+        return CsvDialect(context.options.separator)
     claims = {
-        mark: _claim(Dialect(mark), lines)
+        mark: _claim(CsvDialect(mark), lines)
         for mark in _SEPARATORS
         if any(mark in line for line in lines[:SAMPLE_ROWS])
     }
     best = max(claims, key=claims.__getitem__, default=NO_SEPARATOR)
-    whole = [cells[0] for _, cells in Dialect(NO_SEPARATOR).sample(lines) if filled(cells)]
+    whole = [cells[0] for _, cells in CsvDialect(NO_SEPARATOR).sample(lines) if filled(cells)]
     named = bool(whole) and loose(whole[0][:500]) in map(loose, context.expected.names)
     if claims and claims[best][0] and not named:
-        return Dialect(best)
+        return CsvDialect(best)
     if not named and len(whole) > 1:
         for mark in claims:
-            widths = {len(Dialect(mark).split(line)) for line in whole}
+            widths = {len(CsvDialect(mark).split(line)) for line in whole}
             if len(widths) == 1 and widths != {1}:
-                return Dialect(mark, wrapped=True)
-        agreeing, typed = _claim(Dialect(" "), lines)
+                return CsvDialect(mark, wrapped=True)
+        agreeing, typed = _claim(CsvDialect(" "), lines)
         if agreeing >= 0.7 and (typed >= 0.3 or _QUOTED_NAMES.fullmatch(lines[0])):
-            return Dialect(" ")
-    return Dialect(NO_SEPARATOR)
+            return CsvDialect(" ")
+    return CsvDialect(NO_SEPARATOR)
 
 
-def _claim(dialect: Dialect, lines: list[str]) -> tuple[float, float]:
+def _claim(dialect: CsvDialect, lines: list[str]) -> tuple[float, float]:
     """The share of rows that this splits equally, and of their cells that come out as numbers or dates."""
     rows = [cells for _, cells in dialect.sample(lines) if len(cells) > 1 or filled(cells)]
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)

@@ -10,15 +10,15 @@ import numpy as np
 import polars as pl
 
 from deciban.columns.batch import TEXT
+from deciban.columns.values.patterns import looks_typed
 from deciban.runtime.errors import DecibanError
 from deciban.sources import limits
 from deciban.sources.block import Block, numbered
 from deciban.sources.decoding import chunks, decoding, lines_of, whole_text
-from deciban.sources.formats.grid import sheet_block
+from deciban.sources.formats.body import sheet_block
 from deciban.sources.formats.layout import check_width, column_names
 from deciban.sources.inputs import Input
 from deciban.sources.options import Context
-from deciban.sources.values.cells import looks_typed
 
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 _SPACE = re.compile(r"[\s,]*")

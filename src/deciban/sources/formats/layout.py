@@ -7,12 +7,11 @@ from typing import TypeAlias
 
 from deciban.columns.batch import positional_names
 from deciban.columns.spelling import loose
+from deciban.columns.values.patterns import looks_typed
+from deciban.columns.values.words import NO_VALUE, PLAIN_TRUTHS, tidy
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.limits import MOST_COLUMNS
 from deciban.sources.options import Context
-from deciban.sources.values.cells import looks_typed
-from deciban.sources.values.readings import tidy_names
-from deciban.sources.values.words import NO_VALUE, PLAIN_TRUTHS
 
 # A row's first line, counted from 1, and its cells.
 Record: TypeAlias = tuple[int, list[str]]
@@ -23,7 +22,7 @@ _TELLING_COLUMNS = 200
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     names: list[str]
     header: list[str] | None  # As `key` spells it, to know it when it comes again.
     first_line: int  # Where the data starts.
@@ -47,7 +46,7 @@ def check_width(name: str, width: int) -> None:
         raise DecibanError(f"{name} has {width:,} columns, over the limit of {MOST_COLUMNS:,}; drop some")
 
 
-def find_layout(records: Sequence[Record], name: str, context: Context) -> Layout:
+def find_layout(records: Sequence[Record], name: str, context: Context) -> TableLayout:
     rows = [(line, cells) for line, cells in records if filled(cells)]
     if not rows:
         raise DecibanError(f"{name} is empty; a table needs rows")
@@ -63,7 +62,7 @@ def find_layout(records: Sequence[Record], name: str, context: Context) -> Layou
         if context.options.header is None and not context.expected.closed:
             context.note(f"{name} has no header, so its columns are column_1 to column_{width}")
         spare = _spare([""] * width, grid[top:]) & {width - 1}
-        return Layout(list(positional_names(width)), None, rows[top][0], spare)
+        return TableLayout(list(positional_names(width)), None, rows[top][0], spare)
     header, body = grid[top], rows[top + 1 :]
     line, last = rows[top]
     if body and (_is_ruler(body[0][1]) or (len(body) > 2 and _is_units(body[0][1], typed))):
@@ -75,13 +74,14 @@ def find_layout(records: Sequence[Record], name: str, context: Context) -> Layou
     if not header[0].strip() and len(header) > 2 and _numbers_rows([cells[0].strip() for cells in data]):
         context.row_numbers = column_names(header)[0]
     after = next((start for start, _ in records if start > line), line + 1 + "".join(last).count("\n"))
-    return Layout(column_names(header), key(grid[top]), after, _spare(header, data), grid[top])
+    return TableLayout(column_names(header), key(grid[top]), after, _spare(header, data), grid[top])
 
 
 def column_names(header: Sequence[str]) -> list[str]:
     """Tidied; an unnamed column goes by its position, and a repeated name gets a number."""
+    tidied = [" ".join(tidy(name).split()) for name in header]
     # Polars would take * and ^...$ for patterns.
-    tidied = [name + "_" * (name == "*" or name[:1] + name[-1:] == "^$") for name in tidy_names(list(header))]
+    tidied = [name + "_" * (name == "*" or name[:1] + name[-1:] == "^$") for name in tidied]
     taken, names, times = set(tidied), {}, Counter[str]()
     for place, given in enumerate(tidied, 1):
         base = name = given or f"column_{place}"

@@ -12,7 +12,7 @@ from deciban.columns.spelling import loose
 from deciban.runtime.errors import DecibanError, unknown
 from deciban.sources import limits
 from deciban.sources.block import Block
-from deciban.sources.formats.grid import sheet_block
+from deciban.sources.formats.body import sheet_block
 from deciban.sources.inputs import Input, unreadable
 from deciban.sources.options import Context
 

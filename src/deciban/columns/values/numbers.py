@@ -1,15 +1,9 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, 15%, (3.5) and 3.5-."""
 
-import re
-
 import polars as pl
 
-_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|kr|zł|Kč"
-_SYMBOLS = rf"[$€£¥₹₩₽₺₪]|R\$|US\$|\b(?:{_CODES})\b"
-# A cheap first test, true of everything that `read_numbers` reads and little else.
-LOOKS_LIKE = re.compile(
-    rf"[-+−–(\s]*(?:{_SYMBOLS})?[-+−–(\s]*[.,]?\d[\d.,'’．，\s]*+(?:[eE][-+]?\d+)?(?:[-−%)\s]|{_SYMBOLS})*"
-)
+from deciban.columns.values.patterns import CURRENCY
+
 _BODIES = {
     ".": r"(?:[1-9][0-9]{0,2}(?:(?:,[0-9]{2,3})*,[0-9]{3}|(?:[ '][0-9]{3})+)|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+",
     ",": r"(?:[1-9][0-9]{0,2}(?:[. '][0-9]{3})+|[0-9]+)(?:,[0-9]+)?|,[0-9]+",
@@ -31,14 +25,14 @@ def read_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     if numbers.null_count() == cells.null_count():
         return numbers
     rest = (numbers.is_null() & cells.is_not_null()).arg_true()
-    return numbers.scatter(rest, _read_dressed(cells.gather(rest), decimal))
+    return numbers.scatter(rest, _read_formatted(cells.gather(rest), decimal))
 
 
-def _read_dressed(cells: pl.Series, decimal: str) -> pl.Series:
+def _read_formatted(cells: pl.Series, decimal: str) -> pl.Series:
     cell = pl.col("cell")
     bare = cell.str.normalize("NFKC").str.replace_many({"−": "-", "–": "-", "’": "'"})
-    bare = bare.str.replace(f"^ *(?:{_SYMBOLS}) *- *$|^ *- *(?:{_SYMBOLS}) *$", "0")  # An accountant's zero.
-    bare = bare.str.replace(f" ?(?:{_SYMBOLS}) ?", "").str.strip_chars()
+    bare = bare.str.replace(f"^ *(?:{CURRENCY}) *- *$|^ *- *(?:{CURRENCY}) *$", "0")  # An accountant's zero.
+    bare = bare.str.replace(f" ?(?:{CURRENCY}) ?", "").str.strip_chars()
     signed = cell.str.replace(r"^\((.+)\)$", "-$1").str.replace("^(.+)-$", "-$1")
     valid = cell.str.contains(f"^[-+]?(?:{_BODIES[decimal]})(?:[eE][-+]?[0-9]+)?(?: ?%)?$")
     digits = cell.str.replace_all("[, ']" if decimal == "." else "[. ']", "").str.replace(",", ".")

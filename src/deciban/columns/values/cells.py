@@ -1,4 +1,4 @@
-"""One column of one block, with each way of reading it worked out at most once."""
+"""A run of one column's cells, with each way of reading it worked out at most once."""
 
 from collections import Counter
 from collections.abc import Container
@@ -6,24 +6,14 @@ from functools import cached_property
 
 import polars as pl
 
-from deciban.sources.values import dates, numbers
-from deciban.sources.values.spellings import Spellings
-from deciban.sources.values.words import NO_VALUE, TRUTHS
+from deciban.columns.values import dates, numbers
+from deciban.columns.values.patterns import LONGEST_VALUE, looks_typed
+from deciban.columns.values.readings import Reading
+from deciban.columns.values.spellings import Spellings, respelled
+from deciban.columns.values.words import MISSING, NO_VALUE, TRUTHS
 
 _PROBES = 48
-_LONGEST_VALUE = 80
 _TELLING_ROWS = 2000
-
-
-def looks_typed(cell: str) -> bool:
-    """Whether a cell is spelled like a number or a date."""
-    return len(cell) < _LONGEST_VALUE and bool(
-        numbers.LOOKS_LIKE.fullmatch(cell) or dates.LOOKS_LIKE.match(cell)
-    )
-
-
-def _no_value(cells: pl.Series) -> pl.Series:
-    return cells.str.strip_chars().str.to_lowercase().is_in(NO_VALUE)
 
 
 class Cells:
@@ -31,6 +21,29 @@ class Cells:
         self.raw = raw
         self._spellings = spellings or Spellings()
         self._numbers: dict[str, pl.Series] = {}
+
+    def read(self, reading: Reading) -> pl.Series:
+        match reading.kind:
+            case "number":
+                dtype = pl.Int64 if reading.whole else pl.Float64
+                return self.numbers(reading.style or ".").cast(dtype, strict=False)
+            case "date":
+                moments = self.dates[reading.style == "month-first"]
+                if len(self.strays(moments)):
+                    numbered = self.numbers(".").fill_null(self.numbers(","))
+                    moments = moments.fill_null(dates.read_numbered_dates(numbered))
+                return moments.dt.date() if reading.whole else moments
+            case "boolean":
+                return self.truths
+            case "category":
+                special = bool(reading.truths) or pl.first().is_in([*MISSING, *dict(reading.renames)])
+                levels = respelled(self.raw if self.varied else self.distinct[0], reading.level, special)
+                return levels if self.varied else self._with_spellings(levels)
+            case "text":  # The tokeniser sees to padding and accents.
+                return self.raw.set(self.raw.is_in(list(MISSING)), None)
+            case "empty" | "missing":
+                return pl.repeat(None, len(self.raw), eager=True)
+        return self.raw
 
     @cached_property
     def probes(self) -> list[str]:
@@ -40,7 +53,7 @@ class Cells:
             spread = (
                 cells.to_list() if len(cells) < 2 * _PROBES else cells.gather_every(len(cells) // _PROBES | 1)
             )
-            starts = [cell[: 2 * _LONGEST_VALUE].strip() for cell in spread]
+            starts = [cell[: 2 * LONGEST_VALUE].strip() for cell in spread]
             if probes := [cell for cell in starts if cell.lower() not in NO_VALUE]:
                 break
             cells = self.present.drop_nulls()
@@ -108,7 +121,7 @@ class Cells:
             counts[word_of[spelling]] += step * times
         return counts
 
-    def respelled(self, words: pl.Series) -> pl.Series:
+    def _with_spellings(self, words: pl.Series) -> pl.Series:
         """The column, with `words` in place of the distinct spellings."""
         spellings = self.distinct[0]
         if words.dtype != pl.String:
@@ -121,11 +134,11 @@ class Cells:
     @cached_property
     def truths(self) -> pl.Series:
         words = self.distinct[1].str.to_lowercase()
-        return self.respelled(words.replace_strict(TRUTHS, default=None, return_dtype=pl.Boolean))
+        return self._with_spellings(words.replace_strict(TRUTHS, default=None, return_dtype=pl.Boolean))
 
     def strays(self, values: pl.Series) -> pl.Series:
         """The rows that hold something, yet have no value in this reading."""
         if values.null_count() == self.raw.null_count():
             return pl.Series(dtype=pl.UInt32)
         unread = (values.is_null() & self.raw.is_not_null()).arg_true()
-        return unread.filter(~_no_value(self.raw.gather(unread)))
+        return unread.filter(Cells(self.raw.gather(unread)).present.is_not_null())

@@ -1,9 +1,11 @@
 """The spellings met in a column so far, so that a block with none but those costs almost nothing."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
-from deciban.sources.values.words import tidy
+from deciban.columns.values.words import tidy
 
 _SLOTS = 2**14
 _MOST_KEPT = 2000
@@ -26,12 +28,30 @@ class Spellings:
                 return self._known
             met = pl.concat([self._known[0], cells.gather(unmet)]).unique()
         spellings = met.drop_nulls()
-        found, self._known = (spellings, tidy(spellings)), None
+        found, self._known = (spellings, respelled(spellings)), None
         if len(met) <= _MOST_KEPT and len(cells) > _FEW_ROWS:
             hashes = _hashes(spellings.clone().extend_constant(None, 1))
             self._known, self._hashes = found, np.zeros(_SLOTS, np.int64)
             self._hashes[hashes & (_SLOTS - 1)] = hashes
         return found
+
+
+def respelled(
+    cells: pl.Series, spell: Callable[[str], str | None] = tidy, also: pl.Expr | bool = False
+) -> pl.Series:
+    """`spell` of each cell. In a long column, only untidy cells and those in `also` may change."""
+    if len(cells) < 1000:
+        return _each(cells, spell)
+    # In the order of bytes, spaces and the apostrophe come before the bracket.
+    cell = pl.first()
+    odd = (cell < "(") | cell.str.starts_with("=") | cell.str.contains(r"\s$")
+    odd |= cell.str.len_bytes() != cell.str.len_chars()
+    rows = cells.to_frame().select(odd | also).to_series().arg_true()
+    return cells.clone().scatter(rows, _each(cells.gather(rows), spell)) if len(rows) else cells
+
+
+def _each(cells: pl.Series, spell: Callable[[str], str | None]) -> pl.Series:
+    return pl.Series(cells.name, [c if c is None else spell(c) for c in cells.to_list()], pl.String)
 
 
 def _hashes(cells: pl.Series) -> np.ndarray:

@@ -8,13 +8,12 @@ from typing import cast
 
 import polars as pl
 
-from deciban.columns.kinds import Kind
+from deciban.columns.values.cells import Cells
+from deciban.columns.values.patterns import DATE, looks_typed
+from deciban.columns.values.spellings import Spellings, respelled
+from deciban.columns.values.words import NO_VALUE, TRUTHS
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.limits import MOST_CLASSES
-from deciban.sources.values import dates
-from deciban.sources.values.cells import Cells, looks_typed
-from deciban.sources.values.spellings import Spellings
-from deciban.sources.values.words import NO_VALUE, TRUTHS, tidy
 
 # More distinct values than this make a measurement; fewer may be a scale with a word in it, as 0, 1, 2, 3+.
 _MANY = 20
@@ -25,14 +24,14 @@ _DAY = 86_400_000_000  # In microseconds.
 
 
 @dataclass
-class Fit:
-    """How well a column reads as one type, which has two styles: 1.5 or 1,5; day or month first."""
+class Matches:
+    """How many cells read as one type, in each of its two styles: 1.5 or 1,5; day or month first."""
 
     read: list[int] = field(default_factory=lambda: [0, 0])
     values: set[object] = field(default_factory=set)
     strays: set[str] = field(default_factory=set)
     # The first cell that the two styles read differently, and its place.
-    two_faced: tuple[str, str] | None = None
+    ambiguous: tuple[str, str] | None = None
 
     def add(self, cells: Cells, styles: tuple[pl.Series, pl.Series], place: Callable[[int], str]) -> None:
         first, second = styles
@@ -44,13 +43,9 @@ class Fit:
                 self.values.update(values.unique().drop_nulls().head(_MANY + 1).to_physical().to_list())
         if len(self.strays) <= _FEW_WORDS and len(rows := cells.strays(best)):
             self.strays.update(cells.present.gather(rows).unique().head(_FEW_WORDS + 1).to_list())
-        if (
-            first is not second
-            and min(first.count(), second.count())
-            and not self.two_faced
-            and len(rows := (first != second).arg_true())
-        ):
-            self.two_faced = cells.raw[rows[0]], place(rows[0])
+        both_read = first is not second and first.count() and second.count()
+        if both_read and not self.ambiguous and len(rows := (first != second).arg_true()):
+            self.ambiguous = cells.raw[rows[0]], place(rows[0])
 
     def holds(self, present: int) -> bool:
         """Whether the cells that don't fit are slips, rather than a sign of another type."""
@@ -69,23 +64,23 @@ class Fit:
 
 class Census:
     def __init__(self) -> None:
-        self.filled = 0
+        self.filled = 0  # Cells that aren't empty.
         self.present = 0  # Less those that say "no value".
-        self.numbers = Fit()
-        self.dates = Fit()
+        self.numbers = Matches()
+        self.dates = Matches()
         self.words: set[str] = set()
         self.spellings = Spellings()
-        self._only_words: object = None  # The spellings so far, if a block of just those is simply counted.
+        self._only_words: object = None  # The spellings so far, while all are ordinary words.
         self.fractional = False  # A number isn't written as a whole one.
-        self.dressed = False  # A number has padding, a symbol or a separator, or a stray stands among them.
+        self.formatted = False  # A number has padding, a symbol or a separator, or a stray stands among them.
         self.overlong = False  # A whole number has too many digits to be a quantity.
-        self._zeroed = 0
+        self._zeroed = 0  # Whole numbers with a leading zero.
         self._shortest = math.inf  # Of the whole numbers, in characters.
-        self.timed = False
+        self.timed = False  # A date has a time of day.
         self.truths = 0
         self.labels: Counter[str] = Counter()
 
-    def add(self, cells: Cells, place: Callable[[int], str], kind: Kind | None = None) -> None:
+    def add(self, cells: Cells, place: Callable[[int], str], kind: str | None = None) -> None:
         """A column of a known `kind` is tried as that, whatever it looks like."""
         self.filled += cells.raw.count()
         if self._only_words is not None and cells.distinct is self._only_words:
@@ -95,7 +90,7 @@ class Census:
         if not cells.probes:
             return
         likely = cells.probes if kind == "date" else [cell for cell in cells.probes if looks_typed(cell)]
-        dated = len(likely) if kind == "date" else sum(bool(dates.LOOKS_LIKE.match(cell)) for cell in likely)
+        dated = len(likely) if kind == "date" else sum(bool(DATE.match(cell)) for cell in likely)
         for fit, tried in ((self.dates, dated), (self.numbers, len(likely) > dated)):
             if not tried and len(fit.strays) <= _FEW_WORDS:
                 fit.strays.update(cells.probes)
@@ -125,7 +120,7 @@ class Census:
         """Whether the spelling of any further plain numbers would have nothing more to tell."""
         if self.numbers.style == 1:
             return self.fractional and self.filled == self.numbers.read[1]
-        if self.filled != self.numbers.read[0] or not self.filled or self.dressed:
+        if self.filled != self.numbers.read[0] or not self.filled or self.formatted:
             return False
         return self.fractional or not (self._zeroed or self.overlong)
 
@@ -141,7 +136,7 @@ class Census:
         self.words.update(list(self.labels)[:_KEPT_WORDS])
 
     def _add_numbers(self, cells: Cells, place: Callable[[int], str]) -> pl.Series:
-        """A mark that some cells show and all fit, or that most show, saves trying the other."""
+        """Both decimal marks are tried, unless the probes already show which it is."""
         pointed = _share(".", cells.probes) > (0.5 if cells.plain is None else 0)
         comma = None if pointed else cells.numbers(",")
         needed = 0 if comma is not None and not len(cells.strays(comma)) else 0.5
@@ -150,7 +145,7 @@ class Census:
         styles = nothing if point is None else point, nothing if comma is None else comma
         self.numbers.add(cells, styles, place)
         best = max(styles, key=pl.Series.count)
-        self.dressed |= cells.plain is None
+        self.formatted |= cells.plain is None
         if not self.fractional:
             self._add_shape(cells.present if cells.plain is None else cells.raw, best)
         return best
@@ -184,7 +179,7 @@ class Census:
         for what, fit, telling in (("numbers", self.numbers, self.fractional), ("dates", self.dates, True)):
             most = 2 * max(fit.read) >= self.present and len(fit.values) > _MANY
             if telling and most and fit.strays and not fit.holds(self.present):
-                return f"mixes {what} with values such as {min(fit.strays)[:40]!r}"
+                return f"mixes {what} with values such as {min(fit.strays)[:40]!r}, so it was read as words"
         return None
 
     def _add_dates(self, cells: Cells, place: Callable[[int], str]) -> pl.Series:
@@ -194,7 +189,7 @@ class Census:
         return best
 
     def _add_words(self, cells: Cells, counted: bool = False) -> None:
-        some = tidy(cells.raw.drop_nulls().head(_KEPT_WORDS)) if cells.varied else cells.distinct[1]
+        some = respelled(cells.raw.drop_nulls().head(_KEPT_WORDS)) if cells.varied else cells.distinct[1]
         words = some.head(_KEPT_WORDS).str.head(40).to_list()
         if len(self.words) < _KEPT_WORDS:
             self.words.update(words)

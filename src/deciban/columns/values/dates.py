@@ -1,23 +1,9 @@
-"""Dates as people write them. A time zone is dropped: the clock on the wall is what counts."""
-
-import re
+"""Dates as people write them. A time zone is dropped, which leaves the local time."""
 
 import polars as pl
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
-_MONTH = rf"(?:{_MONTHS.replace(' ', '|')})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
-_PATTERN = (
-    r"(?i)^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?"
-    rf"(?P<a>[0-9]{{4}}|[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?(?P<mark>[-/.年]|\.? )"
-    rf"(?P<b>[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?(?:[-/.月]|[.,]? )(?P<c>[0-9]{{4}}|[0-9]{{1,2}})日?"
-    r"(?:(?:T|,?\s+(?:at )?)(?P<hour>[0-9]{1,2})[:.](?P<minute>[0-9]{2})"
-    r"(?:[:.](?P<second>[0-9]{2})(?P<part>\.[0-9]+)?)?"
-    r"\s?(?P<half>[ap]m)? ?(?:Z|UTC|(?-i:[A-Z]{2,4}T))?(?:[-+][0-9]{1,2}(?::?[0-9]{2})?)?)?\s*$"
-)
-LOOKS_LIKE = re.compile(_PATTERN)
-_ISO = re.compile(
-    r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.(?:\d{3}){1,3})?)?)?)(Z| UTC|[-+]\d\d(?::?\d\d)?)?"
-)
+from deciban.columns.values.patterns import DATE, ISO_DATE, MONTHS
+
 # By their lengths.
 _ISO_LAYOUTS = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
 _ISO_LAYOUTS |= {20 + digits: f"{_ISO_LAYOUTS[19]}.%{digits}f" for digits in (3, 6, 9)}
@@ -27,7 +13,7 @@ _SPREADSHEET_EPOCH = 25569  # 1970-01-01, in days as spreadsheets count them.
 def read_iso_dates(cells: pl.Series, varied: bool) -> pl.Series | None:
     """The quick way, if every cell is in one ISO layout."""
     lengths = cells.str.len_bytes()
-    found = _ISO.fullmatch(str(cells.drop_nulls().first()))
+    found = ISO_DATE.fullmatch(str(cells.drop_nulls().first()))
     if not found or lengths.min() != lengths.max() or (found[2] and len(found[1]) == 10):
         return None
     clocks = cells.str.head(len(found[1])) if found[2] else cells
@@ -39,7 +25,7 @@ def read_iso_dates(cells: pl.Series, varied: bool) -> pl.Series | None:
 def read_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The cells read day first, and month first: the same, unless they are like 01/02/2024."""
     distinct = cells.unique()
-    parts = distinct.str.extract_groups(_PATTERN).struct.unnest()
+    parts = distinct.str.extract_groups(DATE.pattern).struct.unnest()
     both = parts.lazy().select(day=_moment(day_first=True), month=_moment(day_first=False)).collect()
     day, month = (cells.replace_strict(distinct, moments).cast(moments.dtype) for moments in both)
     return day, month
@@ -54,7 +40,7 @@ def _moment(day_first: bool) -> pl.Expr:
     year = pl.when(year_first).then(a).otherwise(c)
     day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
     month = pl.when(month_first & ~year_first).then(a).otherwise(b).str.to_lowercase().str.head(3)
-    month = month.replace({name: str(number) for number, name in enumerate(_MONTHS.split(), 1)})
+    month = month.replace({name: str(number) for number, name in enumerate(MONTHS.split(), 1)})
     century = pl.when(year.str.len_bytes() == 4).then(pl.lit("")).when(year < "69").then(20).otherwise(19)
     # 1.2.10 is a version, and 10 11 12 a list.
     short = (year.str.len_bytes() == 2) & ((mark == "/") | (a.str.len_bytes() + b.str.len_bytes() >= 4))
@@ -70,7 +56,7 @@ def _moment(day_first: bool) -> pl.Expr:
 
 
 def read_numbered_dates(numbers: pl.Series) -> pl.Series:
-    """Where a column is known to hold dates: 20240131, spreadsheets' day numbers, and Unix time.
+    """Numbers that stand among dates: 20240131, spreadsheets' day numbers, and Unix time.
 
     >>> read_numbered_dates(pl.Series([20240131, 45322, 1706659200, 1706659200000])).unique().to_list()
     [datetime.datetime(2024, 1, 31, 0, 0)]

@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterable
 
 import polars as pl
 
+from deciban.columns.values.patterns import looks_typed
 from deciban.runtime.errors import DecibanError
 from deciban.sources.block import Block
-from deciban.sources.formats.layout import SAMPLE_ROWS, Layout, Record, filled, find_layout, key
+from deciban.sources.formats.layout import SAMPLE_ROWS, Record, TableLayout, filled, find_layout, key
 from deciban.sources.options import Context
-from deciban.sources.values.cells import looks_typed
 
 _MOST_NOTES = 50  # Lines in a row that may prove to be a title or a footer.
 
 
-class Grid:
+class TableBody:
     """Takes a file's records in order, in as many calls as it likes.
 
     With no `separator`, the records come from a sheet, whose rows are all equally long.
     """
 
-    def __init__(self, layout: Layout, name: str, context: Context, separator: str | None) -> None:
+    def __init__(self, layout: TableLayout, name: str, context: Context, separator: str | None) -> None:
         self.layout = layout
         self.width = len(layout.names)
         self.held: list[Record] = []  # What these are depends on what follows them.
@@ -172,4 +172,4 @@ def sheet_block(records: list[Record], name: str, context: Context) -> Block:
     records = [record for record in records if record[0] > context.options.skip]
     layout = find_layout(records[:SAMPLE_ROWS], name, context)
     rows = (record for record in records if record[0] >= layout.first_line)
-    return Grid(layout, name, context, None).take(rows, last=True)
+    return TableBody(layout, name, context, None).take(rows, last=True)

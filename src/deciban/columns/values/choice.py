@@ -1,0 +1,109 @@
+"""Choosing how to read each column, from its census and from what is known of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from deciban.columns.values.census import Census, Matches
+from deciban.columns.values.readings import STYLES, Conventions, Reading, truths_among
+from deciban.columns.values.words import MISSING, not_missing_among, spell_booleans
+
+_DOUBTS = {
+    "number": "may have a decimal mark or a thousands separator",
+    "date": "may have the day or the month first",
+}
+
+
+class Doubt(NamedTuple):
+    """A column whose own cells fit two styles."""
+
+    kind: str
+    cell: str  # The first that the styles read differently.
+    place: str
+    style: str | None  # None if nothing settles it.
+    basis: str  # "option", "other columns", "training" or "convention".
+
+    def question(self, name: str) -> str:
+        return f"{self.cell!r} in column {name!r} {_DOUBTS[self.kind]}"
+
+
+@dataclass
+class Chooser:
+    """A style that a column leaves open is settled by the user, the other columns, or the training data."""
+
+    censuses: Mapping[str, Census]
+    trained: Conventions
+    separator: str | None
+    by_hand: bool  # The cells are strings that the user gave, not numbers that a program wrote out.
+    options: Mapping[str, str | None] = field(default_factory=dict)  # The user's style for each kind.
+    doubts: dict[str, Doubt] = field(default_factory=dict)
+
+    def reading(self, name: str, kind: str | None, levels: Sequence[str] = ()) -> Reading:
+        """`kind` and `levels` are the column's, where they are known beforehand."""
+        census = self.censuses[name]
+        match kind or _inferred_kind(census):
+            case "number" if census.truths <= max(census.numbers.read):
+                whole = not (census.fractional or census.overlong)
+                return self._styled(name, Reading("number", whole=whole), census.numbers)
+            case "number":
+                return Reading("boolean")
+            case "date":
+                return self._styled(name, Reading("date", whole=not (kind or census.timed)), census.dates)
+            case "category":
+                commas = kind and census.numbers.style == 1 and census.numbers.holds(census.present)
+                if commas and not any("," in level for level in levels):
+                    return Reading("number", ",")
+                if not levels:
+                    return Reading("category", kept=not_missing_among(census.words))
+                kept = {*MISSING.intersection(levels), *self.trained.readings.get(name, Reading()).kept}
+                return Reading("category", kept=tuple(sorted(kept)), truths=truths_among(levels))
+            case "boolean" | "text" | "empty" | "missing" as other:
+                return Reading(other)
+        return Reading()
+
+    def _styled(self, name: str, reading: Reading, matches: Matches) -> Reading:
+        if matches.style is not None or not matches.ambiguous:
+            style = None if matches.style is None else STYLES[reading.kind][matches.style]
+            return reading._replace(style=style)
+        style, basis = self._settled(name, reading.kind, matches.ambiguous[0])
+        self.doubts[name] = Doubt(reading.kind, *matches.ambiguous, style, basis)
+        return reading._replace(style=style) if style else Reading("ambiguous")
+
+    def _settled(self, name: str, kind: str, cell: str) -> tuple[str | None, str]:
+        if self.options.get(kind):
+            return self.options[kind], "option"
+        trained = {reading.style for reading in self.trained.readings.values()} & set(STYLES[kind])
+        if len(self._shown[kind]) == 1 and len(trained) < 2:
+            return min(self._shown[kind]), "other columns"
+        own = self.trained.readings.get(name, Reading()).style
+        style = own if own in trained else trained.pop() if len(trained) == 1 else None
+        # 1.234 is how programs write, and so is "1,234" in a file that has commas between its cells.
+        usual = "." if kind == "number" and ("," not in cell or self.separator == ",") else None
+        # Another separator means another program. And programs write 1.234 everywhere but between semicolons.
+        alike = self.trained.separator in ("", self.separator) and ("," in cell or self.separator == ";")
+        if style and (alike or self.by_hand or kind == "date"):
+            return style, "convention" if style == usual and not self.by_hand else "training"
+        return usual, "convention"
+
+    @cached_property
+    def _shown(self) -> dict[str, set[str]]:
+        """The styles that some column shows beyond doubt."""
+        shown: dict[str, set[str]] = {kind: set() for kind in STYLES}
+        for census in self.censuses.values():
+            for kind, matches in (("number", census.numbers), ("date", census.dates)):
+                if matches.style is not None and matches.holds(census.present):
+                    shown[kind].add(STYLES[kind][matches.style])
+        return shown
+
+
+def _inferred_kind(census: Census) -> str:
+    if not census.present:
+        return "missing" if census.filled else "empty"
+    if census.numbers.holds(census.present) and not census.coded:
+        return "number"
+    if census.dates.holds(census.present):
+        return "date"
+    strays = census.present - census.truths
+    few_strays = strays <= 0.01 * census.present or (strays == 1 and census.truths >= 10)
+    return "boolean" if few_strays and spell_booleans(census.words) else "category"

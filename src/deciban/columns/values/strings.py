@@ -1,0 +1,172 @@
+"""Reading a batch's columns of strings as the same cells are read in a file.
+
+Words, and a few plainly written numbers or dates, are read without importing Polars.
+"""
+
+import datetime as dt
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from deciban.columns.batch import Batch
+from deciban.columns.column import CodedColumn, Column, ListColumn
+from deciban.columns.series import FEW_ROWS, PolarsStrings, from_polars
+from deciban.columns.spelling import level_name
+from deciban.columns.values.readings import WANTED, Conventions, Reading, truths_among
+from deciban.columns.values.words import MISSING, NO_VALUE, TRUTHS, not_missing_among, spell_booleans, tidy
+from deciban.runtime.errors import DecibanError, listed, warn
+
+_PLAIN_DATE = "[0-9]{4}-[01][0-9]-[0-3][0-9](?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2})?)?"
+_REMEDY = "convert the column to {}s first, or keep it as words with families={{{!r}: 'categorical'}}"
+
+
+def read_known(batch: Batch, readings: Mapping[str, Reading], trained: Conventions) -> Batch:
+    """`batch` with the strings in these columns read as a model reads them. Other values stay as they are."""
+    read, strings, kinds = {}, {}, {}
+    for name, column in batch.with_strings(readings):
+        reading = readings[name]
+        if reading.kind not in WANTED:
+            if (words := _read_words(column, reading)) is not column:
+                read[name] = words
+        elif len(column) < FEW_ROWS and (plain := _read_plain(column.to_list(), reading)):
+            read[name] = ListColumn(name, plain)
+        else:
+            kinds[name] = reading.kind
+            if isinstance(column, ListColumn):
+                strings[name] = ListColumn(name, [v if isinstance(v, str) else None for v in column.values])
+    if kinds:
+        read |= _read_by_census(batch.with_columns(strings), kinds, trained)[1]
+    for name in strings:
+        pairs = zip(batch.column(name).values, read[name].to_list(), strict=True)
+        read[name] = ListColumn(name, [new if isinstance(old, str) else old for old, new in pairs])
+    return batch.with_columns(read) if read else batch
+
+
+def read_new(
+    batch: Batch, kinds: Mapping[str, str | None], trained: Conventions
+) -> tuple[dict[str, Reading], Batch]:
+    """A reading for each of these columns that holds strings, and `batch` so read. None is any kind."""
+    readings, undecided, typed = {}, {}, {}
+    for name, column in batch.with_strings(kinds):
+        if kinds[name] == "text" or column.storage == "tokens":
+            readings[name] = Reading("text")
+        elif column.storage in WANTED and kinds[name] != "category":  # With a few strings among them.
+            typed[name] = Reading(column.storage)
+        elif kinds[name] not in WANTED and (words := _as_words(column)):
+            readings[name] = words
+        else:
+            undecided[name] = kinds[name]
+    found, read = _read_by_census(batch, undecided, trained) if undecided else ({}, {})
+    batch = read_known(batch.with_columns(read), readings | typed, trained)
+    return readings | {name: r for name, r in found.items() if r.kind not in ("empty", "missing")}, batch
+
+
+def read_alone(column: Column) -> Column:
+    """A column that is no part of a model, such as the times that put rows in order."""
+    return read_new(Batch.of([column]), {column.name: None}, Conventions())[1].column(column.name)
+
+
+def _read_plain(values: list[Any], reading: Reading) -> list[Any] | None:
+    """None unless every string is written in a way that leaves no doubt."""
+    try:
+        return [_plain_value(value, reading) if isinstance(value, str) else value for value in values]
+    except (ValueError, KeyError):
+        return None
+
+
+def _plain_value(cell: str, reading: Reading) -> Any:
+    if cell in MISSING:
+        return None
+    if reading.kind == "boolean":
+        return TRUTHS[cell.lower()]
+    if reading.kind == "date" and re.fullmatch(_PLAIN_DATE, cell):
+        return dt.datetime.fromisoformat(cell)
+    if reading.kind == "number" and re.fullmatch(r"-?[0-9]{1,18}(?:\.[0-9]+)?", cell):
+        return float(cell) if "." in cell and reading.style != "," else int(cell)
+    raise ValueError(cell)
+
+
+def _as_words(column: Column) -> Reading | None:
+    """The column's reading, if a glance shows that it holds no numbers, dates or booleans."""
+    from deciban.columns.values.patterns import looks_typed
+
+    codes, values = column.distinct()
+    spelled = {_spelled(value) for value in values[:300]}
+    words = spelled - MISSING
+    if not column.is_categorical:
+        probes = [_spelled(values[code]) for code in codes[:: len(codes) // 100 | 1].tolist()]
+        typed = [looks_typed(cell) for cell in probes if cell[:20].lower() not in NO_VALUE]
+        if 4 * sum(typed) >= len(typed) or spell_booleans(words):
+            return None
+    truths = truths_among(words) if min(map(len, words), default=0) > 1 else ()  # Letters may be codes.
+    kept = ("NA",) if column.is_categorical and "NA" in spelled else not_missing_among(words)
+    return Reading("category", kept=kept, truths=truths)
+
+
+def _spelled(value: Any) -> str:
+    return tidy(value) if isinstance(value, str) else level_name(value) or ""
+
+
+def _read_words(column: Column, reading: Reading) -> Column:
+    """The same object, if no cell changes."""
+    if reading.kind == "text":
+        texts = column.memo("documents", column.to_list)  # As the tokeniser will ask for them.
+        blanks = {row for row, v in enumerate(texts) if type(v) is str and len(v) < 9 and v in MISSING}
+        if not blanks:
+            return column
+        return ListColumn(column.name, [None if row in blanks else text for row, text in enumerate(texts)])
+    codes, values = column.distinct()
+    levels = reading.levels(values)
+    return column if levels == values else CodedColumn.merging(column.name, codes, levels)
+
+
+def _read_by_census(
+    batch: Batch, kinds: Mapping[str, str | None], trained: Conventions
+) -> tuple[dict[str, Reading], dict[str, Column]]:
+    import polars as pl
+
+    from deciban.columns.values.cells import Cells
+    from deciban.columns.values.census import Census
+    from deciban.columns.values.choice import Chooser
+
+    cells, censuses = {}, {name: Census() for name in kinds}
+    for name, kind in kinds.items():
+        if isinstance(column := batch.column(name), PolarsStrings):
+            cells[name] = Cells(column.values.cast(pl.String))
+        else:
+            cells[name] = Cells(_as_series(column))
+        censuses[name].add(cells[name], str, kind)
+    chooser = Chooser(censuses, trained, separator=",", by_hand=True)
+    readings, read = {name: chooser.reading(name, kind) for name, kind in kinds.items()}, {}
+    for name, doubt in chooser.doubts.items():
+        question = f"{doubt.question(name)}; {_REMEDY.format(doubt.kind, name)}"
+        if doubt.style is None:
+            raise DecibanError(question)
+        if doubt.basis == "convention" and re.fullmatch("-?[0-9]+,[0-9]+", doubt.cell):
+            warn(f"{doubt.question(name)}, and was read as thousands; if that is wrong, convert the column")
+    for name, reading in readings.items():
+        column = batch.column(name)
+        if not kinds[name] and censuses[name].mixture:
+            warn(f"column {name!r} {censuses[name].mixture}")
+        if reading.kind == "category":
+            read[name] = _read_words(column, reading)
+            continue
+        values = cells[name].read(reading)
+        read[name] = from_polars(name, values)
+        if reading.kind in WANTED and len(rows := cells[name].strays(values)):
+            strays = cells[name].raw.gather(rows).str.head(40).unique(maintain_order=True)
+            warn(f"column {name!r}: {listed(strays, 3)} counted as missing, not being {WANTED[reading.kind]}")
+    return readings, read
+
+
+def _as_series(column: Column) -> Any:
+    import polars as pl
+
+    codes, values = column.distinct()
+    spelled = [value if type(value) is str and value.isascii() else _encodable(value) for value in values]
+    return pl.Series(column.name, spelled, pl.String).gather(codes)
+
+
+def _encodable(value: Any) -> str | None:
+    """Polars refuses a lone surrogate."""
+    return (spelled := level_name(value)) and spelled.encode(errors="replace").decode()
