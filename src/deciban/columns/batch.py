@@ -65,7 +65,7 @@ class Batch:
 
     def with_strings(self, names: Container[str]) -> Iterator[tuple[str, Column]]:
         """Those of these columns that may have a string among their values."""
-        for name, column in () if self._is_matrix(self.names) else self._columns.items():
+        for name, column in self._columns.items():
             if name in names and column.has_strings():
                 yield name, column
 

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from numbers import Number
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -23,12 +23,14 @@ T = TypeVar("T")
 # How the values are held. "blank" is a column with no type of its own.
 Storage: TypeAlias = Literal["number", "boolean", "date", "string", "tokens", "counts", "blank"]
 
+_STRING_TYPES = {str, np.str_}
 TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
 
 
 class Column(ABC):
     """Its values never change, so each conversion is made once and kept."""
 
+    storage: Storage = "string"
     is_categorical = False  # Its strings are words, even if they look like numbers or dates.
 
     def __init__(self, name: str, values: Any) -> None:
@@ -39,18 +41,14 @@ class Column(ABC):
     def __len__(self) -> int:
         return len(self.values)
 
-    @property
-    @abstractmethod
-    def storage(self) -> Storage: ...
-
     @abstractmethod
     def _distinct(self) -> tuple[Ints, list[Any]]: ...
 
-    @abstractmethod
-    def take(self, rows: Ints | slice) -> "Column": ...
+    def take(self, rows: Ints | slice) -> "Column":
+        return type(self)(self.name, self.values[rows])
 
-    @abstractmethod
-    def to_list(self) -> list[Any]: ...
+    def to_list(self) -> list[Any]:
+        return list(np.asarray(self.values).tolist())
 
     def picked(self, rows: Ints | slice) -> "Column":
         """As `take`, but keeping the numbering of strings, where that has been made."""
@@ -120,14 +118,18 @@ class Column(ABC):
                 readings[code] = np.nan if is_blank(value) else read(value)
             except (ValueError, TypeError, OverflowError):
                 strays.append(str(value)[:40])
-        if strays:
-            warn(f"column {self.name!r}: {listed(strays, 3)} counted as missing, not being {expected}")
+        warn_of_strays(self.name, strays, expected)
         return readings[codes]
 
 
 def utf8(strings: Sequence[str]) -> tuple[bytes, Ints]:
     pieces = [string.encode("utf-8", "surrogatepass") for string in strings]
     return b"".join(pieces), offsets(list(map(len, pieces)))
+
+
+def warn_of_strays(name: str, strays: Sequence[str], expected: str) -> None:
+    if strays:
+        warn(f"column {name!r}: {listed(strays, 3)} counted as missing, not being {expected}")
 
 
 def warn_of_infinity(names: Sequence[str]) -> None:
@@ -171,12 +173,9 @@ class ArrayColumn(Column):
     def __init__(self, name: str, values: Array, given_as: type | None = None) -> None:
         super().__init__(name, values)
         self._given_as = bool if values.dtype.kind == "b" else given_as
-
-    @property
-    def storage(self) -> Storage:
-        if self._given_as is bool:
-            return "boolean"
-        return "date" if self.values.dtype.kind == "M" else "number"
+        self.storage = (
+            "boolean" if self._given_as is bool else "date" if values.dtype.kind == "M" else "number"
+        )
 
     def _distinct(self) -> tuple[Ints, list[Any]]:
         wide = self.values.astype(np.float64 if self.values.dtype.kind == "f" else np.int64, copy=False)
@@ -191,12 +190,8 @@ class ArrayColumn(Column):
             return [self._given_as(value) if value == value else None for value in self.values.tolist()]
         if self.values.dtype == np.float32:  # By its shortest spelling, so that it meets float64's 0.1.
             return [float(str(value)) for value in self.values]
-        values = (
-            self.values.astype("datetime64[us]")
-            if self.storage == "date" and self.values.dtype != "M8[D]"
-            else self.values
-        )
-        return list(values.tolist())
+        timed = self.storage == "date" and self.values.dtype != "M8[D]"
+        return list((self.values.astype("datetime64[us]") if timed else self.values).tolist())
 
     def numbers(self) -> Array:
         values: Array = self.values
@@ -213,7 +208,7 @@ class ListColumn(Column):
     """A list of any Python values."""
 
     @cached_property
-    def storage(self) -> Storage:
+    def storage(self) -> Storage:  # type: ignore[override]
         types = set(map(type, self.values))
         by_type = {kind: _storage_of(kind) for kind in types}
         if len(set(by_type.values()) - {"blank"}) > 1:  # NaN, or a stray word, beside the real values.
@@ -223,10 +218,12 @@ class ListColumn(Column):
         return next((storage for storage in by_type.values() if storage != "blank"), "blank")
 
     def has_strings(self) -> bool:
-        return not {str, np.str_}.isdisjoint(map(type, self.values))
+        return not _STRING_TYPES.isdisjoint(map(type, self.values))
 
     def _distinct(self) -> tuple[Ints, list[Any]]:
         values = self.values
+        if len(values) == 1 and type(values[0]) is str:  # For speed on one row.
+            return np.zeros(1, np.int32), values
         try:
             code_of = dict.fromkeys(values, 0)
         except TypeError:
@@ -236,10 +233,8 @@ class ListColumn(Column):
         return np.fromiter(map(code_of.__getitem__, values), np.int32, len(values)), list(code_of)
 
     def take(self, rows: Ints | slice) -> "ListColumn":
-        values = self.values
-        taken = ListColumn(
-            self.name, values[rows] if isinstance(rows, slice) else [values[i] for i in rows.tolist()]
-        )
+        values = self.values[rows] if isinstance(rows, slice) else [self.values[i] for i in rows.tolist()]
+        taken = ListColumn(self.name, values)
         if vars(self).get("storage") == "number":  # However many of its stray words are taken.
             taken.storage = "number"
         return taken
@@ -283,19 +278,12 @@ class CodedColumn(Column):
         places, distinct = ListColumn(name, labels).distinct()
         return cls(name, places.take(codes), distinct)
 
-    @property
-    def storage(self) -> Storage:
-        return "string"
-
     def _distinct(self) -> tuple[Ints, list[Any]]:
         seen = np.zeros(len(self._labels), bool)
         seen[self.values] = True
-        used = np.flatnonzero(seen)
-        if len(used) == len(self._labels):
+        if seen.all():
             return self.values, self._labels
-        renumbered = np.zeros(len(self._labels), np.int32)
-        renumbered[used] = np.arange(len(used))
-        return renumbered[self.values], [self._labels[code] for code in used.tolist()]
+        return (seen.cumsum(dtype=np.int32) - 1)[self.values], list(compress(self._labels, seen.tolist()))
 
     def take(self, rows: Ints | slice) -> "CodedColumn":
         return CodedColumn(self.name, self.values[rows], self._labels)
@@ -307,18 +295,13 @@ class CodedColumn(Column):
 class SparseColumn(Column):
     """A whole SciPy CSR matrix of counts, standing as one column."""
 
+    storage = "counts"
+
     def __len__(self) -> int:
         return int(self.values.shape[0])
 
-    @property
-    def storage(self) -> Storage:
-        return "counts"
-
     def _distinct(self) -> tuple[Ints, list[Any]]:
         raise DecibanError("a sparse matrix holds counts; use multinomial, complement or bernoulli for it")
-
-    def take(self, rows: Ints | slice) -> "SparseColumn":
-        return SparseColumn(self.name, self.values[rows])
 
     def to_list(self) -> list[Any]:
         return list(self.values.toarray().tolist())

@@ -77,7 +77,9 @@ def as_column(name: str, values: Any) -> Column:
     """One value a row, from any kind of sequence."""
     library = library_of(values)
     if library == "pandas" and values.ndim == 1:
-        return from_pandas(name, values.to_series() if hasattr(values, "to_series") else _as_series(values))
+        import pandas as pd
+
+        return from_pandas(name, values if isinstance(values, pd.Series) else pd.Series(values))
     if library in ("polars", "pyarrow") and not hasattr(values, "columns"):
         import polars as pl
 
@@ -90,12 +92,6 @@ def as_column(name: str, values: Any) -> Column:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise DecibanError(f"{name} should be a 1d array or a list, one value a row, not {values!r:.40}")
     return ListColumn(name, list(values))
-
-
-def _as_series(values: Any) -> Any:
-    import pandas as pd
-
-    return values if isinstance(values, pd.Series) else pd.Series(values)
 
 
 def _from_array(X: Array) -> Batch:
@@ -118,9 +114,8 @@ def _from_rows(rows: Sequence[Any], rows_are_tokens: bool) -> Batch:
     if types and all(issubclass(kind, Mapping) for kind in types):
         get = dict.get if types == {dict} else Mapping.get
         keys = dict.fromkeys(chain.from_iterable(rows))
-        return _assemble(
-            [ListColumn(str(key), list(map(get, rows, repeat(key)))) for key in keys], n_rows=len(rows)
-        )
+        named = [ListColumn(str(key), list(map(get, rows, repeat(key)))) for key in keys]
+        return _assemble(named, n_rows=len(rows))
     if types and all(issubclass(kind, list | tuple | np.ndarray) for kind in types):
         ragged = len(set(map(len, rows))) > 1
         if not ((ragged or rows_are_tokens) and all(isinstance(v, str) for row in rows for v in row)):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from deciban.columns.column import ArrayColumn, CodedColumn, Column, ListColumn, Storage
+from deciban.columns.column import ArrayColumn, CodedColumn, Column, ListColumn
 from deciban.columns.factorize import factorize
 from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.errors import DecibanError
@@ -13,10 +13,6 @@ FEW_ROWS = 128  # Below this, a list is quicker than any call into a data frame 
 
 
 class PolarsStrings(Column):
-    @property
-    def storage(self) -> Storage:
-        return "string"
-
     def _numbered(self) -> tuple[Ints, Any]:
         # Five times as fast as a cast to Categorical. Two of a million levels collide once in 40 million.
         codes, firsts = self.memo("numbered", lambda: factorize(self.values.hash().to_numpy()))
@@ -33,19 +29,12 @@ class PolarsStrings(Column):
         levels = levels.cast(str).fill_null("")
         return codes, levels.str.join("").cast(bytes).item(), offsets(levels.str.len_bytes().to_numpy())
 
-    def take(self, rows: Ints | slice) -> Column:
-        return PolarsStrings(self.name, self.values[rows])
-
     def to_list(self) -> list[Any]:
         return list(self.values.to_list())
 
 
 class PandasStrings(Column):
     """A pandas string array, or an object array that holds only strings and blanks."""
-
-    @property
-    def storage(self) -> Storage:
-        return "string"
 
     def _distinct(self) -> tuple[Ints, list[Any]]:
         import pandas as pd
@@ -57,12 +46,6 @@ class PandasStrings(Column):
         if len(codes) and codes.min() < 0:
             return (codes + 1).astype(np.int32), [None, *np.asarray(values).tolist()]
         return codes.astype(np.int32), np.asarray(values).tolist()
-
-    def take(self, rows: Ints | slice) -> Column:
-        return PandasStrings(self.name, self.values[rows])
-
-    def to_list(self) -> list[Any]:
-        return list(np.asarray(self.values).tolist())
 
 
 def from_array(name: str, values: Array) -> Column:

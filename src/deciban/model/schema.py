@@ -72,7 +72,9 @@ class Schema:
     def aligned(self, batch: Batch, owner: str, quiet: bool = False) -> Batch:
         """`batch` under this schema's names, its strings read. `owner` names the estimator in messages."""
         renamed = self._renamed(batch, owner, quiet)
-        return renamed if is_documents(batch) else read_known(renamed, self._readings, self.conventions)
+        if batch.matrix is not None or is_documents(batch):
+            return renamed
+        return read_known(renamed, self._readings, self.conventions)
 
     def _renamed(self, batch: Batch, owner: str, quiet: bool) -> Batch:
         if batch.names == self.names and (batch.names != (SPARSE,) or self.sparse_width is None):

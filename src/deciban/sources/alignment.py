@@ -16,6 +16,7 @@ from deciban.sources.options import Context
 from deciban.sources.parts import Part
 
 PREDICTION = "prediction"
+_admitting = threading.Lock()  # A survey may overtake the thread that reads ahead.
 
 
 class Alignment:
@@ -26,7 +27,6 @@ class Alignment:
         self.columns: list[str] = []
         self.roles: dict[str, str] = {}
         self._context = context
-        self._lock = threading.Lock()  # A survey may overtake the thread that reads ahead.
         self._expected = context.expected
 
     def __iter__(self) -> Iterator[Block]:
@@ -36,10 +36,8 @@ class Alignment:
             names: dict[str, str] = {}
             for block in part.read():
                 if block.frame.columns != given:
-                    with self._lock:
-                        names = self._admit(
-                            block, name, first=given is None, ragged=part.format.startswith("json")
-                        )
+                    with _admitting:
+                        names = self._admit(block, name, first=given is None, ragged=part.is_json)
                         given = block.frame.columns
                 declared = frozenset(names.get(column, column) for column in block.declared)
                 frame = block.frame.rename(names) if names else block.frame

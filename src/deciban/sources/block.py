@@ -19,9 +19,8 @@ class Block:
     frame: pl.DataFrame
     place: Callable[[int], str]
     declared: frozenset[str] = frozenset()
-    parsed: frozenset[str] = (
-        frozenset()
-    )  # Columns that were read as numbers at once, as `Context.plain` asked.
+    # Columns that were read as numbers at once, as `Context.plain` asked.
+    parsed: frozenset[str] = frozenset()
     headless: bool = False
     # Columns that tell the rows apart, shown beside the answers in place of `frame`.
     caption: pl.DataFrame | None = None

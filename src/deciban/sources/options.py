@@ -77,7 +77,7 @@ class Expected:
     closed: bool = False
     wants_labels: bool = True
     classes: Sequence[Any] = ()
-    levels: Callable[[str], Sequence[str]] = lambda _: ()
+    levels: Callable[[str], Sequence[str]] | None = None  # Of a column of categories.
     idle: Collection[str] = ()  # Those that the model gives no weight.
     trained: Conventions = field(default_factory=Conventions)
 

@@ -26,7 +26,7 @@ _BY_SUFFIX = {
     ".json": "json",
     ".arff": "arff",
 }
-_MODULES = {"json": "json_rows", "json_lines": "json_rows"}
+_MODULES = {"json": "json_rows", "json_lines": "json_rows", "lines": "documents"}
 _LIKE_A_PATH = re.compile(r"[^\s:@]*(?:/[^\s:@]*|\.[A-Za-z][A-Za-z0-9]{1,6})")
 
 
@@ -38,13 +38,14 @@ class Part:
     inputs: Sequence[Input] = ()
     format: str = "documents"
 
+    @property
+    def is_json(self) -> bool:
+        return self.format.startswith("json")
+
 
 def find_parts(arguments: Sequence[str], context: Context) -> list[Part]:
-    if (
-        context.expected.closed
-        and arguments
-        and all("=" in text and not _is_there(text) for text in arguments)
-    ):
+    pairs = arguments and all("=" in text and not _is_there(text) for text in arguments)
+    if pairs and context.expected.closed:
         names = Lookup(context.expected.names)
         if not context.expected.text_column or all(names.find(text.split("=")[0]) >= 0 for text in arguments):
             return [Part(partial(_read_pairs, arguments, context), format="pairs")]
@@ -55,7 +56,9 @@ def find_parts(arguments: Sequence[str], context: Context) -> list[Part]:
             continue
         for path in expand(argument):
             parts += _folder(path, context) if Path(path).is_dir() else [_file(Input(path), context)]
-    return _joined(parts, context)
+    if len(parts) > 1 and all(part.format == "document" for part in parts):  # They are read together.
+        return [_documents([(part.inputs[0], None) for part in parts], context)]
+    return parts
 
 
 def _is_there(argument: str) -> bool:
@@ -65,13 +68,6 @@ def _is_there(argument: str) -> bool:
 def _names_a_file(argument: str) -> bool:
     """So that a mistyped name is an error, not a text to classify."""
     return bool(_LIKE_A_PATH.fullmatch(argument)) or Path(argument.lower()).suffix in _BY_SUFFIX
-
-
-def _joined(parts: list[Part], context: Context) -> list[Part]:
-    """Documents that were named one by one are read together."""
-    if len(parts) > 1 and all(part.format == "document" for part in parts):
-        return [_documents([(part.inputs[0], None) for part in parts], context)]
-    return parts
 
 
 def _documents(files: list[tuple[Input, str | None]], context: Context, format: str = "documents") -> Part:
@@ -84,29 +80,20 @@ def _folder(folder: str, context: Context) -> list[Part]:
     if len(tables) * 2 > len(sources):
         return [_file(source, context) for source in tables]
     places = [source.path.relative_to(folder).parts for source in sources]
-    labelled = [(source, place[0]) for source, place in zip(sources, places, strict=True) if len(place) > 1]
+    files = [(s, place[0] if len(place) > 1 else None) for s, place in zip(sources, places, strict=True)]
+    labelled = [file for file in files if file[1]]
     if not (labelled or (sources and context.expected.text_column)):
         raise DecibanError(f"{folder} holds no tables, and no subfolder of documents for each class")
-    if labelled and not context.expected.closed:
-        if loose_files := len(sources) - len(labelled):
-            context.warn(
-                folder, f"{folder}: {loose_files:,} files outside the classes' subfolders were left out"
-            )
-        return [_documents(list(labelled), context)]
-    return [
-        _documents([(s, p[0] if len(p) > 1 else None) for s, p in zip(sources, places, strict=True)], context)
-    ]
+    if not context.expected.closed and (outside := len(files) - len(labelled)):
+        context.warn(folder, f"{folder}: {outside:,} files outside the classes' subfolders were left out")
+    return [_documents(files if context.expected.closed else labelled, context)]
 
 
 def _file(source: Input, context: Context) -> Part:
     format = _format_of(source, context)
     if format == "document":
         return _documents([(source, None)], context, format)
-    module = (
-        documents
-        if format == "lines"
-        else import_module(f"deciban.sources.formats.{_MODULES.get(format, format)}")
-    )
+    module = import_module(f"deciban.sources.formats.{_MODULES.get(format, format)}")
     return Part(partial(getattr(module, f"read_{format}"), source, context), [source], format)
 
 

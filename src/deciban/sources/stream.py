@@ -14,7 +14,7 @@ from deciban.columns.batch import Batch
 from deciban.columns.intake import as_batch
 from deciban.columns.values.cells import Cells
 from deciban.columns.values.readings import Conventions, Reading
-from deciban.runtime.errors import DecibanError, listed, warn
+from deciban.runtime.errors import DecibanError, warn
 from deciban.sources import limits
 from deciban.sources.ahead import ahead
 from deciban.sources.alignment import PREDICTION, Alignment
@@ -55,7 +55,7 @@ class TableStream:
         self.n_rows = 0  # So far, in the latest pass.
         self.watchers: list[Callable[[pl.DataFrame], None]] = []
         self._tell = tell
-        self._keyed = any(part.format.startswith("json") for part in self.alignment.parts)
+        self._keyed = any(part.is_json for part in self.alignment.parts)
         # Rows that are to be written out again must keep their spelling.
         self._hinting = expected.wants_labels
         self._final = False  # Rows that have been handed out can't be taken back.
@@ -142,9 +142,8 @@ class TableStream:
 
     @property
     def share_read(self) -> float:
-        return sum(source.position for source in self.inputs) / max(
-            sum(source.size for source in self.inputs), 1
-        )
+        size = sum(source.size for source in self.inputs)
+        return sum(source.position for source in self.inputs) / max(size, 1)
 
     def rows(self) -> Iterator[TypedBlock]:
         self.n_rows = 0
@@ -187,14 +186,11 @@ class TableStream:
             if unsettled or _overturned(used, readings) or (self._final and survey.doubts):
                 readings = self.settle()
                 if name := _overturned(used, readings):
-                    change = (
-                        f"{block.place(0)} on: column {name!r} is written otherwise than in the rows before"
-                    )
+                    change = f"column {name!r} is written otherwise than in the rows before"
                     if not self._final:
-                        raise Retyped(f"{change}; write it one way throughout")
-                    self.context.warn(
-                        "retyped", f"{change}; to read all of them alike, write to a file with -o"
-                    )
+                        raise Retyped(f"{block.place(0)} on: {change}; write it one way throughout")
+                    remedy = "to read all of them alike, write to a file with -o"
+                    self.context.warn("retyped", f"{block.place(0)} on: {change}; {remedy}")
             used, self.readings, self.separator = readings, readings, block.separator
             if self._hinting and self._settled is None:
                 survey.hint(readings)
@@ -206,45 +202,28 @@ class TableStream:
             survey.report()
         self._settled, self._kept = used, kept
         strays.report(self.context)
-        self._report_labels(used)
 
     def _frame(
         self, block: Block, cells: dict[str, Cells], readings: dict[str, Reading], strays: Strays
     ) -> pl.DataFrame:
         expected, roles = self.context.expected, self.alignment.roles
-        given, columns = block.frame.to_dict(), []
+        label, given = self.alignment.column_for(expected.target), block.frame.to_dict()
         names = list(roles) if expected.closed else self.alignment.columns
         if (numbers := self.context.row_numbers) in names and numbers not in roles:
             self.context.note("the unnamed first column only numbers the rows, so it was left out")
             names = [name for name in names if name != numbers]
         # To a model a blank can be evidence, and an absent column never is. In JSON an absent key is a blank.
         if not self._keyed and any(name in given and roles.get(name) != expected.target for name in names):
-            names = [
-                name for name in names if name in given or name == self.alignment.column_for(expected.target)
-            ]
-        for name in names:
-            if expected.closed and roles[name] == expected.target and not expected.wants_labels:
-                continue
-            if name in cells:
-                values = cells[name].read(readings[name])
-                strays.add(name, readings[name], cells[name], values, block)
-            else:
-                values = given[name] if name in given else pl.repeat(None, len(block.frame), eager=True)
-            columns.append(values.alias(roles[name] if expected.closed else name))
+            names = [name for name in names if name in given or name == label]
+        for name, column in cells.items():
+            given[name] = column.read(readings[name])
+            strays.add(name, readings[name], column, given[name], block)
+        blank = pl.repeat(None, len(block.frame), eager=True)
+        columns = {roles[name] if expected.closed else name: given.get(name, blank) for name in names}
         if not expected.wants_labels:  # A column that has no weight isn't missed.
-            unmet = [name for name in expected.idle if name not in {column.name for column in columns}]
-            columns += [pl.repeat(None, len(block.frame), eager=True).alias(name) for name in unmet]
+            columns.pop(expected.target or "", None)
+            columns |= {name: blank for name in expected.idle if name not in columns}
         return pl.DataFrame(columns)
-
-    def _report_labels(self, readings: dict[str, Reading]) -> None:
-        column = self.alignment.column_for(self.context.expected.target)
-        if renames := readings.get(column or "", Reading()).renames:
-            joins = listed([f"{old} → {new}" for old, new in renames], 4)
-            remedy = self.context.options.spell("exact_labels", True)
-            self.context.warn(
-                "labels",
-                f"labels that differ only in spelling were joined: {joins}; {remedy} keeps them apart",
-            )
 
     def _report(self) -> None:
         for say, messages in ((self._tell, self.context.notes), (warn, self.context.warnings.values())):

@@ -11,7 +11,7 @@ from deciban.columns.values.census import Census
 from deciban.columns.values.choice import Chooser, Doubt
 from deciban.columns.values.labels import fraction_among, label_reading
 from deciban.columns.values.readings import STYLES, WANTED, Reading
-from deciban.runtime.errors import DecibanError
+from deciban.runtime.errors import DecibanError, listed
 from deciban.sources.alignment import Alignment
 from deciban.sources.block import Block
 from deciban.sources.options import STYLE_OPTIONS, Context
@@ -27,6 +27,7 @@ class Survey:
         self._everything = everything
         self.separator: str | None = None
         self.doubts: dict[str, Doubt] = {}  # As of the latest `readings`.
+        self._renames: tuple[tuple[str, str], ...] = ()
 
     def kind(self, column: str) -> Kind | None:
         role, expected = self._alignment.roles.get(column), self._context.expected
@@ -41,14 +42,13 @@ class Survey:
     def cells(self, block: Block) -> dict[str, Cells]:
         """Those of a block's columns that are to be read, not passed on as they are."""
         expected, label, found = self._context.expected, self._label, {}
+        all_wanted = self._everything or not expected.closed
         for series in block.frame:
             name = series.name
             if name == label:
                 if expected.wants_labels and not series.dtype.is_nested():
-                    found[name] = Cells(_as_strings(series), self.censuses[name].spellings)
-            elif series.dtype == pl.String and (
-                self._everything or not expected.closed or name in self._alignment.roles
-            ):
+                    found[name] = Cells(as_strings(series), self.censuses[name].spellings)
+            elif series.dtype == pl.String and (all_wanted or name in self._alignment.roles):
                 kind = self.kind(name)
                 if kind in WANTED or (kind != "identifier" and name not in block.declared):
                     found[name] = Cells(series, self.censuses[name].spellings)
@@ -81,11 +81,12 @@ class Survey:
             if name == label:
                 classes = [str(level_name(value)) for value in expected.classes]
                 readings[name] = label_reading(census, classes, options.exact_labels)
+                self._renames = readings[name].renames
                 if not classes and fraction_among(census.labels):
                     readings[name] = Reading("ambiguous")
             else:
                 kind = self.kind(name)
-                levels = expected.levels(roles[name]) if kind == "category" else ()
+                levels = expected.levels(roles[name]) if expected.levels and kind == "category" else ()
                 readings[name] = chooser.reading(name, kind, levels)
         return readings
 
@@ -117,9 +118,13 @@ class Survey:
                 raise DecibanError(
                     f"column {name!r} is continuous ({fraction}); put its values in bins, to make classes"
                 )
+            if name == self._label and self._renames:
+                joins = listed([f"{old} → {new}" for old, new in self._renames], 4)
+                message = f"labels that differ only in spelling were joined: {joins}"
+                self._context.warn("labels", f"{message}; {spell('exact_labels', True)} keeps them apart")
             if self.kind(name) is None and census.mixture:
                 self._context.warn(("mixture", name), f"column {name!r} {census.mixture}")
 
 
-def _as_strings(labels: pl.Series) -> pl.Series:
+def as_strings(labels: pl.Series) -> pl.Series:
     return (labels.fill_nan(None) if labels.dtype.is_float() else labels).cast(pl.String)

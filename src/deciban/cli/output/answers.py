@@ -11,6 +11,7 @@ from deciban.columns.values.readings import Reading
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError
 from deciban.sources.alignment import PREDICTION
+from deciban.sources.survey import as_strings
 
 PROBABILITY, FILLED = "probability", "filled"
 
@@ -44,13 +45,8 @@ class Answers:
         labels = labels if sure.all() else labels.set(pl.Series(~sure), None)
         answers = {PREDICTION: labels, PROBABILITY: pl.Series(_each(probabilities, places))}
         if {PREDICTION, PROBABILITY} <= set(given.columns) - self._reserved:  # An earlier run's answers.
-            given = given.drop(
-                [
-                    name
-                    for name in given.columns
-                    if is_answer(name, self._names) and name not in self._reserved
-                ]
-            )
+            earlier = {name for name in given.columns if is_answer(name, self._names)}
+            given = given.drop(earlier - self._reserved)
         if self._fill:
             given, blank = self._with_fills(given, self._fill, labels)
             answers[FILLED] = blank & pl.Series(sure)
@@ -74,7 +70,7 @@ class Answers:
         own = given[name] if name in given else labels.clear(len(labels))
         if own.dtype.is_nested():
             raise DecibanError(f"column {name!r} holds lists, so it can't be filled; give one label a row")
-        own = (own.fill_nan(None) if own.dtype.is_float() else own).cast(pl.String)
+        own = as_strings(own)
         blank = Cells(own).read(Reading("category", kept=tuple(self._names))).is_null()
         return given.with_columns(labels.zip_with(blank & labels.is_not_null(), own).alias(name)), blank
 

@@ -50,9 +50,7 @@ class Cells:
         """A few values from all over the column, which save trying readings that can't be right."""
         cells = self.raw.drop_nulls() if self.raw.null_count() else self.raw
         for _ in range(2):
-            spread = (
-                cells.to_list() if len(cells) < 2 * _PROBES else cells.gather_every(len(cells) // _PROBES | 1)
-            )
+            spread = cells.gather_every(len(cells) // _PROBES | 1).to_list()
             starts = [cell[: 2 * LONGEST_VALUE].strip() for cell in spread]
             if probes := [cell for cell in starts if cell.lower() not in NO_VALUE]:
                 break
@@ -115,9 +113,8 @@ class Cells:
         spellings, words = (column.to_list() for column in self.distinct)
         step = 16 if len(self.raw) > 10_000 and all(word in met for word in words) else 1
         word_of, counts = dict(zip(spellings, words, strict=True)), Counter[str]()
-        for spelling, times in (
-            self.raw.head(len(self.raw) // step).drop_nulls().alias("").value_counts().iter_rows()
-        ):
+        some = self.raw.head(len(self.raw) // step).drop_nulls()
+        for spelling, times in some.alias("").value_counts().iter_rows():
             counts[word_of[spelling]] += step * times
         return counts
 

@@ -5,16 +5,18 @@ Words, and a few plainly written numbers or dates, are read without importing Po
 
 import datetime as dt
 import re
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from deciban.columns.batch import Batch
-from deciban.columns.column import CodedColumn, Column, ListColumn
+from deciban.columns.column import CodedColumn, Column, ListColumn, warn_of_strays
 from deciban.columns.series import FEW_ROWS, PolarsStrings, from_polars
 from deciban.columns.spelling import level_name
 from deciban.columns.values.readings import WANTED, Conventions, Reading, truths_among
 from deciban.columns.values.words import MISSING, NO_VALUE, TRUTHS, not_missing_among, spell_booleans, tidy
-from deciban.runtime.errors import DecibanError, listed, warn
+from deciban.runtime.errors import DecibanError, warn
 
 _PLAIN_DATE = "[0-9]{4}-[01][0-9]-[0-3][0-9](?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2})?)?"
 _REMEDY = "convert the column to {}s first, or keep it as words with families={{{!r}: 'categorical'}}"
@@ -28,7 +30,7 @@ def read_known(batch: Batch, readings: Mapping[str, Reading], trained: Conventio
         if reading.kind not in WANTED:
             if (words := _read_words(column, reading)) is not column:
                 read[name] = words
-        elif len(column) < FEW_ROWS and (plain := _read_plain(column.to_list(), reading)):
+        elif plain := _read_plain(column, reading):
             read[name] = ListColumn(name, plain)
         else:
             kinds[name] = reading.kind
@@ -66,12 +68,12 @@ def read_alone(column: Column) -> Column:
     return read_new(Batch.of([column]), {column.name: None}, Conventions())[1].column(column.name)
 
 
-def _read_plain(values: list[Any], reading: Reading) -> list[Any] | None:
-    """None unless every string is written in a way that leaves no doubt."""
-    try:
-        return [_plain_value(value, reading) if isinstance(value, str) else value for value in values]
-    except (ValueError, KeyError):
-        return None
+def _read_plain(column: Column, reading: Reading) -> list[Any] | None:
+    """The values of a short column, if every string is written in a way that leaves no doubt."""
+    with suppress(ValueError, KeyError):
+        if len(column) < FEW_ROWS:
+            return [_plain_value(v, reading) if isinstance(v, str) else v for v in column.to_list()]
+    return None
 
 
 def _plain_value(cell: str, reading: Reading) -> Any:
@@ -93,11 +95,13 @@ def _as_words(column: Column) -> Reading | None:
     codes, values = column.distinct()
     spelled = {_spelled(value) for value in values[:300]}
     words = spelled - MISSING
-    if not column.is_categorical:
-        probes = [_spelled(values[code]) for code in codes[:: len(codes) // 100 | 1].tolist()]
-        typed = [looks_typed(cell) for cell in probes if cell[:20].lower() not in NO_VALUE]
-        if 4 * sum(typed) >= len(typed) or spell_booleans(words):
-            return None
+    probes = Counter(_spelled(values[code]) for code in codes[:: len(codes) // 50 | 1].tolist())
+    present = {cell: times for cell, times in probes.items() if cell.lower() not in NO_VALUE}
+    typed = sum(times for cell, times in present.items() if looks_typed(cell))
+    if not column.is_categorical and (4 * typed >= sum(present.values()) or spell_booleans(words)):
+        return None
+    if len(values) > max(1000, len(codes) / 2) and sum(cell.count(" ") > 5 for cell in present) > 25:
+        return Reading("text")  # Surely prose, which needs no tidying.
     truths = truths_among(words) if min(map(len, words), default=0) > 1 else ()  # Letters may be codes.
     kept = ("NA",) if column.is_categorical and "NA" in spelled else not_missing_among(words)
     return Reading("category", kept=kept, truths=truths)
@@ -123,18 +127,13 @@ def _read_words(column: Column, reading: Reading) -> Column:
 def _read_by_census(
     batch: Batch, kinds: Mapping[str, str | None], trained: Conventions
 ) -> tuple[dict[str, Reading], dict[str, Column]]:
-    import polars as pl
-
     from deciban.columns.values.cells import Cells
     from deciban.columns.values.census import Census
     from deciban.columns.values.choice import Chooser
 
     cells, censuses = {}, {name: Census() for name in kinds}
     for name, kind in kinds.items():
-        if isinstance(column := batch.column(name), PolarsStrings):
-            cells[name] = Cells(column.values.cast(pl.String))
-        else:
-            cells[name] = Cells(_as_series(column))
+        cells[name] = Cells(_as_series(batch.column(name)))
         censuses[name].add(cells[name], str, kind)
     chooser = Chooser(censuses, trained, separator=",", by_hand=True)
     readings, read = {name: chooser.reading(name, kind) for name, kind in kinds.items()}, {}
@@ -153,20 +152,18 @@ def _read_by_census(
             continue
         values = cells[name].read(reading)
         read[name] = from_polars(name, values)
-        if reading.kind in WANTED and len(rows := cells[name].strays(values)):
-            strays = cells[name].raw.gather(rows).str.head(40).unique(maintain_order=True)
-            warn(f"column {name!r}: {listed(strays, 3)} counted as missing, not being {WANTED[reading.kind]}")
+        if reading.kind in WANTED:
+            strays = cells[name].raw.gather(cells[name].strays(values)).str.head(40).unique().sort()
+            warn_of_strays(name, strays.to_list(), WANTED[reading.kind])
     return readings, read
 
 
 def _as_series(column: Column) -> Any:
     import polars as pl
 
+    if isinstance(column, PolarsStrings):
+        return column.values.cast(pl.String)
     codes, values = column.distinct()
-    spelled = [value if type(value) is str and value.isascii() else _encodable(value) for value in values]
-    return pl.Series(column.name, spelled, pl.String).gather(codes)
-
-
-def _encodable(value: Any) -> str | None:
-    """Polars refuses a lone surrogate."""
-    return (spelled := level_name(value)) and spelled.encode(errors="replace").decode()
+    # Through bytes, because Polars refuses a lone surrogate.
+    spelled = [(v if isinstance(v, str) else _spelled(v)).encode(errors="replace") or None for v in values]
+    return pl.Series(column.name, spelled, pl.Binary).cast(pl.String).gather(codes)

@@ -16,7 +16,15 @@ from deciban.runtime.threads import split_by
 from deciban.sources import block, limits
 from deciban.sources.ahead import ahead, begun
 from deciban.sources.block import Block
-from deciban.sources.decoding import chunks, chunks_between, decoding, encoding_of, first_lines, lines_of
+from deciban.sources.decoding import (
+    chunks,
+    chunks_between,
+    count_of,
+    decoding,
+    encoding_of,
+    first_lines,
+    lines_of,
+)
 from deciban.sources.formats.body import TableBody
 from deciban.sources.formats.dialect import NO_SEPARATOR, SAMPLE_BYTES, CsvDialect, OpenQuote, find_dialect
 from deciban.sources.formats.layout import SAMPLE_ROWS, Record, check_width, find_layout
@@ -65,7 +73,7 @@ def read_delimited(source: Input, context: Context, span: tuple[int, int] | None
 
 def _gather_quoted(carried: bytes, waiting: deque[bytes], pieces: Iterator[bytes], place: str) -> bool:
     """Join the chunks that a row in quotes runs on into. False if the file has no quote left to close it."""
-    size, lines = len(carried), _count(carried, "\n")
+    size, lines = len(carried), count_of(carried, "\n")
     for seen in count():
         if size > limits.MOST_ROW_BYTES or lines > _MOST_ROW_LINES:
             raise DecibanError(
@@ -74,7 +82,7 @@ def _gather_quoted(carried: bytes, waiting: deque[bytes], pieces: Iterator[bytes
         waiting.extend(islice(pieces, seen >= len(waiting)))
         if seen >= len(waiting):
             break
-        size, lines = size + len(waiting[seen]), lines + _count(waiting[seen], "\n")
+        size, lines = size + len(waiting[seen]), lines + count_of(waiting[seen], "\n")
         # Taking at least as much again keeps a huge cell from being split many times over.
         if b'"' in waiting[seen] and size >= 2 * len(carried):
             break
@@ -139,12 +147,6 @@ def _split(
     return _by_python(data, line, dialect, body, last)
 
 
-def _count(data: bytes, character: str) -> int:
-    """Ten times as fast as `bytes.count`, in pieces that stay in the processor's cache."""
-    codes = np.frombuffer(data, np.uint8)
-    return sum(int(np.count_nonzero(codes[piece] == ord(character))) for piece in split_by(len(codes), 2**20))
-
-
 def _has_leading_zero(data: bytes, separator: str, even_one: bool) -> bool:
     """Whether cells start with 0 and another digit, which parsing would lose. A sample shows if many do."""
     codes = np.frombuffer(data, np.uint8)
@@ -163,7 +165,7 @@ def _has_leading_zero(data: bytes, separator: str, even_one: bool) -> bool:
 
 def _last_row_end(data: bytes) -> int:
     """The last line end outside quotes, if quotes come in pairs; 0 if there is none near the end."""
-    end, odd = len(data), b'"' in data and _count(data, '"') % 2
+    end, odd = len(data), b'"' in data and count_of(data, '"') % 2
     for _ in range(100):
         if not odd:
             return end
@@ -179,7 +181,7 @@ def _before_blank_lines(data: bytes) -> int:
 
 def _by_polars(data: bytes, dialect: CsvDialect, body: TableBody) -> tuple[pl.DataFrame, int] | None:
     """The rows and the number of lines, if each row is a plain, whole one."""
-    lines = _count(data, "\n") + (not data.endswith(b"\n"))
+    lines = count_of(data, "\n") + (not data.endswith(b"\n"))
     if lines * body.width > 2 * len(data) or dialect.separator == " ":
         return None
     # Polars would unpack, or strip, lines that start like a compressed file or a byte-order mark.
@@ -218,7 +220,7 @@ def _is_regular(frame: pl.DataFrame, data: bytes, lines: int, dialect: CsvDialec
         return False  # It may be a title or a note.
     if frame.to_series(body.width - 1).null_count() and separator != NO_SEPARATOR:  # Polars pads short lines.
         inside = sum(cells.str.count_matches(separator, literal=True).sum() for cells in words if quoted)
-        if _count(data, separator) - inside != len(frame) * (body.width - 1):
+        if count_of(data, separator) - inside != len(frame) * (body.width - 1):
             return False
     # A header that came again would have failed to parse as numbers.
     return (len(words) < body.width or not body.repeats_header(frame)) and (quoted or lines == len(frame))
@@ -233,7 +235,7 @@ def _by_python(
     data: bytes, line: int, dialect: CsvDialect, body: TableBody, last: bool, closes: bool = True
 ) -> tuple[list[Block], int, bytes]:
     if data.isspace() and body.width > 1 and not last:
-        return [], _count(data, "\n"), b""
+        return [], count_of(data, "\n"), b""
     lines = lines_of(data)
     used, blocks = len(lines), []
     records: list[Record] = []

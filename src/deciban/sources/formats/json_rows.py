@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from deciban.columns.batch import TEXT
@@ -14,7 +13,7 @@ from deciban.columns.values.patterns import looks_typed
 from deciban.runtime.errors import DecibanError
 from deciban.sources import limits
 from deciban.sources.block import Block, numbered
-from deciban.sources.decoding import chunks, decoding, lines_of, whole_text
+from deciban.sources.decoding import chunks, count_of, decoding, lines_of, whole_text
 from deciban.sources.formats.body import sheet_block
 from deciban.sources.formats.layout import check_width, column_names
 from deciban.sources.inputs import Input
@@ -49,9 +48,8 @@ def _place(name: str, lines: list[int], row: int) -> str:
 
 def _by_polars(chunk: bytes) -> pl.DataFrame | None:
     """Where each line is one flat object, and no key is new after the first few."""
-    codes = np.frombuffer(chunk, np.uint8)
-    lines = int(np.count_nonzero(codes == ord("\n"))) + (not chunk.endswith(b"\n"))
-    if lines < 1000 or b"[" in chunk or np.count_nonzero(codes == ord("{")) != lines:
+    lines = count_of(chunk, "\n") + (not chunk.endswith(b"\n"))
+    if lines < 1000 or b"[" in chunk or count_of(chunk, "{") != lines:
         return None
     try:
         keys = pl.scan_ndjson(chunk).collect_schema().names()
@@ -61,11 +59,8 @@ def _by_polars(chunk: bytes) -> pl.DataFrame | None:
     except pl.exceptions.PolarsError:
         return None
     complete = all(chunk.count(json.dumps(c.name).encode() + b":") == lines for c in frame if c.null_count())
-    return (
-        frame.rename(dict(zip(keys, column_names(keys), strict=True)))
-        if complete and len(frame) == lines
-        else None
-    )
+    frame.columns = column_names(keys)
+    return frame if complete and len(frame) == lines else None
 
 
 def read_json(source: Input, context: Context) -> Iterator[Block]:
