@@ -96,14 +96,15 @@ def test_leaving_a_row_out_equals_never_counting_it(model):
 
 def test_factors_give_what_the_weights_were_fitted_to(model):
     whole = model.model_
-    rows = whole.rows(read_examples(batch_for(whole, TEST), "y"))
+    full = TEST.drop_nulls()
+    rows = whole.rows(read_examples(batch_for(whole, full), "y"))
     nats = sum(
-        np.tensordot(context.weights, term.held_out(tally, context, rows, np.zeros(len(TEST))), 1)
+        np.tensordot(context.weights, term.held_out(tally, context, rows, np.zeros(len(full))), 1)
         for term, tally, context in whole.active_terms()
     )
     assert_allclose(
         np.diff(nats.T + whole.scorecard.log_priors + whole.scorecard.offsets),
-        np.diff(model.predict_log_proba(TEST)),
+        np.diff(model.predict_log_proba(full)),
         atol=1e-3,
     )
 

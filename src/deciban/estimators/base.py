@@ -425,6 +425,31 @@ class Bayes(ModelHolder):
 
         return explain(self.model_, predicting.batch_for(self.model_, X), priors_for(self.model_, priors))
 
+    def next_questions(self, X: Any) -> "pl.DataFrame":
+        """What to ask next about one partial row.
+
+        Parameters
+        ----------
+        X : table
+            One row. Its absent and blank columns are the candidates.
+
+        Returns
+        -------
+        A Polars frame of `column` and `information`, best first: the decibans for the true class that the
+        answer is expected to add.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> days = {"sky": ["sun", "sun", "rain", "rain"], "day": ["Sat", "Sun"] * 2, "wind": ["no"] * 4}
+        >>> model = NaiveBayes().fit(days, ["out", "out", "in", "in"])
+        >>> model.next_questions([{"wind": "no"}])["column"].to_list()
+        ['sky', 'day']
+        """
+        from deciban.explain.tables import next_questions
+
+        return next_questions(self.model_, predicting.batch_for(self.model_, X, quiet=True))
+
     def tables(self) -> "dict[str, pl.DataFrame]":
         """What the model has learned.
 

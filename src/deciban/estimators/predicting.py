@@ -15,13 +15,13 @@ from deciban.runtime.errors import DecibanError
 from deciban.scorecard.softmax import Scale
 
 
-def batch_for(model: Model, X: Any) -> Batch:
+def batch_for(model: Model, X: Any, quiet: bool = False) -> Batch:
     if isinstance(X, list) and not X:
         return Batch((), {}, 0, True)
     is_series = type(X) is not np.ndarray and library_of(X) == "pandas" and X.ndim == 1
     if is_series and len(used := model.schema.used) > 1 and set(used) <= set(X.index):
         X = [X.to_dict()]  # One row, not a column of documents.
-    return model.prepared(as_batch(X, model.schema.takes_documents))
+    return model.prepared(as_batch(X, model.schema.takes_documents), quiet)
 
 
 def with_declared(model: Model, by_class: Floats, absent: float) -> Floats:

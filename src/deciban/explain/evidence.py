@@ -26,10 +26,13 @@ def term_name(term: str) -> str:
 
 
 def by_term(parts: Iterable[Evidence]) -> list[Evidence]:
-    """With like-named terms as one, which knows a value if any does. A number may count as a code too."""
+    """With like-named terms as one, which knows a value if any does.
+
+    A number may count as a code too, and in a partial row a column counts both alone and in the full model.
+    """
     alike: dict[object, list[Evidence]] = {}
     for part in parts:
-        alike.setdefault(part.term if part.rows is None else object(), []).append(part)
+        alike.setdefault((part.term, part.basis, part.rows is None or part.rows.tobytes()), []).append(part)
     return [same[0] if len(same) == 1 else _summed(same) for same in alike.values()]
 
 

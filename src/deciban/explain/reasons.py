@@ -57,7 +57,7 @@ def cases(model: Model, batch: Batch, priors: Floats | None = None, by_column: b
             values_of(part, batch, model.schema),
         )
         for row, nats, code, known in zip(owners, part.nats, codes, part.known.tolist(), strict=True):
-            if part.is_offset:
+            if part.basis == "offset":
                 offsets[row] += nats
             elif not hopeless[row]:
                 reasons[row].append(

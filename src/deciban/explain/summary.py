@@ -89,7 +89,11 @@ def summarise(model: Model) -> Summary:
     def sources(term: Term) -> tuple[str, ...]:
         return tuple(schema.derived.get(name, (name,))[0] for name in term.columns)
 
-    active = [term for term, _, _ in model.active_terms()] if model.tallies else list(model.terms.values())
+    active = (
+        [term for term, _, _ in model.active_terms()]
+        if model.tallies
+        else [t for t in model.terms.values() if t.n_weights]
+    )
     if model.weights.by_term and model.tallies:  # A constant column may keep a weight, but it has no table.
         read = {name for factor, _ in model.scorecard.factors for name in factor.columns}
         active = [term for term in active if not read.isdisjoint(term.columns)]

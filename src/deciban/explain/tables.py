@@ -1,12 +1,14 @@
-"""A model's tables and importances, as Polars frames."""
+"""A model's tables, importances and next questions, as Polars frames."""
 
 import numpy as np
 import polars as pl
 
+from deciban.columns.batch import Batch
 from deciban.explain.evidence import DECIBANS, PRIOR, centred
 from deciban.explain.frames import label_series, strings
 from deciban.explain.importance import ranked
 from deciban.explain.profiles import all_words_that_fit, posteriors, profiles
+from deciban.explain.questions import expected_information
 from deciban.explain.values import entry_names
 from deciban.model.model import Model
 from deciban.terms.profile import Profile
@@ -46,3 +48,9 @@ def importances(model: Model) -> pl.DataFrame:
             "importance": pl.Series([entry.decibans for entry in scored], dtype=pl.Float64).fill_nan(None),
         }
     )
+
+
+def next_questions(model: Model, row: Batch) -> pl.DataFrame:
+    found = expected_information(model, row)
+    information = pl.Series(list(found.values()), dtype=pl.Float64).fill_nan(None)
+    return pl.DataFrame({"column": strings(list(found)), "information": information})

@@ -52,7 +52,7 @@ def bin_labels(axis: Axis, schema: Schema) -> list[str]:
         for level, index in zip(axis.levels or (), axis.level_bins.tolist(), strict=True):
             members[index].append(level)
         labels = [" | ".join(some[:3]) + f" | {len(some) - 3} more" * (len(some) > 3) for some in members]
-    return labels + [MISSING] * axis.has_blank
+    return labels + ["any other"] * (axis.n_filled - len(labels)) + [MISSING] * axis.has_blank
 
 
 def entry_names(profile: Profile, schema: Schema) -> list[str]:

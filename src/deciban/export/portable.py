@@ -1,6 +1,7 @@
 """The scorecard as tables and one-column formulas, which a database or a page can work with."""
 
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -14,29 +15,33 @@ from deciban.scorecard.table import Table
 
 
 class Portable(NamedTuple):
-    """With the weights multiplied in."""
+    """The fixed weights are multiplied in.
 
-    tables: list[Table]
-    formulas: list[Formula]
+    Each part has an index into the row weights of `PartialWeights`, or None if it is of the full model.
+    """
+
+    tables: dict[Table, int | None]
+    formulas: dict[Formula, int | None]
     refused: dict[Names, str]  # The columns that only Python can score, and why.
 
     @classmethod
     def of(cls, scorecard: Scorecard) -> "Portable":
-        found = cls([], [], {})
-        for factor, weight in scorecard.factors:
+        found, card = cls({}, {}, {}), scorecard.partial
+        weighed_by_row = enumerate([*card.sources, *((pair, 1.0) for pair in card.pairs)] if card else [])
+        for index, (factor, weight) in chain(zip(repeat(None), scorecard.factors), weighed_by_row):
             try:
                 for part in factor.portable():
-                    found._add(part, weight)
+                    found._add(part, weight, index)
             except NotPortable as why:
                 found.refused[factor.columns] = str(why)
         return found
 
-    def _add(self, part: Table | Formula, weight: float) -> None:
+    def _add(self, part: Table | Formula, weight: float, index: int | None) -> None:
         if isinstance(part, Table):
-            self.tables.append(replace(part, nats=weight * part.nats))
+            self.tables[replace(part, nats=weight * part.nats)] = index
         else:
             scales = weight, weight, 1.0 if part.form == Form.BELL else weight
-            self.formulas.append(Formula(part.columns, part.form, (part.parameters * scales).T))
+            self.formulas[Formula(part.columns, part.form, (part.parameters * scales).T)] = index
 
 
 def relative(nats: Floats) -> Floats:

@@ -15,6 +15,7 @@ from deciban.model.model import Model
 from deciban.model.options import Options, restore_family
 from deciban.model.recipe import Recipe
 from deciban.model.schema import Schema
+from deciban.model.solo import SoloWeights
 from deciban.model.weights import Weights
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.files import PathLike
@@ -46,6 +47,7 @@ def save_model(model: Model, path: PathLike, mode: int = 0o666) -> None:
         ],
         "weights": vars(weights) | {"by_term": list(weights.by_term.items())},
         "declared": [_label_state(label) for label in model.declared.values],
+        "solo": model.solo.state(),
         "extra": dict(model.extra),
     }
     write_state(state, path, mode)
@@ -91,7 +93,17 @@ def _restored(
         Classes(tuple(map(_restore_label, state["declared"]))),
         dict(state["extra"]),
     )
-    return Model(options, schema, terms, weights, classes, counts, tallies, *rest)
+    return Model(
+        options,
+        schema,
+        terms,
+        weights,
+        classes,
+        counts,
+        tallies,
+        *rest,
+        SoloWeights.from_state(state["solo"]),
+    )
 
 
 def _restored_term(saved: State, families: Sequence[type[Family]]) -> Term:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,10 +15,12 @@ from deciban.model.options import Options
 from deciban.model.planning import Terms, first_schema, plan
 from deciban.model.recipe import Recipe
 from deciban.model.schema import Schema
+from deciban.model.solo import SoloWeights
 from deciban.model.weights import Weights
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError, listed
 from deciban.runtime.threads import in_threads
+from deciban.scorecard.partial import PartialCard
 from deciban.scorecard.scorer import Scorecard
 from deciban.tallies.base import Overdrawn, Tally, settle
 from deciban.terms.base import Context, Rows, Term
@@ -39,6 +41,7 @@ class Model:
     extra: Mapping[str, Any] = field(
         default_factory=dict
     )  # Saved with it: a spam filter's record of messages.
+    solo: SoloWeights = field(default_factory=SoloWeights)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "scorecard"}
@@ -63,6 +66,15 @@ class Model:
         default = np.full(term.n_weights, self.recipe.default_weight)
         return context._replace(weights=self.weights.by_term.get(term.key, default))
 
+    def solo_context(self, term: Term) -> Context:
+        """With the weights that the term has when no other column is known."""
+        context, weights = self.context(term), self.solo.weights.get(term.columns[0])
+        return (
+            context._replace(weights=weights)
+            if weights is not None and len(weights) == term.n_weights and term.is_solo
+            else context
+        )
+
     def active_terms(self) -> list[tuple[Term, Tally, Context]]:
         """The terms that have an effect."""
         counted = (term for key, term in self.terms.items() if key in self.tallies)
@@ -83,8 +95,21 @@ class Model:
             for term, tally, context in self.active_terms()
             for factor in term.factors(tally, context)
         ]
-        offsets = self.weights.offsets if len(self.weights.offsets) else np.zeros(len(self.classes))
-        return Scorecard(factors, self.classes.shares(self.options.priors, self.class_counts), offsets)
+        priors = self.classes.shares(self.options.priors, self.class_counts)
+        if not self.recipe.follows_what_is_known:
+            return Scorecard(factors, priors)
+        # It is given the model's parts, since a model that its scorecard referred to would be freed late.
+        counted = [
+            (self.terms[key], tally, self.solo_context(self.terms[key]))
+            for key, tally in self.tallies.items()
+        ]
+        required = {name for factor, _ in factors for name in factor.columns}
+        return Scorecard(
+            factors,
+            priors,
+            self.weights.offsets,
+            partial(_partial_card, counted, self.solo, required, self.context()),
+        )
 
     def prepared(self, batch: Batch, quiet: bool = False) -> Batch:
         """A user's rows as this model's terms read them."""
@@ -241,6 +266,12 @@ class Model:
             if self.weights.by_term
             else self.weights,
         )
+
+
+def _partial_card(*parts: Any) -> PartialCard | None:
+    from deciban.model.partial import partial_card
+
+    return partial_card(*parts)
 
 
 def _never_learned(error: Overdrawn, term: Term, classes: Classes) -> DecibanError:

@@ -20,6 +20,7 @@ class Recipe:
     # The term that a user's group gets in place of its columns' own. With None, `fit` adds one beside them.
     group_term: str | None
     default_weight: float  # Of a term that has been given none.
+    follows_what_is_known: bool  # Whether a partial row gets weights of its own.
     piece_values: int | None  # A larger table is counted in pieces, since its terms copy what they read.
     fit: Operation
     learn: Operation

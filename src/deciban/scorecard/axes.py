@@ -27,13 +27,19 @@ class Axis:
         cuts: Floats | None = None,
         has_blank: bool = False,
         level_bins: Ints | None = None,
+        has_other: bool = False,
     ) -> None:
-        """`level_bins` gives each level's bin, where several share one."""
+        """`level_bins` gives each level's bin, where several share one. With `has_other`, one more bin
+        holds every category that isn't listed.
+        """
         self.column, self.levels, self.cuts = column, levels, cuts
         self.has_blank, self.level_bins = has_blank, level_bins
         n_levels = len(levels or ()) if level_bins is None else int(level_bins.max()) + 1
-        self.n_filled = n_levels if cuts is None else len(cuts) + 1  # The bins for values that aren't blank.
+        self.n_filled = (
+            n_levels + has_other if cuts is None else len(cuts) + 1
+        )  # The bins for values that aren't blank.
         self.size = self.n_filled + has_blank
+        self.unlisted_bin = n_levels if has_other else self.size
 
     @classmethod
     def of_number(cls, column: str) -> "Axis":
@@ -69,10 +75,22 @@ class Axis:
         places = [exact[name] if name in exact else -2 if name is None else find(name) for name in names]
         return self._bin_of_place.take(places)
 
+    def bins_of_finer(self, fine: "Axis") -> Ints:
+        """This axis's bin for each bin of a finer one over the same column, "left out" included."""
+        if fine.cuts is not None:
+            filled = np.append(0, np.searchsorted(np.asarray(self.cuts), fine.cuts, side="right"))
+        else:
+            filled = (
+                self._bin_of_place[:-2]
+                if fine.levels == self.levels
+                else self.bins_of_levels(fine.levels or ())
+            )
+        return np.concatenate((filled, [self.n_filled] * fine.has_blank, [self.size])).astype(np.int64)
+
     @cached_property
     def _bin_of_place(self) -> Ints:
-        bins = np.arange(self.n_filled) if self.level_bins is None else self.level_bins
-        return np.append(bins, (self.n_filled, self.size)).astype(np.int32)
+        bins = np.arange(len(self.levels or ())) if self.level_bins is None else self.level_bins
+        return np.append(bins, (self.n_filled, self.unlisted_bin)).astype(np.int32)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,7 +24,8 @@ class Evidence(NamedTuple):
     rows: Ints | None = None  # In ascending order. None is every row once.
     # Called only for display: a code for each entry, and each code's word, or None for a blank.
     words: Callable[[], tuple[Ints, Sequence[str | None]]] | None = None
-    is_offset: bool = False  # It is the same whatever the value.
+    # What it rests on: a value, all the words that a text lacks, or only on there being a text.
+    basis: Literal["value", "absence", "offset"] = "value"
 
 
 class NotPortable(Exception):

@@ -1,36 +1,53 @@
-"""The one scorer: score(class) = log prior + offset + the sum over factors of weight * evidence."""
+"""The one scorer: score(class) = log prior + the sum over factors of weight(what is known) * evidence."""
 
-from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 
 import numpy as np
 
 from deciban.columns.batch import Batch
-from deciban.runtime.arrays import Flags, Floats, Ints
+from deciban.runtime.arrays import Flags, Floats
 from deciban.runtime.kernels import kernel
 from deciban.runtime.threads import in_threads, split_by
-from deciban.scorecard.factor import Adder, Computed, Evidence
+from deciban.scorecard.factor import Evidence
+from deciban.scorecard.factor_sum import Factor, FactorSum, Lookups
+from deciban.scorecard.partial import PartialCard, Weighed
 from deciban.scorecard.softmax import Scale, log, normalise
-from deciban.scorecard.table import Table
-from deciban.scorecard.table_set import TableSet
 
-Factor: TypeAlias = Table | Computed
 _RUN_VALUES = 1 << 18  # A run of rows should stay in the cache from the first factor to the last.
+_PARTIAL_RUN_ROWS = 2048
 
 
 class Scorecard:
-    def __init__(self, factors: Sequence[tuple[Factor, float]], priors: Floats, offsets: Floats) -> None:
-        """Each factor comes with its weight. `offsets` count in a row that has some evidence."""
-        self.factors, self.priors, self.offsets = factors, priors, offsets
-        self.log_priors, self._has_offsets = log(priors), bool(offsets.any())
-        tables = {factor: weight for factor, weight in factors if isinstance(factor, Table)}
-        self._tables = TableSet(list(tables), list(tables.values()))
-        self._computed = [(factor, weight) for factor, weight in factors if isinstance(factor, Computed)]
+    def __init__(
+        self,
+        factors: Sequence[tuple[Factor, float]],
+        priors: Floats,
+        offsets: Floats | None = None,
+        make_partial: Callable[[], PartialCard | None] | None = None,
+    ) -> None:
+        """Each factor comes with its weight in a full row, to which `offsets` are added too.
+
+        Without `make_partial`, those weights hold for every row, and there are no offsets.
+        """
+        self.factors, self.priors, self.log_priors = factors, priors, log(priors)
+        self.offsets = offsets if offsets is not None and len(offsets) and factors else np.zeros(len(priors))
+        self._sum, self._make_partial = FactorSum(factors), make_partial
         columns = [name for factor, _ in factors for name in factor.columns]
-        self.groups_overlap = len(set(columns)) < len(columns)
-        self.is_plain_product = not self._has_offsets and all(weight == 1 for _, weight in factors)
+        self.groups_overlap = make_partial is not None or len(set(columns)) < len(columns)
+        self.is_plain_product = make_partial is None and all(weight == 1 for _, weight in factors)
         run_rows = max(_RUN_VALUES // max(len(priors), len(set(columns))), 256)
-        self._run_rows = min([run_rows, *(factor.most_rows for factor, _ in self._computed)])
+        self._run_rows = min([run_rows, *(factor.most_rows for factor, _ in self._sum.computed)])
+
+    @cached_property
+    def partial(self) -> PartialCard | None:
+        """Made when a partial row first comes."""
+        return self._make_partial() if self._make_partial and self.factors else None
+
+    @property
+    def reads_blanks(self) -> bool:
+        """Whether a blank can be evidence."""
+        return self.partial is not None and bool(self.partial.telling_blanks.any())
 
     def scores(self, batch: Batch, scale: Scale, priors: Floats | None = None) -> Floats:
         """(rows, classes). Except on the joint scale, a row that every class rules out gets the priors."""
@@ -38,82 +55,86 @@ class Scorecard:
         scores = np.empty((batch.n_rows, len(start)))
         if not batch.n_rows:
             return scores
-        read = self._tables.bind(batch)
-        adders = [_weighted(factor.bind(batch), weight) for factor, weight in self._computed]
+        read = self._sum.bind(batch)
+        weigh_all = cache(lambda partial: partial.bind(batch))
 
         def score(rows: slice) -> None:
-            run = scores[rows]
-            _fill.sized(run.size)(run, np.zeros_like(start) if self._has_offsets else start)
-            self._tables.add(read(rows), run)
-            for add in adders:
-                add(rows, run)
-            if self._has_offsets:
-                run += start + self.offsets_for(run)
+            run, found = scores[rows], read(rows)
+            gaps = np.flatnonzero(self._sum.gaps(found, len(run))) if self._make_partial else ()
+            partial = self.partial if len(gaps) else None
+            if partial is None or 4 * len(gaps) < len(run):
+                _fill.sized(run.size)(run, start + self.offsets)
+                self._sum.add(found, run)
+            if partial is not None:
+                if 4 * len(gaps) < len(run):
+                    weigh, first = partial.bind(batch.take(np.add(gaps, rows.start))), 0
+                else:  # Cheaper than picking so many rows out.
+                    weigh, first, gaps = weigh_all(partial), rows.start, np.arange(len(run))
+                for some in split_by(len(gaps), _PARTIAL_RUN_ROWS):
+                    own = Lookups(
+                        found.bins.take(gaps[some], 1) if found.bins.size else found.bins,
+                        [nats[gaps[some]] for nats in found.nats],
+                    )
+                    weighed = weigh(slice(first + some.start, first + some.stop))
+                    run[gaps[some]] = start + self._partial_evidence(partial, own, weighed)
             if scale != "joint":
                 normalise(run, start, scale)
 
         in_threads(score, split_by(batch.n_rows, self._run_rows))
         return scores
 
-    def offsets_for(self, evidence: Floats) -> Floats:
-        """(rows, classes). Offsets correct the evidence, so a row with none gets exactly the priors."""
-        return np.outer(evidence.any(axis=1), self.offsets)
+    def _partial_evidence(self, partial: PartialCard, found: Lookups, weighed: Weighed) -> Floats:
+        nats = np.tile(self.offsets, (len(weighed.full), 1))
+        if weighed.full.any():
+            self._sum.leave_out_blanks(found, weighed.unasked)
+            self._sum.add(found, nats)
+        nats = np.where(weighed.full[:, None] > 0, nats, 0.0) * weighed.full[:, None]
+        if (weighed.full < 1).any():
+            partial.sum.add(weighed.found, nats, weighed.weights)
+        return nats
 
     def breakdown(self, batch: Batch, by_column: bool = False) -> tuple[Floats, list[Evidence]]:
         """Each row's offsets, and the weighted evidence. With the log priors, they add up to the scores.
 
         With `by_column`, where groups overlap, each one's evidence is shared among its columns.
         """
-        parts = list(self._evidence(batch, by_column and self.groups_overlap)) if batch.n_rows else []
-        moved = np.zeros((batch.n_rows, 1), bool)
-        for part in parts if self._has_offsets else ():
-            adds = part.nats.any(axis=1)
-            moved[adds if part.rows is None else part.rows[adds]] = True
-        return self.offsets_for(moved), parts
-
-    def _evidence(self, batch: Batch, by_column: bool) -> Iterator[Evidence]:
-        for factor, weight, bins in self._with_bins(batch):
-            for part in (
-                _table_evidence(factor, bins, by_column)
-                if isinstance(factor, Table)
-                else factor.evidence(batch)
-            ):
-                yield part if weight == 1 else part._replace(nats=weight * part.nats)
-
-    def _with_bins(self, batch: Batch) -> Iterator[tuple[Factor, float, Ints]]:
-        bins = self._tables.bind(batch)(slice(0, batch.n_rows))[..., : batch.n_rows]
-        for factor, weight in self.factors:
-            yield factor, weight, self._tables.bins_in(factor, bins) if isinstance(factor, Table) else bins
+        rows, full, by_column = (
+            slice(0, batch.n_rows),
+            np.ones(batch.n_rows),
+            by_column and self.groups_overlap,
+        )
+        if not batch.n_rows:
+            return np.zeros((0, len(self.priors))), []
+        found = (
+            self._sum.bind(batch)(rows)
+            if self._make_partial
+            else Lookups(self._sum.tables.bind(batch)(rows), [])
+        )
+        more: list[Evidence] = []
+        if self._make_partial and self._sum.gaps(found, batch.n_rows).any() and (partial := self.partial):
+            weighed = partial.bind(batch)(rows)
+            self._sum.leave_out_blanks(found, weighed.unasked)
+            if ((full := weighed.full) < 1).any():
+                parts = partial.sum.evidence(batch, weighed.found.bins, weighed.weights, by_column)
+                more = [part for part in parts if part.nats.any() or (len(part.axes) < 2 and not by_column)]
+        weights = np.broadcast_to(full, (len(self.factors), batch.n_rows))
+        return np.outer(full, self.offsets), [
+            *self._sum.evidence(batch, found.bins, weights, by_column),
+            *more,
+        ]
 
     def has_evidence(self, batch: Batch) -> Flags:
         """For each row, whether any value in it is one that the model knows."""
-        found = np.zeros(batch.n_rows, bool)
-        for factor, _, bins in self._with_bins(batch) if batch.n_rows else ():
-            found |= _known(factor, bins).any(axis=0) if isinstance(factor, Table) else factor.known(batch)
-            if found.all():
-                break
+        found, tables = np.zeros(batch.n_rows, bool), self._sum.tables
+        if tables.tables and batch.n_rows:
+            found |= (tables.bind(batch)(slice(0, batch.n_rows))[:, : batch.n_rows] < tables.blank_bins).any(
+                axis=0
+            )
+        for factor, _ in self._sum.computed:
+            found |= False if found.all() else factor.known(batch)
+        if len(rest := np.flatnonzero(~found)) and self.partial:
+            found[rest] = self.partial.bind(batch.take(rest))(slice(0, len(rest))).known.any(axis=0)
         return found
-
-
-def _known(table: Table, bins: Ints) -> Flags:
-    return np.asarray(bins < np.array(table.shape)[:, None] - 1)
-
-
-def _table_evidence(table: Table, bins: Ints, by_column: bool) -> Iterator[Evidence]:
-    if not by_column or len(table.axes) == 1:
-        name = table.columns[0] if by_column else table.name
-        yield Evidence(name, table.look_up(bins), np.asarray(_known(table, bins).any(axis=0)), table.axes)
-        return
-    for axis, nats, known in zip(table.axes, table.shapley_values(bins), _known(table, bins), strict=True):
-        yield Evidence(axis.column, nats, known, (axis,))
-
-
-def _weighted(add: Adder, weight: float) -> Adder:
-    def add_weighted(rows: slice, scores: Floats) -> None:
-        add(rows, nats := np.zeros_like(scores))
-        scores += weight * nats
-
-    return add if weight == 1 else add_weighted
 
 
 @kernel

@@ -7,7 +7,7 @@ from deciban.runtime.kernels import helper, kernel
 
 TILE_ROWS = 256
 SMALL_CODES = 256
-UNWEIGHTED = np.empty((0, 0), np.float32)
+UNWEIGHTED = np.empty((0, 0))
 
 
 @kernel
@@ -57,7 +57,7 @@ def add_rows(
 @helper
 def _add_weighted(nats: Floats, places: Ints, weights: Floats, scores: Floats) -> None:
     for row in range(len(places)):
-        weight, found, totals = np.float64(weights[row]), nats[np.uint64(places[row])], scores[row]
+        weight, found, totals = weights[row], nats[np.uint64(places[row])], scores[row]
         if len(totals) == 2:
             totals[0] += weight * found[0]
             totals[1] += weight * found[1]

@@ -22,6 +22,7 @@ class TableSet:
         # For each column, an axis as fine as all of its axes together.
         self.axes = list(map(_finest, axes_of.values()))
         self._index_of = {key: index for index, key in enumerate(axes_of)}
+        self.blank_bins = np.array([axis.n_filled for axis in self.axes], np.int32)[:, None]
         self._columns = tuple(dict.fromkeys(axis.column for axis in self.axes))
 
     def bind(self, batch: Batch) -> Callable[[slice], Ints]:
@@ -41,7 +42,7 @@ class TableSet:
 
     def _read_columns(self, batch: Batch) -> Callable[[slice], Ints]:
         bins = in_threads(lambda axis: axis.bins(batch), self.axes, batch.n_rows > 4000)
-        return lambda rows: np.array([column[rows] for column in bins], np.int32)
+        return lambda rows: np.array([column[rows] for column in bins], np.int32, ndmin=2)
 
     @cached_property
     def _small_code_bins(self) -> Ints | None:
@@ -54,6 +55,10 @@ class TableSet:
         return (
             None if largest == SMALL_CODES else np.array([axis.bins_of_levels(names) for axis in self.axes])
         )
+
+    def index_of(self, axis: Axis) -> int:
+        """Which of the set's axes reads this one's column."""
+        return self._index_of[_reading(axis)]
 
     def bins_in(self, table: Table, bins: Ints) -> Ints:
         """One table's own (axes, rows) bins."""
@@ -83,17 +88,8 @@ class TableSet:
         return starts, axes, np.concatenate(steps), np.concatenate(slots), nats
 
     def _coarser_bins(self, coarse: Axis) -> tuple[int, Ints]:
-        """Which of the set's axes reads this one's column, and this one's bin for each of that one's."""
-        fine = self.axes[index := self._index_of[_reading(coarse)]]
-        if fine is coarse:
-            return index, np.arange(fine.size + 1)
-        if fine.cuts is not None:
-            filled = np.append(0, np.searchsorted(np.asarray(coarse.cuts), fine.cuts, side="right"))
-        elif fine.levels == coarse.levels:
-            filled = np.arange(fine.n_filled) if coarse.level_bins is None else coarse.level_bins
-        else:
-            filled = coarse.bins_of_levels(fine.levels or ())
-        return index, np.append(filled, (coarse.n_filled, coarse.size))
+        """`index_of` an axis, and its own bin for each bin there."""
+        return (index := self.index_of(coarse)), coarse.bins_of_finer(self.axes[index])
 
 
 def _reading(axis: Axis) -> tuple[str, bool]:
@@ -101,8 +97,7 @@ def _reading(axis: Axis) -> tuple[str, bool]:
 
 
 def _finest(axes: list[Axis]) -> Axis:
-    if len(axes) == 1:
-        return axes[0]
+    """It tells a blank from a value that is left out, even where they don't."""
     if axes[0].cuts is not None:
         cuts = np.unique(np.concatenate([np.asarray(axis.cuts) for axis in axes]))
         return Axis(axes[0].column, cuts=cuts, has_blank=True)

@@ -9,7 +9,8 @@ import numpy as np
 from deciban.columns.batch import Batch, Names
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError, listed
-from deciban.scorecard.scorer import Factor, Scorecard
+from deciban.scorecard.factor_sum import Factor
+from deciban.scorecard.scorer import Scorecard
 from deciban.tallies.base import State, Tally
 from deciban.terms.profile import Profile, WordChoice
 
@@ -50,6 +51,8 @@ class Term(ABC):
     # A block is the one term for all of a family's columns; it takes in more of them as they arrive.
     block = False
     n_weights = 1  # Its evidence is a mix of this many features.
+    # Whether it is a column's own term, as against one that joins columns which have theirs.
+    is_solo: ClassVar[bool] = True
     # Whether `count` keeps to one thread, so that several such terms are best counted side by side.
     counts_alone: ClassVar[bool] = False
 
@@ -101,7 +104,7 @@ class Term(ABC):
         which suits a family whose few parameters one row hardly moves.
         """
         factors = [(factor, 1.0) for factor in self.factors(tally, context)]
-        nats = Scorecard(factors, np.ones(rows.n_classes), np.zeros(0)).scores(rows.batch, "joint")
+        nats = Scorecard(factors, np.ones(rows.n_classes)).scores(rows.batch, "joint")
         return np.asarray(np.maximum(nats - nats.max(axis=1, keepdims=True), -1e3).T[None], np.float32)
 
     @abstractmethod

@@ -23,6 +23,8 @@ _TERMS = {
     "category": ("auto.single", "SmoothedCategory", None),
     "number": ("auto.single", "SmoothedNumber", None),
     "group": ("auto.group", "Group", None),
+    "pairs": ("auto.pairs", "Pairs", None),
+    "blanks": ("auto.blanks", "Blanks", None),
 }
 FAMILY_NAMES = (*(name for name, (_, _, reads) in _TERMS.items() if reads), "date", "ignore")
 NUMERIC_FAMILIES = tuple(name for name, (_, _, reads) in _TERMS.items() if reads == "numbers")

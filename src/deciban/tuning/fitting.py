@@ -169,7 +169,7 @@ def _informed(
 def _terms_to_weigh(model: Model) -> list[Term]:
     """Those that have weights of their own, in their order, and then new ones while there is room."""
     fitted = list(model.weights.by_term)[: model.weights.n_fitted]
-    new = [key for key in model.terms if key not in model.weights.by_term]
+    new = [key for key, term in model.terms.items() if term.n_weights and key not in model.weights.by_term]
     terms = [model.terms[key] for key in fitted + new]
     with_room = np.searchsorted(np.cumsum([term.n_weights for term in terms]), MOST_WEIGHTS, side="right")
     return terms[: max(int(with_room), len(fitted))]

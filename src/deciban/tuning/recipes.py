@@ -51,6 +51,7 @@ TEXTBOOK = Recipe(
     bag_family=None,
     group_term="joint",
     default_weight=1.0,
+    follows_what_is_known=False,
     piece_values=None,
     fit=_count,
     learn=_add,
@@ -66,10 +67,13 @@ FITTED = Recipe(
     bag_family="text",
     group_term=None,
     default_weight=0.0,
+    follows_what_is_known=True,
     piece_values=5_000_000,
     fit=_fit,
     learn=_grow,
     forget=_subtract,
 )
-MAIL = replace(FITTED, name="mail", fit=_add_mail, learn=_add_mail, forget=_subtract_mail)
+MAIL = replace(
+    FITTED, name="mail", follows_what_is_known=False, fit=_add_mail, learn=_add_mail, forget=_subtract_mail
+)
 RECIPES = {recipe.name: recipe for recipe in (TEXTBOOK, FITTED, MAIL)}

@@ -18,6 +18,7 @@ from deciban.tuning.admission import Admission
 from deciban.tuning.leaves import EVERY_LEVEL
 from deciban.tuning.search import MOST_GROUPS, Search
 from deciban.tuning.singles import CODES, Single, with_singles
+from deciban.tuning.solo import with_solo_weights
 from deciban.tuning.splits import Binned, Grid, filled_in
 from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
 
@@ -52,7 +53,8 @@ def select_terms(model: Model, rows: Rows, own_counts: Floats, show: Callable[[s
         tallies = {group.key: tally for group, tally in admission.groups.items()}
         model = replace(model, terms=model.terms | terms, tallies=model.tallies | tallies)
     trial.refit(tolerance=0.002)
-    return trial.applied_to(model)
+    show("weighing partial rows")
+    return with_solo_weights(trial.applied_to(model), singles, rows, own_counts)
 
 
 def _weighed_columns(

@@ -11,6 +11,7 @@ from deciban.export.portable import Portable, relative
 from deciban.export.report.blob import Blob
 from deciban.runtime.arrays import Flags, Floats
 from deciban.scorecard.axes import Axis
+from deciban.scorecard.partial import PartialCard
 from deciban.scorecard.scorer import Scorecard
 from deciban.scorecard.table import Table
 
@@ -21,7 +22,7 @@ _RULED_OUT = -1e300  # JSON has no infinity.
 
 def columns_that_fit(parts: Portable, wanted: Sequence[Sequence[str]]) -> set[str]:
     """Each of `wanted` in turn, if there is room. It lists columns that go together, as a date's parts do."""
-    tables, opaque = parts.tables, {name for columns in parts.refused for name in columns}
+    tables, opaque = list(parts.tables), {name for columns in parts.refused for name in columns}
     tables_of: dict[str, set[int]] = {}
     for place, table in enumerate(tables):
         for name in table.columns:
@@ -78,7 +79,12 @@ def page_scorecard(parts: Portable, kept: set[str], scorecard: Scorecard, blob: 
     level_lists: dict[tuple[str, ...], int] = {}
 
     def described(axis: Axis) -> dict[str, Any]:
-        common = {"column": axis.column, "filled": axis.n_filled, "size": axis.size}
+        common = {
+            "column": axis.column,
+            "filled": axis.n_filled,
+            "size": axis.size,
+            "unlisted": axis.unlisted_bin,
+        }
         if axis.cuts is not None:
             return common | {"cuts": axis.cuts.tolist()}
         levels = level_lists.setdefault(tuple(axis.levels or ()), len(level_lists))
@@ -87,31 +93,56 @@ def page_scorecard(parts: Portable, kept: set[str], scorecard: Scorecard, blob: 
             "bins": None if axis.level_bins is None else blob.add(axis.level_bins),
         }
 
-    tables = [_restricted(p, kept) for p in parts.tables if not kept.isdisjoint(p.columns)]
+    tables = {
+        _restricted(p, kept): index for p, index in parts.tables.items() if not kept.isdisjoint(p.columns)
+    }
     return {
         "priors": np.maximum(scorecard.log_priors, _RULED_OUT).tolist(),
         "offsets": scorecard.offsets.tolist(),
         "tables": [
             {
                 "term": table.name,
+                "weight": index,
                 "axes": list(map(described, table.axes)),
                 "cells": None if table.cells is None else blob.add(table.cells.T),
                 "byPattern": table.by_pattern,
                 "width": (nats := _small(table.nats)).shape[1],
                 "nats": blob.add(nats),
             }
-            for table in tables
+            for table, index in tables.items()
         ],
         "formulas": [
             {
                 "column": p.name,
+                "weight": index,
                 "form": p.form.name,
                 "parameters": np.maximum(p.parameters[0], _RULED_OUT).tolist(),
             }
-            for p in parts.formulas
+            for p, index in parts.formulas.items()
             if p.name in kept
         ],
+        "partial": scorecard.partial and _partial(scorecard.partial, blob),
         "levelLists": list(level_lists),
+    }
+
+
+def _partial(card: PartialCard, blob: Blob) -> dict[str, Any]:
+    """As assets/weights.js reads it."""
+    weights = card.weights
+    return {
+        "columns": [table.columns[0] for table in card.tables],
+        "readsBlanks": bool(card.telling_blanks.any()),
+        "parents": card.blanks.parents.tolist(),
+        "logChances": card.blanks.log_chances.tolist(),
+        "thresholds": card.blanks.thresholds().tolist(),
+        "required": weights.required.tolist(),
+        "information": weights.information.tolist(),
+        "leaders": weights.leaders.tolist(),
+        "overlap": blob.add(weights.overlap),
+        "pairs": weights.pairs.T.tolist(),
+        "boost": weights.boost,
+        "pairScale": weights.pair_scale,
+        "power": weights.power,
     }
 
 

@@ -13,6 +13,7 @@ Node: TypeAlias = exp.Expr
 # Stands for minus infinity, which not every database has. A million of them still add up to a number.
 RULED_OUT = -1e300
 
+_WIDEST_CALL = 100  # Arguments of one function.
 _NAME = r'[^."]+|"(?:[^"]|"")+"'
 
 
@@ -75,6 +76,11 @@ def total(terms: Sequence[Node]) -> Node:
     return result
 
 
+def times(weight: Node, value: Node) -> Node:
+    """Takes `value` over, and doesn't copy it."""
+    return exp.Mul(this=weight.copy(), expression=exp.Paren(this=value))
+
+
 def by_range(value: Node, cuts: Sequence[Any], results: Sequence[Any]) -> Any:
     """The result for the range that a value is in, by a search that goes eight ways at a step.
 
@@ -89,3 +95,10 @@ def by_range(value: Node, cuts: Sequence[Any], results: Sequence[Any]) -> Any:
     )
     tests = (exp.LT(this=value.copy(), expression=node(cut)) for cut in cuts[step - 1 :: step])
     return case(zip(tests, lower, strict=True), top)
+
+
+def greatest(values: list[Node]) -> Node:
+    if len(values) > _WIDEST_CALL:
+        return greatest([greatest(values[i : i + _WIDEST_CALL]) for i in range(0, len(values), _WIDEST_CALL)])
+    first, *rest = (value.copy() for value in values)
+    return exp.Greatest(this=first, expressions=rest, ignore_nulls=True) if rest else first

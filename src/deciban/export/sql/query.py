@@ -1,16 +1,27 @@
 """The scorecard's look-ups and sums, and then the softmax."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 
 from sqlglot import exp
 
 from deciban.export.portable import Portable, relative
 from deciban.export.sql.dialects import Dialect
-from deciban.export.sql.nodes import RULED_OUT, Node, case, identifier, node, table_named, total
+from deciban.export.sql.nodes import (
+    RULED_OUT,
+    Node,
+    case,
+    greatest,
+    identifier,
+    node,
+    table_named,
+    times,
+    total,
+)
 from deciban.export.sql.reading import ColumnReader, Steps
+from deciban.export.sql.weights import blanks_were_asked, is_known, row_weights
 from deciban.model.classes import Classes
 from deciban.model.model import Model
 from deciban.runtime.errors import DecibanError, listed
@@ -22,30 +33,24 @@ MOST_VALUES = 10_000_000
 
 # PostgreSQL raises an error where a result overflows or underflows, so no formula is let near that.
 _NEAR, _FAR, _LEAST_EXPONENT = 1e-100, 1e150, -600
-_WIDEST_CALL = 100  # Arguments of one function.
 
 Addends = Iterator[tuple[int, Node]]  # Each with its class.
 
 
 def scoring_query(model: Model, table: str, dialect: Dialect) -> str:
-    source, (tables, formulas, refused), steps = table_named(table), Portable.of(model.scorecard), Steps()
-    for columns, reason in refused.items():
+    source, parts, steps = table_named(table), Portable.of(model.scorecard), Steps()
+    for columns, reason in parts.refused.items():
         raise DecibanError(
             f"SQL can't score column {listed(columns)}, which {reason};"
             " train a model that ignores it, or score in Python"
         )
-    if sum(each.nats.size for each in tables) > MOST_VALUES:
+    if sum(each.nats.size for each in parts.tables) > MOST_VALUES:
         raise DecibanError(
             f"the model's tables hold over {MOST_VALUES:,} numbers, too many for one query;"
             " train it with no joint groups, or score in Python"
         )
     reader, start = ColumnReader(model.schema, dialect, steps), model.scorecard.log_priors.tolist()
-    sums = [[dialect.sql("CAST(0 AS DOUBLE)")] for _ in start]
-    looked_up = (_looked_up(each, reader, dialect, steps) for each in tables)
-    for place, addend in chain(*looked_up, *(_worked(each, reader, dialect) for each in formulas)):
-        sums[place].append(addend)
-    evidence = [steps.value(("evidence", place), partial(total, terms)) for place, terms in enumerate(sums)]
-    scores = _scores(evidence, model.scorecard, dialect, steps)
+    scores = _scores(model.scorecard, parts, reader, dialect, steps)
     query, (choice, *shares) = dialect.select(source, steps.last(_softmax(scores, start, dialect, steps)))
     names = ["prediction", *(f"p_{label}" for label in model.classes.values)]
     for name, value in zip(
@@ -104,23 +109,43 @@ def _worked(formula: Formula, reader: ColumnReader, dialect: Dialect) -> Addends
             yield label, sql(template, x=x, at_zero=-b, above=some)
 
 
-def _scores(evidence: list[Node], scorecard: Scorecard, dialect: Dialect, steps: Steps) -> list[Node]:
-    """The offsets count only where there is some evidence."""
-    sql, score = dialect.sql, "x + corrected"
-    moved = node(1)
-    if scorecard.offsets.any():
-        moved = steps.value("moved", lambda: _greatest([sql("ABS(x)", x=each) for each in evidence]))
-        score = "x + CASE WHEN moved > 0 THEN corrected ELSE bare END"
-    return [
-        steps.value(object(), partial(sql, score, x=each, moved=moved, corrected=bare + offset, bare=bare))
-        for each, offset, bare in zip(evidence, scorecard.offsets, scorecard.log_priors, strict=True)
-    ]
+def _scores(
+    scorecard: Scorecard, parts: Portable, reader: ColumnReader, dialect: Dialect, steps: Steps
+) -> list[Node]:
+    sql, card, classes = dialect.sql, scorecard.partial, range(len(scorecard.priors))
+    reader.asked = blanks_were_asked(card, reader, dialect, steps) if card else None
+    addends: defaultdict[int | None, list[list[Node]]] = defaultdict(lambda: [[] for _ in classes])
+    for table, index in parts.tables.items():
+        for label, addend in _looked_up(table, reader, dialect, steps):
+            addends[index][label].append(addend)
+    for formula, index in parts.formulas.items():
+        for label, addend in _worked(formula, reader, dialect):
+            addends[index][label].append(addend)
+
+    def summed(terms: list[Node]) -> Node:
+        return total([sql("CAST(0 AS DOUBLE)"), *terms])
+
+    starts = zip(scorecard.log_priors, scorecard.offsets, map(summed, addends[None]), strict=True)
+    if card is None:
+        return [steps.value(object(), partial(total, [node(prior), x])) for prior, _, x in starts]
+    tests = [is_known(table.axes[0], reader, dialect) for table in card.tables]
+    for index in range(len(tests), len(card.sources)):  # A formula is known where it gives any evidence.
+        addends[index] = [[steps.value(object(), partial(summed, terms))] for terms in addends[index]]
+        tests.append(sql("x > 0", x=greatest([sql("ABS(x)", x=x) for (x,) in addends[index]])))
+    full, weights = row_weights(card.weights, tests, dialect, steps)
+    scores = []
+    for label, (prior, offset, whole) in enumerate(starts):
+        rest = [times(weights[i], x) for i in range(len(weights)) for x in addends[i][label]]
+        some = case([(sql("w < 1", w=full), summed(rest))], 0)  # A full row skips these.
+        score = total([node(prior), times(full, total([node(offset), whole])), some])
+        scores.append(steps.value(object(), partial(exp.Paren, this=score)))
+    return scores
 
 
 def _softmax(scores: list[Node], start: list[float], dialect: Dialect, steps: Steps) -> list[Node]:
     """The best class's place, then each probability. A row that every class rules out gets the priors."""
     sql = dialect.sql
-    best = steps.value("best", lambda: _greatest(scores))
+    best = steps.value("best", lambda: greatest(scores))
     behind = "CASE WHEN best < never THEN first_gap ELSE score - best END"
     gaps = [
         steps.value(
@@ -137,12 +162,3 @@ def _softmax(scores: list[Node], start: list[float], dialect: Dialect, steps: St
     whole = steps.value("total", lambda: total([each.copy() for each in odds]))
     choice = case((sql("x = 0", x=gap), place) for place, gap in enumerate(gaps))
     return [choice, *(sql("x / whole", x=each, whole=whole) for each in odds)]
-
-
-def _greatest(values: list[Node]) -> Node:
-    if len(values) > _WIDEST_CALL:
-        return _greatest(
-            [_greatest(values[i : i + _WIDEST_CALL]) for i in range(0, len(values), _WIDEST_CALL)]
-        )
-    first, *rest = (value.copy() for value in values)
-    return exp.Greatest(this=first, expressions=rest, ignore_nulls=True) if rest else first

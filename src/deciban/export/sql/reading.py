@@ -46,6 +46,7 @@ class Steps:
 class ColumnReader:
     def __init__(self, schema: Schema, dialect: Dialect, steps: Steps) -> None:
         self._schema, self._dialect, self._sql, self._value = schema, dialect, dialect.sql, steps.value
+        self.asked: Node | None = None
 
     def _raw(self, name: str) -> Node:
         return exp.Column(this=identifier(name), table=exp.to_identifier(SOURCE))
@@ -140,17 +141,36 @@ class ColumnReader:
         rest = self._sql(f"CASE WHEN {blank} THEN n ELSE n + 1 END", x=bare, n=len(levels))
         return exp.Coalesce(this=tries[0], expressions=[*tries[1:], rest]) if tries else rest
 
+    def is_blank(self, axis: Axis) -> Node:
+        if axis.cuts is not None:
+            return self._sql("x IS NULL", x=self.number(axis.column))
+        return self._sql("x = n", x=self._among(axis), n=len(axis.levels or ()))
+
+    def _among(self, axis: Axis) -> Node:
+        levels = tuple(axis.levels or ())
+        return self._value(("place", axis.column, levels), lambda: self._place(axis.column, levels))
+
     def bin(self, axis: Axis) -> Node:
+        """A blank is left out where `asked` is 0."""
+        found = self._bin(axis)
+        if not axis.has_blank or self.asked is None:
+            return found
+        template, ends = (
+            "CASE WHEN b = n AND asked = 0 THEN n + 1 ELSE b END",
+            {"n": axis.n_filled, "asked": self.asked},
+        )
+        return self._value(("asked", found.name), lambda: self._sql(template, b=found, **ends))
+
+    def _bin(self, axis: Axis) -> Node:
         name = axis.column
         if axis.cuts is not None:
             cuts, number = axis.cuts.tolist(), self.number(name)
-            blank = self._sql("x IS NULL", x=number), axis.n_filled
+            blank = self.is_blank(axis), axis.n_filled
             return self._value(
                 ("range", name, *cuts), lambda: case([blank], by_range(number, cuts, range(len(cuts) + 1)))
             )
-        levels = tuple(axis.levels or ())
-        place = self._value(("place", name, levels), lambda: self._place(name, levels))
-        bins = [*axis.bins_of_levels([*levels, None]).tolist(), axis.size]
+        levels, place = tuple(axis.levels or ()), self._among(axis)
+        bins = [*axis.bins_of_levels([*levels, None]).tolist(), axis.unlisted_bin]
         if bins == list(range(len(bins))):
             return place
         return self._value(("bin", name, levels, *bins), lambda: self._dialect.item(bins, place))

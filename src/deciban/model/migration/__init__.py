@@ -14,5 +14,6 @@ def from_format_1(state: State) -> State:
         "terms": list(map(upgraded_term, state["terms"])),
         "weights": upgraded_weights(state["weights"]),
         "declared": extra.pop("labels", ()),
+        "solo": {},
         "extra": extra,
     }

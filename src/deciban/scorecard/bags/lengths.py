@@ -63,4 +63,6 @@ class Lengths:
             )
         if tilt.any():
             nats, codes = np.tile(tilt, (len(rows), 1)), np.zeros(len(rows), int)
-            yield Evidence(f"{column} (baseline)", nats, known, (), rows, lambda: (codes, ["any text"]), True)
+            yield Evidence(
+                f"{column} (baseline)", nats, known, (), rows, lambda: (codes, ["any text"]), "offset"
+            )

@@ -165,7 +165,9 @@ class LinearBag(Bag):
         informed = (np.bincount(rows, known, bags.n_rows) > 0) | (not self._is_text)
         value = "(words not there)" if self._is_text else "(columns at 0)"
         codes = np.zeros(len(held), int)
-        return Evidence(self.name, rest[held], informed[held], rows=held, words=lambda: (codes, [value]))
+        return Evidence(
+            self.name, rest[held], informed[held], rows=held, words=lambda: (codes, [value]), basis="absence"
+        )
 
     def portable(self) -> Sequence[Formula]:
         if not isinstance(self.reader, BlockReader):

@@ -30,6 +30,7 @@ class Group(Term):
     """
 
     family = "group"
+    is_solo = False
     tally_type = CellCounts
     counts_alone = True
 

@@ -21,6 +21,7 @@ from deciban.terms.textbook.laplace import laplace
 _BINS = 255
 _WIDTHS = np.array([0.004, 0.008, 0.016, 0.032, 0.064, 0.128, 0.25])  # Of the blur, as a share of the bins.
 # Blanks are evidence where they predict the label by this many nats, which chance reaches once in 70.
+# Rare ones must also outweigh their own surprise, since a column that goes blank in use is likelier broken.
 _BLANK_NATS = 2.0
 
 
@@ -29,6 +30,7 @@ class Smoothing(NamedTuple):
     counts: Floats  # (classes, bins + 1), with nothing in the last, left-out bin.
     features: list[Shrunk]
     gains: list[float]  # What each feature alone gains on the prior, in nats.
+    positions: Ints  # Where each bin of a number lies, for blurring.
 
     def held_out(self, bins: Ints, labels: Ints, own_counts: Floats, context: Context) -> Floats:
         nats = np.zeros((len(self.features), len(self.counts), len(bins)), np.float32)
@@ -38,8 +40,18 @@ class Smoothing(NamedTuple):
 
     def gain_of_neighbours(self, context: Context) -> float:
         """What a number gains on the prior when a bin knows only the bins around it, and not itself."""
-        around = _blurred(self.counts, self.axis.n_filled)[1:] - self.counts
+        around = _blurred(self.counts, self.positions)[1:] - self.counts
         return float(held_out_fit(self.counts, around, np.array([4.0]), context, holds_own=False).max())
+
+    @property
+    def n_present(self) -> float:
+        """The count of rows that aren't blank."""
+        return float(self.counts[:, : self.axis.n_filled].sum())
+
+    @property
+    def best(self) -> int:
+        """The feature that is the column's evidence when nothing else is known."""
+        return int(np.argmax(self.gains))
 
     def table(self, context: Context) -> Table:
         nats = np.einsum("f,fcb->cb", context.mix, [feature.nats for feature in self.features])
@@ -54,7 +66,10 @@ class Smoothed(Term):
     def _filled(self, tally: CellCounts, n_classes: int) -> tuple[Axis, Floats]:
         """The axis without a bin for blanks, and its (classes, bins) counts."""
 
-    def _blurs(self, counts: Floats, n_filled: int, context: Context) -> list[Floats]:
+    def _positions(self, tally: CellCounts, axis: Axis) -> Ints:
+        return np.arange(axis.n_filled)
+
+    def _blurs(self, counts: Floats, positions: Ints, context: Context) -> list[Floats]:
         """The counts that each feature is made from."""
         return [counts]
 
@@ -63,21 +78,20 @@ class Smoothed(Term):
         present = filled.sum(axis=1)
         blanks = np.maximum(context.class_counts - present, 0)
         either = np.column_stack((present, blanks))
-        if (
-            blanks.sum() > 1e-9 * present.sum()
-            and held_out_fit(either, either[None], np.ones(1), context) > _BLANK_NATS
-        ):
+        if blanks.sum() > 1e-9 * present.sum() and held_out_fit(
+            either, either[None], np.ones(1), context
+        ) > max(_BLANK_NATS, np.log(either.sum() / blanks.sum())):
             axis = Axis(axis.column, axis.levels, axis.cuts, has_blank=True)
         counts = np.zeros((len(filled), axis.size + 1))
         counts[:, : axis.n_filled] = filled
         if axis.has_blank:
             counts[:, axis.n_filled] = blanks
-        features, gains = [], []
-        for blurred in self._blurs(counts, axis.n_filled, context):
+        features, gains, positions = [], [], self._positions(tally, axis)
+        for blurred in self._blurs(counts, positions, context):
             strength, gain = best_strength(counts, blurred, context)
             features.append(Shrunk.of(blurred * (axis.size > 1), strength, context))
             gains.append(gain)
-        return Smoothing(axis, counts, features, gains)
+        return Smoothing(axis, counts, features, gains, positions)
 
     def held_out(self, tally: CellCounts, context: Context, rows: Rows, own_counts: Floats) -> Floats:
         smoothing = self.smoothing(tally, context)
@@ -89,7 +103,7 @@ class Smoothed(Term):
 
     def profiles(self, tally: CellCounts, context: Context, words: WordChoice) -> Iterator[Profile]:
         smoothing = self.smoothing(tally, context)
-        counts, best = smoothing.counts.T[:-1], smoothing.features[int(np.argmax(smoothing.gains))]
+        counts, best = smoothing.counts.T[:-1], smoothing.features[smoothing.best]
         shares, cells = (
             laplace(best.counts.T[:-1] + best.priors / max(len(counts), 1), 0.0),
             np.arange(len(counts)),
@@ -134,27 +148,43 @@ class SmoothedNumber(Smoothed):
         axis = Axis(self.columns[0], cuts=quantile_cuts(tally, 0, _BINS))
         return axis, binned(tally, [axis], n_classes).dense()[:-1].T
 
-    def _blurs(self, counts: Floats, n_filled: int, context: Context) -> list[Floats]:
-        candidates = _blurred(counts, n_filled)
+    def _positions(self, tally: CellCounts, axis: Axis) -> Ints:
+        """Ranks, moved apart where an empty stretch of values is much of the range around it.
+
+        Ranks alone would blur a cluster that stands apart into whatever comes before it. The range is
+        local, so a long tail, whose gaps widen gradually, stays joined.
+        """
+        values, n_bins = np.asarray(tally.levels[0], np.float64) / 2, axis.n_filled  # Halves can't overflow.
+        if n_bins < 2:
+            return np.arange(n_bins)
+        above = np.searchsorted(tally.levels[0], np.asarray(axis.cuts))
+        lows, highs = values[np.append(0, above)], values[np.append(above, 0) - 1]
+        cuts, reach = np.arange(n_bins - 1), max(n_bins // 4, 2)
+        around = highs.take(cuts + 1 + reach, mode="clip") - lows.take(cuts - reach, mode="clip")
+        shares = (lows[1:] - highs[:-1]) / np.maximum(around, 1e-300)
+        return np.append(0, np.cumsum(1 + (n_bins * shares**4).astype(np.int64)))
+
+    def _blurs(self, counts: Floats, positions: Ints, context: Context) -> list[Floats]:
+        candidates = _blurred(counts, positions)
         fits = held_out_fit(counts, candidates, np.array([2.0]), context)
         best = int(np.argmax(fits + 0.01 * np.arange(len(fits))))
         return list(candidates[[best, -1] if best < len(fits) - 2 else [best - 3, best]])
 
 
-def _blurred(counts: Floats, n_filled: int) -> Floats:
+def _blurred(counts: Floats, positions: Ints) -> Floats:
     """(widths + 1, classes, bins): the counts as they are, and then blurred ever more."""
-    spectra = _blur_spectra(n_filled)
-    candidates = np.repeat(counts[None], len(spectra) + 1, axis=0)
-    length = 2 * spectra.shape[-1] - 2
-    waves = np.fft.rfft(counts[:, :n_filled], length) * spectra
-    candidates[1:, :, :n_filled] += np.maximum(np.fft.irfft(waves, length)[:, :, :n_filled], 0)
+    n_filled = len(positions)
+    spaced = np.zeros((len(counts), 2 ** int(positions[-1] + n_filled).bit_length()))  # No blur wraps around.
+    spaced[:, positions] = counts[:, :n_filled]
+    waves = np.fft.rfft(spaced) * _blur_spectra(n_filled, spaced.shape[1])
+    candidates = np.repeat(counts[None], len(waves) + 1, axis=0)
+    candidates[1:, :, :n_filled] += np.maximum(np.fft.irfft(waves)[:, :, positions], 0)
     return candidates
 
 
 @lru_cache(_BINS + 1)
-def _blur_spectra(n_bins: int) -> Floats:
+def _blur_spectra(n_bins: int, length: int) -> Floats:
     """(widths, 1, frequencies): Gaussian kernels of peak 1, less the peak, for use by FFT."""
-    length = 2 ** (2 * n_bins - 1).bit_length()
     distances = np.minimum(np.arange(length), length - np.arange(length))
     kernels = np.exp(-0.5 * (distances / (_WIDTHS[:, None] * n_bins)) ** 2) * (distances > 0)
     return np.asarray(np.fft.rfft(kernels).real[:, None])

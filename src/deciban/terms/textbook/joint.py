@@ -12,7 +12,7 @@ from deciban.columns.batch import Batch
 from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.factor import Adder, Computed, Evidence, NotPortable
-from deciban.scorecard.scorer import Factor
+from deciban.scorecard.factor_sum import Factor
 from deciban.scorecard.softmax import log
 from deciban.scorecard.table import Table
 from deciban.tallies.base import State

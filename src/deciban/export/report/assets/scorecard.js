@@ -9,12 +9,12 @@ const scorecard = (() => {
   const levelIndices = levelLists.map(levels => new Map(levels.map((level, index) => [level, index])));
   const asNumber = value => (value === "true" ? 1 : value === "false" ? 0 : Number(value));
 
-  function bin(axis, value) {
+  function bin(axis, value, blanksCount) {
     if (value === undefined) return axis.size;
-    if (value === null) return axis.filled;
+    if (value === null) return blanksCount ? axis.filled : axis.size;
     if (axis.cuts) return axis.cuts.filter(cut => cut <= asNumber(value)).length;
     const place = levelIndices[axis.levels].get(String(value));
-    return place === undefined ? axis.size : axis.bins ? numbersAt(axis.bins)[place] : place;
+    return place === undefined ? axis.unlisted : axis.bins ? numbersAt(axis.bins)[place] : place;
   }
 
   function listedRow(table, bins) {
@@ -56,28 +56,32 @@ const scorecard = (() => {
     return shares;
   }
 
-  // Each term's name and its nats for each class. With `byColumn`, a group's are shared among its columns.
-  function* evidence(row, byColumn = false) {
-    for (const table of tables) {
-      if (!table.axes.some(axis => row.has(axis.column))) continue;
-      const bins = table.axes.map(axis => bin(axis, row.get(axis.column)));
-      if (byColumn) yield* shapleyValues(table, bins).map((nats, i) => [table.axes[i].column, nats]);
-      else yield [table.term, lookUp(table, bins)];
+  // Each term's name and its weighted nats for each class, and the offsets. With `byColumn`, a group's
+  // evidence is shared among its columns.
+  function evidence(row, byColumn = false) {
+    const blanksCount = blanksWereAsked(row), known = new Set(), found = [];
+    for (const table of tables.filter(each => each.axes.some(axis => row.has(axis.column)))) {
+      const bins = table.axes.map(axis => bin(axis, row.get(axis.column), blanksCount));
+      if (table.weight !== null && table.weight < partial.columns.length && bins[0] < table.axes[0].size) known.add(table.weight);
+      if (byColumn) found.push(...shapleyValues(table, bins).map((nats, i) => [table.axes[i].column, nats, table.weight]));
+      else found.push([table.term, lookUp(table, bins), table.weight]);
     }
-    for (const { column, form, parameters } of formulas) {
-      const value = row.get(column) ?? null;
-      if (value !== null) yield [column, parameters.map(own => FORMS[form](asNumber(value), ...own.map(restored)))];
+    for (const { column, form, parameters, weight } of formulas.filter(each => (row.get(each.column) ?? null) !== null)) {
+      const nats = parameters.map(own => FORMS[form](asNumber(row.get(column)), ...own.map(restored)));
+      if (weight !== null && nats.some(value => value !== 0)) known.add(weight);
+      found.push([column, nats, weight]);
     }
+    const { full, weights } = rowWeights(known);
+    const weighted = (nats, weight) => Array.from(nats, value => (weight ? weight * value : 0));
+    return { terms: found.map(([term, nats, index]) => [term, weighted(nats, weights[index] ?? full)]), correction: weighted(offsets, full) };
   }
 
-  // The offsets count only where there is some evidence. A row that every class rules out gets the priors.
+  // A row that every class rules out gets the priors.
   function scores(row) {
-    const given = start.map(() => 0);
-    for (const [, nats] of evidence(row)) nats.forEach((value, label) => { given[label] += value; });
-    const correction = offsets.map(offset => (given.some(nats => nats !== 0) ? offset : 0));
-    const hopeless = given.every((nats, label) => nats + start[label] === -Infinity);
-    const totals = start.map((prior, label) => prior + correction[label] + (hopeless ? 0 : given[label]));
-    return { totals, correction, hopeless };
+    const { terms, correction } = evidence(row);
+    const totals = start.map((prior, label) => prior + correction[label] + sum(terms.map(([, nats]) => nats[label])));
+    const hopeless = totals.every(total => total === -Infinity);
+    return { totals: hopeless ? start : totals, correction, hopeless };
   }
 
   function probabilities(row) {
@@ -93,8 +97,7 @@ const scorecard = (() => {
 
   // How far one value, on its own, moves the odds of a class against all the others.
   function decibansAlone(column, value, label) {
-    const { totals, correction } = scores(new Map([[column, value]]));
-    return DECIBANS * (logOdds(totals, label) - logOdds(start.map((prior, place) => prior + correction[place]), label));
+    return DECIBANS * (logOdds(scores(new Map([[column, value]])).totals, label) - logOdds(start, label));
   }
 
   function levelsOf(column) {

@@ -54,7 +54,7 @@ if (data.controls.length) {
     const field = Object.assign(menuOrField(control), { ariaLabel: control.name });
     const sliding = control.kind === "number" && control.numbers.length > 1 ? slider(control) : null;
     const blank = element("input", { type: "checkbox", ariaLabel: `${control.name} is blank` });
-    const tick = element("label", { className: "note", title: "In this column, a blank cell is itself evidence" }, blank, "blank");
+    const tick = element("label", { className: "note", title: "In this column, a blank cell is itself evidence, if the rest is filled in as usual" }, blank, "blank");
     field.addEventListener("input", () => set(control, read(control, field), field));
     blank.addEventListener("input", () => set(control, blank.checked ? null : undefined));
     control.line = line(control.name, [field, sliding?.node ?? "", control.blankTells ? tick : ""]);
@@ -118,7 +118,7 @@ if (data.controls.length) {
     const rival = rivals.reduce((best, place) => (totals[place] > totals[best] ? place : best));
     const lead = nats => DECIBANS * (nats[label] - nats[rival]);
     const leads = new Map(), visible = new Set(shown);
-    for (const [term, nats] of hopeless ? [] : scorecard.evidence(row, data.byColumn)) {
+    for (const [term, nats] of hopeless ? [] : scorecard.evidence(row, data.byColumn).terms) {
       const control = controlOf.get(term), owner = !control ? term : visible.has(control) ? control : "the other columns";
       leads.set(owner, (leads.get(owner) ?? 0) + lead(nats));
     }

@@ -1,0 +1,94 @@
+"""Weighted factors of any types, read and added together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from deciban.columns.batch import Batch
+from deciban.runtime.arrays import Flags, Floats, Ints
+from deciban.scorecard.factor import Computed, Evidence
+from deciban.scorecard.table import Table
+from deciban.scorecard.table_kernels import UNWEIGHTED
+from deciban.scorecard.table_set import TableSet
+
+Factor: TypeAlias = Table | Computed
+
+
+class Lookups(NamedTuple):
+    """What the factors need of a run of rows."""
+
+    bins: Ints  # (the tables' columns, rows or more)
+    nats: list[Floats]  # (rows, classes), for each computed factor.
+
+
+class FactorSum:
+    """Row weights go in the order of `factors`."""
+
+    def __init__(self, factors: Sequence[tuple[Factor, float]]) -> None:
+        tables = {factor: weight for factor, weight in factors if isinstance(factor, Table)}
+        self.computed = [(factor, weight) for factor, weight in factors if isinstance(factor, Computed)]
+        self.factors, self._is_table = factors, np.array([factor in tables for factor, _ in factors], bool)
+        self.tables = TableSet(list(tables), list(tables.values()))
+
+    def bind(self, batch: Batch) -> Callable[[slice], Lookups]:
+        read_bins, adders = self.tables.bind(batch), [factor.bind(batch) for factor, _ in self.computed]
+
+        def read(rows: slice) -> Lookups:
+            nats = [np.zeros((rows.stop - rows.start, factor.n_classes)) for factor, _ in self.computed]
+            for add, into in zip(adders, nats, strict=True):
+                add(rows, into)
+            return Lookups(read_bins(rows), nats)
+
+        return read
+
+    def add(self, found: Lookups, scores: Floats, row_weights: Floats = UNWEIGHTED) -> None:
+        """`row_weights`, (factors, rows), multiply the factors' own."""
+        by_row = bool(len(row_weights))
+        self.tables.add(found.bins, scores, row_weights[self._is_table] if by_row and self.computed else row_weights)
+        for (_, weight), nats, index in zip(self.computed, found.nats, np.flatnonzero(~self._is_table), strict=True):
+            if by_row:  # A row with no weight stays finite, whatever the factor rules out.
+                scores += np.maximum(nats, -1e300) * (weight * row_weights[index, :, None])
+            else:
+                scores += nats if weight == 1 else weight * nats
+
+    def gaps(self, found: Lookups, n_rows: int) -> Flags:
+        """The rows in which some column is blank, absent or new."""
+        gaps = np.zeros(n_rows, bool)
+        if self.tables.tables:
+            gaps |= (found.bins[:, :n_rows] >= self.tables.blank_bins).any(axis=0)
+        for nats in found.nats:
+            gaps |= ~nats.any(axis=1)
+        return gaps
+
+    def leave_out_blanks(self, found: Lookups, rows: Flags) -> None:
+        if self.tables.tables and rows.any():
+            bins = found.bins[:, : len(rows)]
+            bins += (bins == self.tables.blank_bins) & rows
+
+    def evidence(self, batch: Batch, bins: Ints, row_weights: Floats, by_column: bool) -> Iterator[Evidence]:
+        """With `by_column`, each group's evidence is shared among its columns."""
+        for (factor, weight), own in zip(self.factors, row_weights, strict=True):
+            if isinstance(factor, Table):
+                parts = _table_evidence(
+                    factor, self.tables.bins_in(factor, bins[:, : batch.n_rows]), by_column
+                )
+            else:
+                parts = factor.evidence(batch)
+            for part in parts:
+                scale = weight * (own if part.rows is None else own[part.rows])[:, None]
+                yield (
+                    part
+                    if (scale == 1).all()
+                    else part._replace(nats=np.where(scale > 0, part.nats, 0) * scale)
+                )
+
+
+def _table_evidence(table: Table, bins: Ints, by_column: bool) -> Iterator[Evidence]:
+    known = bins < np.array(table.shape)[:, None] - 1
+    if not by_column or len(table.axes) == 1:
+        name = table.columns[0] if by_column else table.name
+        yield Evidence(name, table.look_up(bins), np.asarray(known.any(axis=0)), table.axes)
+        return
+    for axis, nats, own in zip(table.axes, table.shapley_values(bins), known, strict=True):
+        yield Evidence(axis.column, nats, own, (axis,))
