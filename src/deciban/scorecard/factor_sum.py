@@ -45,8 +45,12 @@ class FactorSum:
     def add(self, found: Lookups, scores: Floats, row_weights: Floats = UNWEIGHTED) -> None:
         """`row_weights`, (factors, rows), multiply the factors' own."""
         by_row = bool(len(row_weights))
-        self.tables.add(found.bins, scores, row_weights[self._is_table] if by_row and self.computed else row_weights)
-        for (_, weight), nats, index in zip(self.computed, found.nats, np.flatnonzero(~self._is_table), strict=True):
+        self.tables.add(
+            found.bins, scores, row_weights[self._is_table] if by_row and self.computed else row_weights
+        )
+        for (_, weight), nats, index in zip(
+            self.computed, found.nats, np.flatnonzero(~self._is_table), strict=True
+        ):
             if by_row:  # A row with no weight stays finite, whatever the factor rules out.
                 scores += np.maximum(nats, -1e300) * (weight * row_weights[index, :, None])
             else:

@@ -27,9 +27,12 @@ def _fit(empty: Model, stream: ExampleStream) -> Model:
 
 
 def _grow(model: Model, stream: ExampleStream) -> Model:
-    from deciban.tuning.fitting import grow
+    from deciban.tuning.fitting import fit
+    from deciban.tuning.updating import grow
 
-    return grow(model, stream)
+    return (
+        grow(model, stream) if model.terms or model.class_counts.any() else fit(model, stream, strict=False)
+    )
 
 
 def _add_mail(model: Model, stream: ExampleStream) -> Model:

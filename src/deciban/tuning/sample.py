@@ -15,6 +15,8 @@ from deciban.columns.fingerprints import hash_strings, row_fingerprints
 from deciban.columns.spelling import level_names
 from deciban.model.classes import Classes
 from deciban.model.examples import Examples
+from deciban.model.model import Model
+from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.runtime.primitives import scramble
 
@@ -131,3 +133,17 @@ def _concatenated(pieces: "list[Hashed] | tuple[Hashed, ...]") -> Hashed:
         np.concatenate([piece.keys for piece in pieces]),
         np.concatenate([piece.times for piece in pieces]),
     )
+
+
+def sampled(stream: ExampleStream) -> Sample:
+    sample = stream.fold(Sample(), Sample.including, Sample.plus, "sampling")
+    return sample.settled() if sample.pieces else sample
+
+
+def on_used_columns(model: Model, piece: Hashed) -> Hashed:
+    """Folded again, since copies may differ in an id."""
+    batch, columns = piece.examples.batch, model.schema.columns
+    used = [name for name in batch.names if name not in columns or columns[name].family != "ignore"]
+    if not 0 < len(used) < len(batch.names):
+        return piece
+    return Hashed.of(piece.examples._replace(batch=batch.select(used)), piece.times).folded({})[0]

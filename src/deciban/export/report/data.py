@@ -39,7 +39,9 @@ def page_data(
     spreads = distributions(model, found)
     charted = sorted(spreads.values(), key=lambda spread: -weight_of[spread.column])
     n_charted = int((np.cumsum([spread.counts.size for spread in charted]) <= _MOST_CHARTED_NUMBERS).sum())
-    scored_columns = set[str]().union(*parts.refused, *(table.columns for table in parts.tables), *(one.columns for one in parts.formulas))
+    scored_columns = set[str]().union(
+        *parts.refused, *(table.columns for table in parts.tables), *(one.columns for one in parts.formulas)
+    )
     blanks = {axis.column for table in parts.tables for axis in table.axes if axis.has_blank}
     return {
         "classes": list(map(str, model.classes.values)),
