@@ -72,7 +72,9 @@ def strings(seed):
 
 
 @pytest.mark.filterwarnings("ignore::deciban.DecibanWarning")
-@pytest.mark.parametrize(("estimator", "seed"), [*((NaiveBayes, n) for n in range(17))])
+@pytest.mark.parametrize(
+    ("estimator", "seed"), [*((NaiveBayes, n) for n in range(17)), *((AutoBayes, n) for n in range(5))]
+)
 def test_a_frame_and_its_file_give_one_model(estimator, seed):
     columns, y = strings(seed)
     pd.DataFrame(columns).to_csv("rows.csv", index=False)

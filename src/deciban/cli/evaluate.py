@@ -106,9 +106,9 @@ def scored(model: Any, stream: "TableStream") -> "Evaluation":
 
 def _cross_validated(estimator: Any, stream: "TableStream", args: argparse.Namespace) -> "Evaluation":
     from deciban.columns.spelling import match_names
-    from deciban.sources.sample import Sample
+    from deciban.sources.sample import RowSample
 
-    target, weight, sample = stream.target, stream.weight, Sample(MOST_FOLDED_ROWS, stream)
+    target, weight, sample = stream.target, stream.weight, RowSample(MOST_FOLDED_ROWS, stream)
     with showing_progress(stream, "reading"):
         stream.run(lambda rows: sum(1 for _ in rows))
     rows = sample.frame()

@@ -1,12 +1,9 @@
 """A 64-bit hash of each row's content, the same whichever library holds the table."""
 
-import re
-
 import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.column import Column, utf8
-from deciban.columns.values.strings import read_alone
 from deciban.runtime.arrays import Array, Ints
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import scramble
@@ -38,8 +35,6 @@ def _value_hashes(column: Column) -> Ints:
     if column.storage in ("number", "boolean", "date"):
         return _bits(column.seconds() if column.storage == "date" else column.numbers())
     codes, content, ends = column.encoded()
-    if re.match(rb"\d{4}-\d\d-\d\d", content) and (read := read_alone(column)).storage == "date":
-        return _bits(read.seconds())
     return _hash_all(content, ends).take(codes)
 
 

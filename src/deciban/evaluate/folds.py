@@ -7,7 +7,8 @@ import numpy as np
 
 from deciban.columns.column import Column
 from deciban.columns.fingerprints import row_fingerprints
-from deciban.columns.inference import infer_kind
+from deciban.columns.values.inference import infer_kind
+from deciban.columns.values.strings import read_alone
 from deciban.model.examples import Examples
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError
@@ -77,7 +78,7 @@ def by_group(examples: Examples, groups: Column, n_folds: int) -> Iterator[Split
 
 def in_time_order(examples: Examples, times: Column, n_folds: int) -> Iterator[Split]:
     """Each stretch is tested on a model of all before it. Equal times stay together."""
-    kind = infer_kind(times)
+    kind = infer_kind(times := read_alone(times))
     if kind not in ("date", "number"):
         raise DecibanError(f"{times.name!r} can't put rows in time order; name a column of dates or numbers")
     moments = times.seconds() if kind == "date" else times.finite_numbers()

@@ -17,8 +17,10 @@ from deciban.evaluate.folds import Split, part_of
 from deciban.evaluate.scoring import Scores
 from deciban.model.classes import Classes
 from deciban.model.examples import Examples, read_examples
+from deciban.model.inference import with_readings
 from deciban.model.model import Model
 from deciban.model.options import Options
+from deciban.model.schema import Schema
 from deciban.model.stream import ExampleStream
 from deciban.runtime.errors import DecibanError, DecibanWarning, listed, unknown, warn
 from deciban.runtime.wording import counted
@@ -77,6 +79,9 @@ def cross_validate(
         warn(f"skipped {counted(examples.skipped, 'row')} with no label")
     if not len(examples.codes):
         raise DecibanError("there is no labelled row to evaluate on")
+    # Strings are read once, so that every fold reads them alike.
+    _, read = with_readings(Schema(), examples.batch, options.family_of(examples.batch.names, strict=False))
+    examples = examples._replace(batch=read)
     if groups is None and time is None:
         examples, copies = splitting.with_copies_folded(examples)
         splits, how = splitting.at_random(examples, copies, folds), ""

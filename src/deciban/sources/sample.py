@@ -33,6 +33,3 @@ class RowSample:
             self._stream.run(lambda stream: sum(1 for _ in stream))
         whole = pl.concat(self._frames, how="diagonal_relaxed")
         return self._thinned(whole, self._size / max(len(whole), 1))
-
-
-Sample = RowSample

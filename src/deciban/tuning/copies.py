@@ -7,7 +7,7 @@ of tallies, are separate observations, and leaving them out together would throw
 import numpy as np
 
 from deciban.columns.column import Column
-from deciban.columns.inference import infer_kind
+from deciban.columns.values.inference import infer_kind
 from deciban.model.examples import Examples
 from deciban.runtime.arrays import Flags, Floats
 from deciban.tallies.cells import cell_keys

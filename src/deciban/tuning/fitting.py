@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from deciban.model.inference import first_readings
 from deciban.model.model import Model
 from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Floats
@@ -16,7 +17,9 @@ from deciban.tuning.updating import refitted
 def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
     """Choose a recipe on a sample, count everything with it, and settle the weights on those counts."""
     with stream.replayable(), progress() as show:
-        sample = sampled(stream)
+        if first := next((examples for examples in stream if len(examples.codes)), None):
+            empty = replace(empty, schema=first_readings(empty.schema, first.batch, empty.options))
+        sample = sampled(stream, empty)
         if not sample.pieces:
             return empty
         model, piece, own_counts = _planned(empty, sample.pieces[0], strict)

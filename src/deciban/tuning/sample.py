@@ -5,6 +5,7 @@ number from each class, so that a rare class keeps all of its own.
 """
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from deciban.columns.spelling import level_names
 from deciban.model.classes import Classes
 from deciban.model.examples import Examples
 from deciban.model.model import Model
+from deciban.model.schema import Schema
 from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.runtime.primitives import scramble
@@ -135,9 +137,15 @@ def _concatenated(pieces: "list[Hashed] | tuple[Hashed, ...]") -> Hashed:
     )
 
 
-def sampled(stream: ExampleStream) -> Sample:
-    sample = stream.fold(Sample(), Sample.including, Sample.plus, "sampling")
+def sampled(stream: ExampleStream, model: Model) -> Sample:
+    sample = stream.fold(Sample(), partial(_including, model.schema, model.name), Sample.plus, "sampling")
     return sample.settled() if sample.pieces else sample
+
+
+def _including(schema: Schema, owner: str, sample: Sample, examples: Examples) -> Sample:
+    """Rows are read first, so that the sample doesn't depend on how their values were written."""
+    batch = schema.aligned(examples.batch, owner, quiet=True) if schema.names else examples.batch
+    return sample.including(examples._replace(batch=batch))
 
 
 def on_used_columns(model: Model, piece: Hashed) -> Hashed:

@@ -24,11 +24,8 @@ def grow(model: Model, stream: ExampleStream) -> Model:
         grown = model.plus(shard := stream.counted_by(model)).pruned()
         if not model.weights.adapts or not shard.class_counts.any():
             return grown
-        (piece,) = sampled(stream).pieces
-    aligned = piece.examples._replace(
-        batch=grown.schema.aligned(piece.examples.batch, grown.name, quiet=True)
-    )
-    examples, _, times = on_used_columns(grown, piece._replace(examples=aligned))
+        (piece,) = sampled(stream, grown).pieces
+    examples, _, times = on_used_columns(grown, piece)
     sampled_counts = np.bincount(grown.rows(examples).labels, examples.counts, len(grown.classes))
     new_counts = np.zeros(len(grown.classes) + 1)
     new_counts[grown.classes.places(shard.classes.values)] = shard.class_counts
