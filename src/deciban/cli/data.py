@@ -79,11 +79,11 @@ def open_data(
             columns,
             target,
             weight or model.weight_,
-            closed=True,
+            from_model=True,
             wants_labels=wants_labels,
             classes=model.classes_.tolist(),
             levels=model.levels,
-            idle=[entry.column for entry in model.summary() if not entry.used] if mixed_text else (),
+            unused=[entry.column for entry in model.summary() if not entry.used] if mixed_text else (),
             trained=schema.conventions,
         )
     stream = TableStream(arguments or ["-"], options, expected, lambda note: say(f"note: {note}"))

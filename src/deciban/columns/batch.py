@@ -56,11 +56,9 @@ class Batch:
     def column(self, name: str) -> Column:
         """An absent column reads as all blank."""
         if name not in self._columns:
-            if self.matrix is not None and name in self:
-                values = self.matrix[:, self._place_of()[name]]
-                self._columns[name] = ArrayColumn(name, values)
-            else:
+            if self.matrix is None or name not in self:
                 return ArrayColumn(name, np.full(self.n_rows, np.nan))
+            self._columns[name] = ArrayColumn(name, self.matrix[:, self._place_of()[name]])
         return self._columns[name]
 
     def with_strings(self, names: Container[str]) -> Iterator[tuple[str, Column]]:
@@ -73,11 +71,8 @@ class Batch:
         """Whether these columns are all plain arrays of numbers, which `numbers` reads at no cost."""
         if self._is_matrix(names):
             return self.matrix is not None and self.matrix.dtype.kind != "b"
-        columns = map(self.column, names)
-        return all(
-            name in self and isinstance(column, ArrayColumn) and column.storage == "number"
-            for name, column in zip(names, columns, strict=True)
-        )
+        columns = (self.column(name) if name in self else None for name in names)
+        return all(isinstance(column, ArrayColumn) and column.storage == "number" for column in columns)
 
     def _is_matrix(self, names: Names) -> bool:
         return names == self.names and len(names) == self._matrix_width()

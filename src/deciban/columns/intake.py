@@ -96,8 +96,7 @@ def as_column(name: str, values: Any) -> Column:
 
 def _from_array(X: Array) -> Batch:
     if X.ndim == 2 and X.dtype.kind in "fiub" and type(X) is np.ndarray:
-        if X.shape[1] > MOST_COLUMNS:
-            _check_names(positional_names(X.shape[1]))
+        check_width("X", X.shape[1], "use a sparse matrix")
         return Batch(positional_names(X.shape[1]), {}, len(X), False, plain_numbers(X))
     if X.ndim == 2:
         names = positional_names(X.shape[1])
@@ -197,11 +196,13 @@ def _assemble(columns: Sequence[Column], named: bool = True, n_rows: int | None 
     return Batch(names, dict(zip(names, columns, strict=True)), n_rows, named)
 
 
+def check_width(table: str, width: int, remedy: str = "drop some") -> None:
+    if width > MOST_COLUMNS:
+        raise DecibanError(f"{table} has {width:,} columns, over the limit of {MOST_COLUMNS:,}; {remedy}")
+
+
 def _check_names(names: Sequence[str]) -> None:
-    if len(names) > MOST_COLUMNS:
-        raise DecibanError(
-            f"{len(names):,} columns is over the limit of {MOST_COLUMNS:,}; use a sparse matrix"
-        )
+    check_width("X", len(names), "use a sparse matrix")
     if len(set(names)) < len(names):
         repeated = [name for name, times in Counter(names).items() if times > 1]
         raise DecibanError(f"more than one column is named {listed(repeated)}; rename them")

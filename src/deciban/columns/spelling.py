@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -64,21 +65,19 @@ class Lookup:
 
     def __init__(self, known: Iterable[str]) -> None:
         self.exact = {spelling: place for place, spelling in enumerate(known)}
-        self._loose: dict[str, int] | None = None
 
     def find(self, spelling: str) -> int:
         """The spelling's place, or -1."""
         place = self.exact.get(spelling)
-        return self._by_loose_spelling().get(loose(spelling), -1) if place is None else place
+        return self._loose.get(loose(spelling), -1) if place is None else place
 
-    def _by_loose_spelling(self) -> dict[str, int]:
-        if self._loose is None:
-            places: dict[str, int] = {}
-            for spelling, place in self.exact.items():
-                key = loose(spelling)
-                places[key] = -1 if key in places else place
-            self._loose = places
-        return self._loose
+    @cached_property
+    def _loose(self) -> dict[str, int]:
+        places: dict[str, int] = {}
+        for spelling, place in self.exact.items():
+            key = loose(spelling)
+            places[key] = -1 if key in places else place
+        return places
 
 
 def match_names(given: Iterable[str], known: Iterable[str]) -> dict[str, str]:

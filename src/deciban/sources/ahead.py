@@ -1,6 +1,7 @@
 """Making the next item of a sequence while the caller works on this one."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from deciban.runtime.threads import thread_count
@@ -16,8 +17,6 @@ def ahead(items: Iterator[T]) -> Iterator[T]:
         yield item
     else:
         return
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(1, "deciban-reader") as reader:
         current: T | None = item
         while current is not None:
@@ -30,8 +29,6 @@ def begun(work: Callable[[], T]) -> Callable[[], T]:
     """Start `work` now, if there is a thread to spare. Calling the result waits for it."""
     if thread_count() == 1:
         return work
-    from concurrent.futures import ThreadPoolExecutor
-
     helper = ThreadPoolExecutor(1, "deciban-reader")
     coming = helper.submit(work)
     helper.shutdown(wait=False)

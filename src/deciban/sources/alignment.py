@@ -7,11 +7,11 @@ from dataclasses import replace
 import polars as pl
 
 from deciban.columns.batch import positional_names
+from deciban.columns.intake import check_width
 from deciban.columns.spelling import level_name, loose, match_names
 from deciban.runtime.errors import DecibanError, listed, unknown
 from deciban.sources.block import Block
 from deciban.sources.formats.documents import LABEL
-from deciban.sources.formats.layout import check_width
 from deciban.sources.options import Context
 from deciban.sources.parts import Part
 
@@ -56,7 +56,9 @@ class Alignment:
         given = block.frame.columns
         if not given:
             raise DecibanError(f"{name} is empty; a table needs rows")
-        names = dict(zip(given, self._headless_names(block, name) if block.headless else given, strict=True))
+        names = dict(
+            zip(given, self._headerless_names(block, name) if block.headerless else given, strict=True)
+        )
         matches = match_names(names.values(), self.columns)
         if first and self.columns and not matches:
             raise DecibanError(
@@ -76,21 +78,19 @@ class Alignment:
         final = {column: matches.get(named, named) for column, named in names.items()}
         return {column: named for column, named in final.items() if column != named}
 
-    def _headless_names(self, block: Block, name: str) -> Sequence[str]:
+    def _headerless_names(self, block: Block, name: str) -> Sequence[str]:
         """By position: as an earlier file has them, or as the model does, with or without the label."""
         expected, width = self._expected, block.frame.width
         if len(self.columns) == width:
             names = self.columns
-        elif not expected.closed:
+        elif not expected.from_model:
             return block.frame.columns
         elif width == len(expected.kinds):
             names = list(expected.kinds)
         elif set(expected.names) == set(positional_names(width)):
             names = block.frame.columns
-        elif (
-            width == len(expected.kinds) + 1 and expected.target and (place := self._label_place(block)) >= 0
-        ):
-            names = [*list(expected.kinds)[:place], expected.target, *list(expected.kinds)[place:]]
+        elif width - 1 == len(expected.kinds) and expected.target and (at := self._label_place(block)) >= 0:
+            names = [*list(expected.kinds)[:at], expected.target, *list(expected.kinds)[at:]]
         else:
             raise DecibanError(
                 f"{name} has no header, and its {width:,} columns can't be matched to the model's"
@@ -98,26 +98,22 @@ class Alignment:
             )
         if not set(names) <= set(positional_names(width + 2)):
             self._context.warn(
-                (name, "headless"), f"{name} has no header; its columns were taken as {listed(names)}"
+                (name, "headerless"), f"{name} has no header; its columns were taken as {listed(names)}"
             )
         return names
 
     def _label_place(self, block: Block) -> int:
         """The one column that holds only labels; or else, where the training file had them."""
         classes = {loose(str(level_name(label))) for label in self._expected.classes}
-        columns = [column.head(1000).drop_nulls().unique().cast(pl.String) for column in block.frame]
-        places = [
-            place
-            for place, column in enumerate(columns)
-            if len(column) and set(map(loose, column)) <= classes
-        ]
+        columns = [set(map(loose, c.head(1000).drop_nulls().unique().cast(pl.String))) for c in block.frame]
+        places = [place for place, values in enumerate(columns) if values and values <= classes]
         trained = self._expected.trained.label_place
         return places[0] if len(places) == 1 else trained if 0 <= trained < len(columns) else -1
 
     def _roles(self, name: str) -> dict[str, str]:
         expected = self._expected
         roles = match_names(self.columns, expected.names)
-        if not expected.closed:
+        if not expected.from_model:
             return roles
         if not set(roles.values()) & set(expected.kinds):
             others = [column for column in self.columns if column not in roles]
@@ -133,11 +129,8 @@ class Alignment:
                 remedy = self._context.options.spell("header", False)
                 taken = f"{listed(others)} was taken to name {listed(wanted)}"
                 self._context.note(f"{name}: {taken}; if it is data, give {remedy}")
-        if (
-            expected.target
-            and expected.target not in roles.values()
-            and PREDICTION in set(self.columns) - set(roles)
-        ):
+        lacks_label = expected.target not in roles.values()
+        if expected.target and lacks_label and PREDICTION in set(self.columns) - set(roles):
             roles[PREDICTION] = expected.target  # Earlier output, as the user has corrected it.
         return roles
 

@@ -21,7 +21,7 @@ class Block:
     declared: frozenset[str] = frozenset()
     # Columns that were read as numbers at once, as `Context.plain` asked.
     parsed: frozenset[str] = frozenset()
-    headless: bool = False
+    headerless: bool = False
     # Columns that tell the rows apart, shown beside the answers in place of `frame`.
     caption: pl.DataFrame | None = None
     separator: str | None = None

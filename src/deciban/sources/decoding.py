@@ -56,22 +56,29 @@ def whole_text(source: Input, context: Context, most: int, remedy: str) -> str:
         return data.decode(encoding_of(source, context)).removeprefix("\ufeff")
 
 
-def chunks(source: Input, context: Context, size: int | None = None) -> Iterator[bytes]:
-    """UTF-8, cut at line ends. Nothing is mapped into memory, so none of the file stays resident."""
-    size = min(size or block.BLOCK_BYTES, 50 * source.size + 100)
+def chunks(
+    source: Input, context: Context, size: int | None = None, span: tuple[int, int] | None = None
+) -> Iterator[bytes]:
+    """UTF-8, cut at line ends. Nothing is mapped into memory, so none of the file stays resident.
+
+    A `span` of a plain UTF-8 file's bytes gives the lines that start after its first and up to its last.
+    """
+    size, (first, last) = min(size or block.BLOCK_BYTES, 50 * source.size + 100), span or (0, source.size)
     encoding, mark = encoding_of(source, context), codecs.BOM_UTF8
     with source.open() as stream, decoding(source, context):
-        as_it_is = encoding == "utf-8" and b"\n" in stream.peek(1)  # type: ignore[attr-defined]
+        as_it_is = span or (encoding == "utf-8" and b"\n" in stream.peek(1))  # type: ignore[attr-defined]
         text = None if as_it_is else io.TextIOWrapper(stream, encoding)
-        while True:
+        if first:
+            stream.seek(first)
+            _rest_of_line(stream, source)
+        while not span or stream.tell() <= last:
             if text:
                 chunk = (text.read(size) + _rest_of_line(text, source)).encode()
             elif stream.seekable():  # Finding the line's end first saves a copy.
                 start = stream.tell()
-                stream.seek(start + size)
-                whole = size + len(_rest_of_line(stream, source))
+                end = stream.seek(min(start + size, max(last, start))) + len(_rest_of_line(stream, source))
                 stream.seek(start)
-                chunk = stream.read(whole)
+                chunk = stream.read(end - start)
             else:
                 chunk = stream.read(size) + _rest_of_line(stream, source)
             if not chunk:
@@ -80,18 +87,6 @@ def chunks(source: Input, context: Context, size: int | None = None) -> Iterator
                 source.position = stream.tell()
             yield chunk.removeprefix(mark)
             mark = b""
-
-
-def chunks_between(source: Input, span: tuple[int, int], size: int) -> Iterator[bytes]:
-    """Of a plain UTF-8 file, the lines that start after the first of these bytes and up to the last."""
-    with source.open() as stream:
-        stream.seek(span[0])
-        if span[0]:
-            _rest_of_line(stream, source)
-        while (left := span[1] - stream.tell()) >= 0 and (
-            chunk := stream.read(min(size, left)) + _rest_of_line(stream, source)
-        ):
-            yield chunk
 
 
 def _rest_of_line(stream: IO[AnyStr], source: Input) -> AnyStr:

@@ -19,7 +19,7 @@ from deciban.runtime.errors import DecibanError, listed
 from deciban.sources import limits
 
 # Each compression's suffix, first bytes and module.
-PACKINGS = {
+COMPRESSIONS = {
     ".gz": ((b"\x1f\x8b",), "gzip"),
     ".bz2": (tuple(b"BZh%d1AY" % level for level in range(1, 10)), "bz2"),
     ".xz": ((b"\xfd7zXZ",), "lzma"),
@@ -36,6 +36,7 @@ class Input:
         self.name = "standard input" if path == "-" else path
         self.path = self._spool(path) if self.piped else Path(path)
         self.size = self.path.stat().st_size
+        self.most_unpacked = max(limits.FREELY_UNPACKED_BYTES, limits.MOST_PACKING * self.size)
         self.position = 0  # How far into the file, as stored, reading has come.
         self.encoding: str | None = None
 
@@ -54,7 +55,7 @@ class Input:
     def suffix(self) -> str:
         """In lower case, and from under any compression's."""
         name = Path(self.name.lower())
-        return (Path(name.stem) if name.suffix in (*PACKINGS, ".zip") else name).suffix
+        return (Path(name.stem) if name.suffix in (*COMPRESSIONS, ".zip") else name).suffix
 
     @cached_property
     def members(self) -> list[str]:
@@ -79,7 +80,7 @@ class Input:
                     raise DecibanError(f"{self.name} holds {listed(self.members, 3)}; unzip it and name one")
                 with unreadable(self.name, "a zip archive"):
                     plain = stack.enter_context(zipfile.ZipFile(stored).open(self.members[0]))  # type: ignore[arg-type]
-            for magic, module in PACKINGS.values():
+            for magic, module in COMPRESSIONS.values():
                 if start.startswith(magic):
                     plain = stack.enter_context(import_module(module).open(stored))
             yield stored if plain is stored else io.BufferedReader(_Watched(self, stored, plain))
@@ -106,7 +107,7 @@ class _Watched(io.RawIOBase):
 
     def __init__(self, source: Input, stored: IO[bytes], plain: Any) -> None:
         self._source, self._stored, self._plain = source, stored, plain
-        self._left = max(limits.FREELY_UNPACKED_BYTES, limits.MOST_PACKING * source.size)
+        self._left = source.most_unpacked
 
     def readable(self) -> bool:
         return True

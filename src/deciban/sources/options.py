@@ -68,17 +68,17 @@ class ReadOptions:
 class Expected:
     """Columns that are known before the file is opened. They match loosely.
 
-    With `closed`, these are a model's columns: they take its names, and no others are kept.
+    With `from_model`, these are a model's columns: they take its names, and no others are kept.
     """
 
     kinds: Mapping[str, Kind | None] = field(default_factory=dict)
     target: str | None = None
     weight: str | None = None
-    closed: bool = False
+    from_model: bool = False
     wants_labels: bool = True
     classes: Sequence[Any] = ()
     levels: Callable[[str], Sequence[str]] | None = None  # Of a column of categories.
-    idle: Collection[str] = ()  # Those that the model gives no weight.
+    unused: Collection[str] = ()  # Those that the model gives no weight.
     trained: Conventions = field(default_factory=Conventions)
 
     @property
@@ -89,8 +89,8 @@ class Expected:
     def text_column(self) -> str | None:
         """The column that a bare document stands for, if the model reads nothing else."""
         used = [name for name, kind in self.kinds.items() if kind not in ("identifier", None)]
-        used = [name for name in used if name not in self.idle] or used
-        return used[0] if self.closed and len(used) == 1 and self.kinds[used[0]] == "text" else None
+        used = [name for name in used if name not in self.unused] or used
+        return used[0] if self.from_model and len(used) == 1 and self.kinds[used[0]] == "text" else None
 
 
 @dataclass
@@ -103,7 +103,7 @@ class Context:
     warnings: dict[object, str] = field(default_factory=dict)
     # Columns of plain numbers so far, which a reader may parse as it goes: their decimal mark, if any.
     plain: dict[str, str | None] = field(default_factory=dict)
-    codelike: bool = False  # One of those columns would be codes, if a single cell had a leading zero.
+    codelike: bool = False  # One leading zero would turn one of those columns into codes.
     row_numbers: str | None = None  # The unnamed column in which pandas and R write them.
 
     def note(self, message: str) -> None:

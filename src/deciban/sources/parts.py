@@ -45,7 +45,7 @@ class Part:
 
 def find_parts(arguments: Sequence[str], context: Context) -> list[Part]:
     pairs = arguments and all("=" in text and not _is_there(text) for text in arguments)
-    if pairs and context.expected.closed:
+    if pairs and context.expected.from_model:
         names = Lookup(context.expected.names)
         if not context.expected.text_column or all(names.find(text.split("=")[0]) >= 0 for text in arguments):
             return [Part(partial(_read_pairs, arguments, context), format="pairs")]
@@ -84,9 +84,9 @@ def _folder(folder: str, context: Context) -> list[Part]:
     labelled = [file for file in files if file[1]]
     if not (labelled or (sources and context.expected.text_column)):
         raise DecibanError(f"{folder} holds no tables, and no subfolder of documents for each class")
-    if not context.expected.closed and (outside := len(files) - len(labelled)):
+    if not context.expected.from_model and (outside := len(files) - len(labelled)):
         context.warn(folder, f"{folder}: {outside:,} files outside the classes' subfolders were left out")
-    return [_documents(files if context.expected.closed else labelled, context)]
+    return [_documents(files if context.expected.from_model else labelled, context)]
 
 
 def _file(source: Input, context: Context) -> Part:

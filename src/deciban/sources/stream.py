@@ -55,10 +55,10 @@ class TableStream:
         self.n_rows = 0  # So far, in the latest pass.
         self.watchers: list[Callable[[pl.DataFrame], None]] = []
         self._tell = tell
-        self._keyed = any(part.is_json for part in self.alignment.parts)
-        # Rows that are to be written out again must keep their spelling.
-        self._hinting = expected.wants_labels
-        self._final = False  # Rows that have been handed out can't be taken back.
+        self._has_json = any(part.is_json for part in self.alignment.parts)
+        # Whether readers may parse numbers as they go. Not for `predict`, which writes the cells back.
+        self._parses_early = expected.wants_labels
+        self._irreversible = False  # Whether the job writes as it goes, and so can't be begun again.
         self.separator: str | None = None
         self.readings: dict[str, Reading] = {}  # The latest.
         self._told: set[str] = set()
@@ -82,13 +82,13 @@ class TableStream:
 
         For a job that can't be begun `again`, no row is handed out in a style that is only a guess.
         """
-        before, self._final = self._final, not again
+        before, self._irreversible = self._irreversible, not again
         try:
             return job(self)
         except Retyped:
             return job(self)
         finally:
-            self._final = before
+            self._irreversible = before
             self._report()
 
     def read(self) -> pl.DataFrame:
@@ -110,7 +110,7 @@ class TableStream:
     def weight(self) -> str | None:
         """Likewise. A model's own weight column may be absent; then each row counts once."""
         role = self.context.expected.weight
-        if role is None or (self.context.expected.closed and not self._column_for(role)):
+        if role is None or (self.context.expected.from_model and not self._column_for(role)):
             return None
         return self._name_of(role, "weight")
 
@@ -130,7 +130,7 @@ class TableStream:
             raise self.alignment.missing(role, option)
         if column == PREDICTION != role:
             self.context.note(f"the data has no column {role!r}, so the labels were taken from {column!r}")
-        return role if role and self.context.expected.closed else column
+        return role if role and self.context.expected.from_model else column
 
     @property
     def conventions(self) -> Conventions:
@@ -158,7 +158,7 @@ class TableStream:
 
     def surveyed(self, everything: bool = False) -> Survey:
         survey = Survey(self.alignment, self.context, everything)
-        self.context.plain, self._hinting = {}, False
+        self.context.plain, self._parses_early = {}, False
         for block in [rows.block for rows in self._kept] if self._kept else ahead(iter(self.alignment)):
             survey.add(block)
         return survey
@@ -183,17 +183,17 @@ class TableStream:
             cells = survey.add(block) if self._settled is None else survey.cells(block)
             readings = survey.readings() if self._settled is None else self._settled
             unsettled = Reading("ambiguous") in readings.values()
-            if unsettled or _overturned(used, readings) or (self._final and survey.doubts):
+            if unsettled or _contradicted(used, readings) or (self._irreversible and survey.doubts):
                 readings = self.settle()
-                if name := _overturned(used, readings):
+                if name := _contradicted(used, readings):
                     change = f"column {name!r} is written otherwise than in the rows before"
-                    if not self._final:
+                    if not self._irreversible:
                         raise Retyped(f"{block.place(0)} on: {change}; write it one way throughout")
                     remedy = "to read all of them alike, write to a file with -o"
                     self.context.warn("retyped", f"{block.place(0)} on: {change}; {remedy}")
             used, self.readings, self.separator = readings, readings, block.separator
-            if self._hinting and self._settled is None:
-                survey.hint(readings)
+            if self._parses_early and self._settled is None:
+                survey.mark_plain_columns(readings)
             rows = TypedBlock(self._frame(block, cells, readings, strays), block, readings)
             size += int(block.frame.estimated_size()) + 16 * block.frame.width * len(block.frame)
             kept = None if kept is None or (kept and size > _KEPT_BYTES) else [*kept, rows]
@@ -208,21 +208,21 @@ class TableStream:
     ) -> pl.DataFrame:
         expected, roles = self.context.expected, self.alignment.roles
         label, given = self.alignment.column_for(expected.target), block.frame.to_dict()
-        names = list(roles) if expected.closed else self.alignment.columns
+        names = list(roles) if expected.from_model else self.alignment.columns
         if (numbers := self.context.row_numbers) in names and numbers not in roles:
             self.context.note("the unnamed first column only numbers the rows, so it was left out")
             names = [name for name in names if name != numbers]
         # To a model a blank can be evidence, and an absent column never is. In JSON an absent key is a blank.
-        if not self._keyed and any(name in given and roles.get(name) != expected.target for name in names):
+        if not self._has_json and any(name in given and roles.get(name) != expected.target for name in names):
             names = [name for name in names if name in given or name == label]
         for name, column in cells.items():
             given[name] = column.read(readings[name])
             strays.add(name, readings[name], column, given[name], block)
         blank = pl.repeat(None, len(block.frame), eager=True)
-        columns = {roles[name] if expected.closed else name: given.get(name, blank) for name in names}
-        if not expected.wants_labels:  # A column that has no weight isn't missed.
+        columns = {roles[name] if expected.from_model else name: given.get(name, blank) for name in names}
+        if not expected.wants_labels:  # So that the model doesn't warn of a column that it never uses.
             columns.pop(expected.target or "", None)
-            columns |= {name: blank for name in expected.idle if name not in columns}
+            columns |= {name: blank for name in expected.unused if name not in columns}
         return pl.DataFrame(columns)
 
     def _report(self) -> None:
@@ -232,5 +232,5 @@ class TableStream:
                 say(message)
 
 
-def _overturned(used: dict[str, Reading], readings: dict[str, Reading]) -> str | None:
+def _contradicted(used: dict[str, Reading], readings: dict[str, Reading]) -> str | None:
     return next((name for name, earlier in used.items() if not readings[name].follows(earlier)), None)

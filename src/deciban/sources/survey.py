@@ -42,7 +42,7 @@ class Survey:
     def cells(self, block: Block) -> dict[str, Cells]:
         """Those of a block's columns that are to be read, not passed on as they are."""
         expected, label, found = self._context.expected, self._label, {}
-        all_wanted = self._everything or not expected.closed
+        all_wanted = self._everything or not expected.from_model
         for series in block.frame:
             name = series.name
             if name == label:
@@ -90,7 +90,7 @@ class Survey:
                 readings[name] = chooser.reading(name, kind, levels)
         return readings
 
-    def hint(self, readings: dict[str, Reading]) -> None:
+    def mark_plain_columns(self, readings: dict[str, Reading]) -> None:
         """Tell the readers which columns they may parse as they go."""
         plain = {
             name: None if reading.whole else reading.style or "."

@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -17,7 +18,7 @@ from deciban.columns.values.words import FORMULA_START
 from deciban.runtime.errors import DecibanError, listed
 from deciban.runtime.files import replacing
 from deciban.runtime.terminal import printable
-from deciban.sources.inputs import PACKINGS
+from deciban.sources.inputs import COMPRESSIONS
 
 # Numbers, and bare signs as labels, can't be formulas.
 _HARMLESS = r"^\s*(?:[-+]+|[=@]|[-+] ?[$€£]?[0-9.,' ]+(?:[eE][-+]?[0-9]+)?%?)\s*$"
@@ -27,11 +28,11 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
 def output_format(path: str | None) -> tuple[str, str | None]:
     """The format's suffix, and the compression's if there is one."""
     name = Path((path or "-").lower())
-    packing = name.suffix if name.suffix in PACKINGS else None
-    suffix = (Path(name.stem) if packing else name).suffix or ".csv"
-    if suffix not in _WRITERS or (packing and suffix in (".xlsx", ".parquet")):
+    compression = name.suffix if name.suffix in COMPRESSIONS else None
+    suffix = (Path(name.stem) if compression else name).suffix or ".csv"
+    if suffix not in _WRITERS or (compression and suffix in (".xlsx", ".parquet")):
         raise DecibanError(f"can't tell what format to write {path} in; end its name in {listed(_WRITERS)}")
-    return suffix, packing
+    return suffix, compression
 
 
 def is_typed(path: str | None) -> bool:
@@ -40,15 +41,15 @@ def is_typed(path: str | None) -> bool:
 
 def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
     """There must be at least one frame. A file appears only once it is whole."""
-    suffix, packing = output_format(path)
+    suffix, compression = output_format(path)
     with ExitStack() as stack:
         if path is None or path == "-":
             sys.stdout.flush()
             stream: IO[bytes] = sys.stdout.buffer
         else:
             stream = stack.enter_context(replacing(path))
-        if packing:
-            stream = stack.enter_context(import_module(PACKINGS[packing][1]).open(stream, "wb"))
+        if compression:
+            stream = stack.enter_context(import_module(COMPRESSIONS[compression][1]).open(stream, "wb"))
         _WRITERS[suffix](iter(frames), stream)
         stream.flush()
 
@@ -71,17 +72,13 @@ def _flat(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
 
 
-def _delimited(separator: str) -> Callable[[Iterator[pl.DataFrame], IO[bytes]], None]:
-    def write(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
-        for turn, frame in enumerate(frames):
-            names = _guarded(pl.Series(frame.columns))
-            columns = [_guarded(cells) if cells.dtype == pl.String else cells for cells in map(_flat, frame)]
-            frame = pl.DataFrame(list(map(pl.Series.alias, columns, names)))
-            text = io.BytesIO()
-            frame.write_csv(text, include_header=not turn, separator=separator)
-            _send(text, stream, separator)
-
-    return write
+def _delimited(frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str = ",") -> None:
+    for turn, frame in enumerate(frames):
+        names = _guarded(pl.Series(frame.columns))
+        columns = [_guarded(cells) if cells.dtype == pl.String else cells for cells in map(_flat, frame)]
+        frame, text = pl.DataFrame(list(map(pl.Series.alias, columns, names))), io.BytesIO()
+        frame.write_csv(text, include_header=not turn, separator=separator)
+        _send(text, stream, separator)
 
 
 def _send(text: io.BytesIO, stream: IO[bytes], keep: str = "") -> None:
@@ -113,16 +110,13 @@ def _json(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
 
 def _parquet(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
     """By way of pieces on disk, because Polars can't be handed batches one by one."""
-    import tempfile
-
     with tempfile.TemporaryDirectory(prefix="deciban-") as folder:
         pieces = []
         for turn, frame in enumerate(frames):
-            pieces.append(Path(folder, f"{turn}.parquet"))
-            frame.write_parquet(pieces[-1], compression="lz4", statistics=False)
-        whole = pl.concat([pl.scan_parquet(piece, glob=False) for piece in pieces], how="vertical_relaxed")
+            frame.write_parquet(path := Path(folder, f"{turn}.parquet"), compression="lz4", statistics=False)
+            pieces.append(pl.scan_parquet(path, glob=False))
         try:
-            whole.sink_parquet(stream)
+            pl.concat(pieces, how="vertical_relaxed").sink_parquet(stream)
         except pl.exceptions.PolarsError as error:
             raise DecibanError(
                 f"can't write Parquet ({str(error).splitlines()[0]}); write CSV instead"
@@ -130,24 +124,15 @@ def _parquet(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
 
 
 def _workbook(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
-    import tempfile
-
     import xlsxwriter
 
-    as_text = dict.fromkeys(["strings_to_formulas", "strings_to_urls", "strings_to_numbers"], False)
-    settings = {
-        "constant_memory": True,
-        "nan_inf_to_errors": True,
-        "remove_timezone": True,
-        "use_zip64": True,
-    }
+    settings = dict.fromkeys(["constant_memory", "nan_inf_to_errors", "remove_timezone", "use_zip64"], True)
     first = next(frames)
     with tempfile.TemporaryDirectory(prefix="deciban-") as folder:
-        book = xlsxwriter.Workbook(stream, {**as_text, **settings, "tmpdir": folder})
+        book = xlsxwriter.Workbook(stream, {**settings, "tmpdir": folder})
         sheet, written = book.add_worksheet("predictions"), 0
-        sheet.add_write_handler(
-            str, lambda _, *cell: sheet.write_string(*cell)
-        )  # Or {=1} would be a formula.
+        # Otherwise a string could be taken for a formula or a link.
+        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell))
         sheet.freeze_panes(1, 0)
         sheet.write_row(0, 0, first.columns, book.add_format({"bold": True}))
         _set_columns(book, sheet, first)
@@ -184,10 +169,10 @@ def _check_fit(frame: pl.DataFrame, written: int) -> None:
             raise DecibanError(f"a spreadsheet holds at most {most:,} {what}; write CSV or Parquet instead")
 
 
-_WRITERS = {
-    ".csv": _delimited(","),
-    ".tsv": _delimited("\t"),
-    ".txt": _delimited(","),
+_WRITERS: dict[str, Callable[[Iterator[pl.DataFrame], IO[bytes]], None]] = {
+    ".csv": _delimited,
+    ".tsv": partial(_delimited, separator="\t"),
+    ".txt": _delimited,
     ".parquet": _parquet,
     ".jsonl": _json_lines,
     ".ndjson": _json_lines,

@@ -13,7 +13,7 @@ from deciban.columns.values.spellings import Spellings, respelled
 from deciban.columns.values.words import MISSING, NO_VALUE, TRUTHS
 
 _PROBES = 48
-_TELLING_ROWS = 2000
+_ROWS_EXAMINED = 2000
 
 
 class Cells:
@@ -105,8 +105,8 @@ class Cells:
     @cached_property
     def varied(self) -> bool:
         """Whether the cells seldom repeat, so that finding the distinct ones would save no work."""
-        some = self.raw.head(_TELLING_ROWS).drop_nulls()
-        return len(self.raw) > _TELLING_ROWS and some.n_unique() > 0.99 * len(some) > _TELLING_ROWS / 2
+        some = self.raw.head(_ROWS_EXAMINED).drop_nulls()
+        return len(self.raw) > _ROWS_EXAMINED and some.n_unique() > 0.99 * len(some) > _ROWS_EXAMINED / 2
 
     def counted(self, met: Container[str]) -> Counter[str]:
         """How often each tidied spelling comes: roughly, where all of them have been `met` before."""

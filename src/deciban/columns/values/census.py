@@ -10,6 +10,7 @@ import polars as pl
 
 from deciban.columns.values.cells import Cells
 from deciban.columns.values.patterns import DATE, looks_typed
+from deciban.columns.values.readings import STYLES
 from deciban.columns.values.spellings import Spellings, respelled
 from deciban.columns.values.words import NO_VALUE, TRUTHS
 from deciban.runtime.errors import DecibanError
@@ -27,6 +28,7 @@ _DAY = 86_400_000_000  # In microseconds.
 class Matches:
     """How many cells read as one type, in each of its two styles: 1.5 or 1,5; day or month first."""
 
+    styles: tuple[str, str]
     read: list[int] = field(default_factory=lambda: [0, 0])
     values: set[object] = field(default_factory=set)
     strays: set[str] = field(default_factory=set)
@@ -48,7 +50,7 @@ class Matches:
             self.ambiguous = cells.raw[rows[0]], place(rows[0])
 
     def holds(self, present: int) -> bool:
-        """Whether the cells that don't fit are slips, rather than a sign of another type."""
+        """Whether the cells that don't fit are typing errors, rather than a sign of another type."""
         read = max(self.read)
         strays = present - read
         if strays <= 0.01 * present or (strays == 1 and read >= 3):
@@ -57,17 +59,17 @@ class Matches:
         return few and len(self.values) > _MANY
 
     @property
-    def style(self) -> int | None:
+    def style(self) -> str | None:
         """The style that reads more cells, if one does."""
-        return None if self.read[0] == self.read[1] else int(self.read[1] > self.read[0])
+        return None if self.read[0] == self.read[1] else self.styles[self.read[1] > self.read[0]]
 
 
 class Census:
     def __init__(self) -> None:
         self.filled = 0  # Cells that aren't empty.
         self.present = 0  # Less those that say "no value".
-        self.numbers = Matches()
-        self.dates = Matches()
+        self.numbers = Matches(STYLES["number"])
+        self.dates = Matches(STYLES["date"])
         self.words: set[str] = set()
         self.spellings = Spellings()
         self._only_words: object = None  # The spellings so far, while all are ordinary words.
@@ -91,9 +93,9 @@ class Census:
             return
         likely = cells.probes if kind == "date" else [cell for cell in cells.probes if looks_typed(cell)]
         dated = len(likely) if kind == "date" else sum(bool(DATE.match(cell)) for cell in likely)
-        for fit, tried in ((self.dates, dated), (self.numbers, len(likely) > dated)):
-            if not tried and len(fit.strays) <= _FEW_WORDS:
-                fit.strays.update(cells.probes)
+        for found, tried in ((self.dates, dated), (self.numbers, len(likely) > dated)):
+            if not tried and len(found.strays) <= _FEW_WORDS:
+                found.strays.update(cells.probes)
         if not likely:
             self._add_words(cells)
             if kind == "number":
@@ -110,15 +112,15 @@ class Census:
         count, style = numbers.count(), self.numbers.style
         self.filled += count
         self.present += count
-        for each in (0, 1) if style is None or numbers.dtype == pl.Int64 else (style,):
+        for each in (0, 1) if style is None or numbers.dtype == pl.Int64 else (style == ",",):
             self.numbers.read[each] += count
         if count and self.codelike and numbers.dtype == pl.Int64:
             self._shortest = min(self._shortest, len(str(numbers.min())), len(str(numbers.max())))
 
     @property
     def is_plain(self) -> bool:
-        """Whether the spelling of any further plain numbers would have nothing more to tell."""
-        if self.numbers.style == 1:
+        """Whether later blocks may be parsed as numbers at once, with no look at how they are spelled."""
+        if self.numbers.style == ",":
             return self.fractional and self.filled == self.numbers.read[1]
         if self.filled != self.numbers.read[0] or not self.filled or self.formatted:
             return False
@@ -176,10 +178,13 @@ class Census:
     @property
     def mixture(self) -> str | None:
         """What most cells are, if they are measurements or dates, yet too few to give the column its type."""
-        for what, fit, telling in (("numbers", self.numbers, self.fractional), ("dates", self.dates, True)):
-            most = 2 * max(fit.read) >= self.present and len(fit.values) > _MANY
-            if telling and most and fit.strays and not fit.holds(self.present):
-                return f"mixes {what} with values such as {min(fit.strays)[:40]!r}, so it was read as words"
+        for what, found, measured in (
+            ("numbers", self.numbers, self.fractional),
+            ("dates", self.dates, True),
+        ):
+            most = 2 * max(found.read) >= self.present and len(found.values) > _MANY
+            if measured and most and found.strays and not found.holds(self.present):
+                return f"mixes {what} with values such as {min(found.strays)[:40]!r}, so it was read as words"
         return None
 
     def _add_dates(self, cells: Cells, place: Callable[[int], str]) -> pl.Series:

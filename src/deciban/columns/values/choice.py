@@ -51,7 +51,7 @@ class Chooser:
             case "date":
                 return self._styled(name, Reading("date", whole=not (kind or census.timed)), census.dates)
             case "category":
-                commas = kind and census.numbers.style == 1 and census.numbers.holds(census.present)
+                commas = kind and census.numbers.style == "," and census.numbers.holds(census.present)
                 if commas and not any("," in level for level in levels):
                     return Reading("number", ",")
                 if not levels:
@@ -63,9 +63,8 @@ class Chooser:
         return Reading()
 
     def _styled(self, name: str, reading: Reading, matches: Matches) -> Reading:
-        if matches.style is not None or not matches.ambiguous:
-            style = None if matches.style is None else STYLES[reading.kind][matches.style]
-            return reading._replace(style=style)
+        if matches.style or not matches.ambiguous:
+            return reading._replace(style=matches.style)
         style, basis = self._settled(name, reading.kind, matches.ambiguous[0])
         self.doubts[name] = Doubt(reading.kind, *matches.ambiguous, style, basis)
         return reading._replace(style=style) if style else Reading("ambiguous")
@@ -74,8 +73,8 @@ class Chooser:
         if self.options.get(kind):
             return self.options[kind], "option"
         trained = {reading.style for reading in self.trained.readings.values()} & set(STYLES[kind])
-        if len(self._shown[kind]) == 1 and len(trained) < 2:
-            return min(self._shown[kind]), "other columns"
+        if len(shown := self._shown & set(STYLES[kind])) == 1 and len(trained) < 2:
+            return shown.pop(), "other columns"
         own = self.trained.readings.get(name, Reading()).style
         style = own if own in trained else trained.pop() if len(trained) == 1 else None
         # 1.234 is how programs write, and so is "1,234" in a file that has commas between its cells.
@@ -87,14 +86,9 @@ class Chooser:
         return usual, "convention"
 
     @cached_property
-    def _shown(self) -> dict[str, set[str]]:
+    def _shown(self) -> set[str | None]:
         """The styles that some column shows beyond doubt."""
-        shown: dict[str, set[str]] = {kind: set() for kind in STYLES}
-        for census in self.censuses.values():
-            for kind, matches in (("number", census.numbers), ("date", census.dates)):
-                if matches.style is not None and matches.holds(census.present):
-                    shown[kind].add(STYLES[kind][matches.style])
-        return shown
+        return {m.style for c in self.censuses.values() for m in (c.numbers, c.dates) if m.holds(c.present)}
 
 
 def _inferred_kind(census: Census) -> str:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from deciban.columns.intake import check_width
 from deciban.columns.values.patterns import looks_typed
 from deciban.runtime.errors import DecibanError
 from deciban.sources.block import Block
 from deciban.sources.decoding import chunks, decoding, lines_of
-from deciban.sources.formats.layout import check_width, column_names
+from deciban.sources.formats.layout import column_names
 from deciban.sources.inputs import Input
 from deciban.sources.options import Context
 

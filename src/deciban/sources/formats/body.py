@@ -22,34 +22,34 @@ class TableBody:
     def __init__(self, layout: TableLayout, name: str, context: Context, separator: str | None) -> None:
         self.layout = layout
         self.width = len(layout.names)
-        self.held: list[Record] = []  # What these are depends on what follows them.
+        self.held: list[Record] = []  # Nearly empty lines: rows if data follows, or else titles or notes.
         self._where = f"{name}, {'line' if separator else 'row'}"
         self.context = context
         self._spare: list[str] | None = None
         self._separator = separator
-        self._label = next((place for place, cell in enumerate(layout.header or ()) if cell), 0)
+        self._first_named = next((place for place, cell in enumerate(layout.header or ()) if cell), 0)
 
     def block(self, frame: pl.DataFrame, line_of: Callable[[int], int]) -> Block:
         if self._spare is None:
-            self._spare = [
-                frame.columns[place] for place in self.layout.spare if not _has_values(frame[:, place])
-            ]
+            unnamed = [frame[:, place] for place in self.layout.spare]
+            self._spare = [cells.name for cells in unnamed if not _has_values(cells)]
         elif used := [name for name in self._spare if _has_values(frame[name])]:
-            self.context.warn(
-                (self._where, "spare"),
-                f"{self._where} {line_of(0)} on: {used[0]} was left out; give it a name",
-            )
+            self._warn("spare", f"{line_of(0)} on: {used[0]} was left out; give it a name")
         return Block(
             frame.drop(self._spare) if self._spare else frame,
             lambda row: f"{self._where} {line_of(row)}",
             parsed=frozenset(name for name, dtype in frame.schema.items() if dtype != pl.String),
-            headless=self.layout.header is None,
+            headerless=self.layout.header is None,
             separator=self._separator,
         )
 
+    def _warn(self, topic: str, message: str) -> None:
+        """`message` starts with the number of a line."""
+        self.context.warn((self._where, topic), f"{self._where} {message}")
+
     def plain_columns(self, decimal: str) -> dict[str, type[pl.DataType]]:
         """Those that may be parsed as numbers outright, with this decimal mark."""
-        if self.layout.header is None and self.context.expected.closed:  # These names will change.
+        if self.layout.header is None and self.context.expected.from_model:  # These names will change.
             return {}
         plain = self.context.plain
         names = [name for name in self.layout.names if plain.get(name, "") in (None, decimal)]
@@ -57,10 +57,9 @@ class TableBody:
 
     def take(self, records: Iterable[Record], last: bool) -> Block:
         rows: list[Record] = []
-        header = self.layout.header
         for record in records:
             cells = record[1]
-            if header and self._may_be_header(cells, header) and key(cells) == header:
+            if self._is_header(cells):
                 self._leave_out_held(rows, "a title")
             elif len(cells) == self.width and cells[0].strip() and cells[-1].strip():
                 self._keep_held(rows)
@@ -87,12 +86,12 @@ class TableBody:
                 return False
         return True
 
-    def _may_be_header(self, cells: list[str], header: list[str]) -> bool:
-        return (
-            len(cells) > self._label
-            and self.width > 1
-            and header[self._label] in cells[self._label].casefold()
-        )
+    def _is_header(self, cells: list[str]) -> bool:
+        """One cell is tested first, for speed."""
+        header, place = self.layout.header, self._first_named
+        if not header or self.width == 1 or len(cells) <= place:
+            return False
+        return header[place] in cells[place].casefold() and key(cells) == header
 
     def _take_odd(self, record: Record, rows: list[Record]) -> None:
         line, cells = record
@@ -100,9 +99,7 @@ class TableBody:
         if not count and self.width > 1 and (len(cells) < self.width or not self._separator):
             return
         if len(cells) != self.width and cells and cells[0].startswith("# " if count > 1 else "#"):
-            self.context.warn(
-                (self._where, "#"), f"{self._where} {line}: left out, as a comment, with any like it"
-            )
+            self._warn("#", f"{line}: left out, as a comment, with any like it")
         elif not count or (count == 1 and cells[0] and (len(cells) < self.width or self.width > 2)):
             if count and sum(1 for _, held in self.held[-_MOST_NOTES:] if filled(held)) >= _MOST_NOTES:
                 self._keep_held(rows)
@@ -112,10 +109,9 @@ class TableBody:
             self._keep(record, rows)
 
     def _keep_held(self, rows: list[Record]) -> None:
-        if self.held:
-            for record in self.held:
-                self._keep(record, rows)
-            self.held = []
+        for record in self.held:
+            self._keep(record, rows)
+        self.held.clear()
 
     def _leave_out_held(self, rows: list[Record], what: str) -> None:
         """A full row with one value is data, unless a header follows it or an empty row sets it apart."""
@@ -140,9 +136,7 @@ class TableBody:
             if not filled(cells):
                 apart = True
             elif apart or len(cells) < self.width:
-                self.context.warn(
-                    (self._where, what), f"{self._where} {line}: {cells[0][:40]!r} left out, as {what}"
-                )
+                self._warn(what, f"{line}: {cells[0][:40]!r} left out, as {what}")
             else:
                 rows.append(record)
         self.held = []
@@ -151,13 +145,12 @@ class TableBody:
         line, cells = record
         if filled(cells[self.width :]) or 0 < len(cells) < self.width:
             options = self.context.options
-            found = f"{self._where} {line} has {len(cells):,} cells, but the table has {self.width:,} columns"
+            found = f"{line} has {len(cells):,} cells, but the table has {self.width:,} columns"
             if options.ragged is None:
-                raise DecibanError(
-                    f"{found}; mend the line, or give {options.spell('ragged', 'keep', 'skip')}"
-                )
+                remedy = options.spell("ragged", "keep", "skip")
+                raise DecibanError(f"{self._where} {found}; mend the line, or give {remedy}")
             if options.ragged == "skip":
-                self.context.warn((self._where, "ragged"), f"{found}; such lines were left out")
+                self._warn("ragged", f"{found}; such lines were left out")
                 return
             cells = [*cells[: self.width - 1], (self._separator or " ").join(cells[self.width - 1 :])]
         rows.append((line, (cells + [""] * (self.width - len(cells)))[: self.width]))

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from deciban.columns.intake import check_width
 from deciban.sources import limits
 from deciban.sources.block import Block, numbered
-from deciban.sources.formats.layout import check_width, column_names
+from deciban.sources.formats.layout import column_names
 from deciban.sources.inputs import Input, unreadable
 from deciban.sources.options import Context
 

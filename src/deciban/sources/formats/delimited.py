@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
+from deciban.columns.intake import check_width
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.threads import split_by
 from deciban.sources import block, limits
@@ -18,7 +19,6 @@ from deciban.sources.ahead import ahead, begun
 from deciban.sources.block import Block
 from deciban.sources.decoding import (
     chunks,
-    chunks_between,
     count_of,
     decoding,
     encoding_of,
@@ -27,7 +27,7 @@ from deciban.sources.decoding import (
 )
 from deciban.sources.formats.body import TableBody
 from deciban.sources.formats.dialect import NO_SEPARATOR, SAMPLE_BYTES, CsvDialect, OpenQuote, find_dialect
-from deciban.sources.formats.layout import SAMPLE_ROWS, Record, check_width, find_layout
+from deciban.sources.formats.layout import SAMPLE_ROWS, Record, find_layout
 from deciban.sources.inputs import Input
 from deciban.sources.options import Context
 
@@ -42,9 +42,9 @@ _SLOW_LINES = 50_000  # Rows as Python lists take twenty times the memory, so fe
 
 def read_delimited(source: Input, context: Context, span: tuple[int, int] | None = None) -> Iterator[Block]:
     """With a `span` of bytes, only the rows that start in it; their line numbers are then not known."""
-    dialect, body, size = _survey(source, context)
+    dialect, body, size = _inspect(source, context)
     line, carried = body.layout.first_line if span and span[0] else 1, b""
-    pieces = chunks_between(source, span, size) if span else ahead(chunks(source, context, size))
+    pieces = ahead(chunks(source, context, size, span))
     to_the_end = span is None or span[1] >= source.size
     waiting = deque(islice(pieces, 2))
     early = None  # The next chunk, parsed in the hope that a row starts with it.
@@ -60,8 +60,8 @@ def read_delimited(source: Input, context: Context, span: tuple[int, int] | None
         if early and not (carried or start or last):
             parse = early
         # Polars leaves cores idle at the start and end of each chunk, so two chunks are under way at once.
-        hopeful = waiting and line > body.layout.first_line and not carried
-        early = begun(partial(_whole_rows, waiting[0], dialect, body, False)) if hopeful else None
+        guess_ahead = waiting and line > body.layout.first_line and not carried
+        early = begun(partial(_whole_rows, waiting[0], dialect, body, False)) if guess_ahead else None
         with decoding(source, context):
             split = partial(_split, parse=parse) if closes else partial(_by_python, closes=False)
             blocks, lines, carried = split(data[start:], line, dialect, body, last)
@@ -100,7 +100,7 @@ def can_be_cut(source: Input, context: Context) -> bool:
     return plain and len(start) > 1 and not any(line.count(b'"') % 2 for line in start)
 
 
-def _survey(source: Input, context: Context) -> tuple[CsvDialect, TableBody, int]:
+def _inspect(source: Input, context: Context) -> tuple[CsvDialect, TableBody, int]:
     """How the cells are separated, where the rows start, and how many bytes of them make a block."""
     skip = context.options.skip
     lines = first_lines(source, context, SAMPLE_BYTES, least=skip + 20)[skip:]
@@ -137,9 +137,8 @@ def _split(
     """Blocks, the number of lines that they took, and the start of a row that ends in the next chunk."""
     if not body.held and (regular := parse()):
         frame, lines, end = regular
-        whole = body.block(
-            frame, _line_finder(data[:end], line, dialect) if lines > len(frame) else line.__add__
-        )
+        line_of = _line_finder(data[:end], line, dialect) if lines > len(frame) else line.__add__
+        whole = body.block(frame, line_of)
         if last and data[end:].strip():
             more, rest, _ = _by_python(data[end:], line + lines, dialect, body, last)
             return [whole, *more], lines + rest, b""
@@ -153,9 +152,9 @@ def _has_leading_zero(data: bytes, separator: str, even_one: bool) -> bool:
     for piece in split_by(len(codes), 2**17)[:: 1 if even_one else 16]:
         run = codes[piece.start : piece.stop + 2]
         # Line ends, quotes and most separators lie below the minus sign; digits and the point, above.
-        starts = (
-            run[:-2] < ord("-") if separator < "-" else (run[:-2] < ord("-")) | (run[:-2] == ord(separator))
-        )
+        starts = run[:-2] < ord("-")
+        if separator >= "-":
+            starts |= run[:-2] == ord(separator)
         starts &= run[1:-1] == ord("0")
         starts &= run[2:] - np.uint8(ord("0")) < 10
         if starts.any():
@@ -192,16 +191,10 @@ def _by_polars(data: bytes, dialect: CsvDialect, body: TableBody) -> tuple[pl.Da
     plain = body.plain_columns(decimal)
     if pl.Int64 in plain.values() and _has_leading_zero(data, dialect.separator, body.context.codelike):
         plain = {name: dtype for name, dtype in plain.items() if dtype is not pl.Int64}
+    read = partial(pl.read_csv, text, has_header=False, skip_lines=int(lead), separator=dialect.separator)
     for schema in [strings | plain, strings] if plain else [strings]:
         try:
-            frame = pl.read_csv(
-                text,
-                has_header=False,
-                skip_lines=int(lead),
-                separator=dialect.separator,
-                schema=schema,
-                decimal_comma=decimal == ",",
-            )
+            frame = read(schema=schema, decimal_comma=decimal == ",")
         except pl.exceptions.PolarsError:
             continue
         if not any(isnan(frame[name].sum()) for name in plain if schema[name] is pl.Float64):

@@ -15,7 +15,7 @@ from deciban.sources import limits
 from deciban.sources.formats.layout import SAMPLE_ROWS, Record, filled
 from deciban.sources.options import Context
 
-_SEPARATORS = "\t;|,"  # The rarer in ordinary text, the better its claim.
+_SEPARATORS = "\t;|,"  # Ties go to the first, which is the rarest in ordinary text.
 _QUOTED_NAMES = re.compile(r'(?:"[^"]+" )+"[^"]+"\s*')  # As R's write.table has them.
 NO_SEPARATOR = "\x1f"
 SAMPLE_BYTES = 2**18
@@ -46,12 +46,8 @@ class CsvDialect:
             try:
                 for cells in reader:
                     end = base + reader.line_num
-                    if (
-                        width
-                        and len(cells) != width
-                        and end > start + 1
-                        and len(self.split(lines[start])) == width
-                    ):
+                    spans_wrongly = width and len(cells) != width and end > start + 1
+                    if spans_wrongly and len(self.split(lines[start])) == width:
                         break
                     yield first + start, self._finish(cells, lines[start])
                     start = end
@@ -91,28 +87,25 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
 def find_dialect(lines: list[str], context: Context) -> CsvDialect:
     if context.options.separator:
         return CsvDialect(context.options.separator)
-    claims = {
-        mark: _claim(CsvDialect(mark), lines)
-        for mark in _SEPARATORS
-        if any(mark in line for line in lines[:SAMPLE_ROWS])
-    }
-    best = max(claims, key=claims.__getitem__, default=NO_SEPARATOR)
+    present = [mark for mark in _SEPARATORS if any(mark in line for line in lines[:SAMPLE_ROWS])]
+    scores = {mark: _score(CsvDialect(mark), lines) for mark in present}
+    best = max(scores, key=scores.__getitem__, default=NO_SEPARATOR)
     whole = [cells[0] for _, cells in CsvDialect(NO_SEPARATOR).sample(lines) if filled(cells)]
     named = bool(whole) and loose(whole[0][:500]) in map(loose, context.expected.names)
-    if claims and claims[best][0] and not named:
+    if scores and scores[best][0] and not named:
         return CsvDialect(best)
     if not named and len(whole) > 1:
-        for mark in claims:
+        for mark in scores:
             widths = {len(CsvDialect(mark).split(line)) for line in whole}
             if len(widths) == 1 and widths != {1}:
                 return CsvDialect(mark, wrapped=True)
-        agreeing, typed = _claim(CsvDialect(" "), lines)
+        agreeing, typed = _score(CsvDialect(" "), lines)
         if agreeing >= 0.7 and (typed >= 0.3 or _QUOTED_NAMES.fullmatch(lines[0])):
             return CsvDialect(" ")
     return CsvDialect(NO_SEPARATOR)
 
 
-def _claim(dialect: CsvDialect, lines: list[str]) -> tuple[float, float]:
+def _score(dialect: CsvDialect, lines: list[str]) -> tuple[float, float]:
     """The share of rows that this splits equally, and of their cells that come out as numbers or dates."""
     rows = [cells for _, cells in dialect.sample(lines) if len(cells) > 1 or filled(cells)]
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)

@@ -1,7 +1,8 @@
 """Plain text as rows: one a file, one a line, or strings given outright."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -37,32 +38,25 @@ def read_documents(files: Sequence[tuple[Input, str | None]], context: Context) 
 
 def _labelled(texts: list[str], files: Sequence[tuple[Input, str | None]], context: Context) -> Block:
     names = [as_text(source.name) for source, _ in files]
-    labels = pl.Series(
-        context.expected.target or LABEL, [label and as_text(label) for _, label in files], pl.String
-    )
+    labels = pl.Series(context.expected.target or LABEL, [c and as_text(c) for _, c in files], pl.String)
     extra = [labels] if labels.count() else []
-    frame = _frame(texts, context).with_columns(extra)
-    return Block(
-        frame,
-        names.__getitem__,
-        frozenset(frame.columns),
-        caption=pl.DataFrame([pl.Series(FILE, names), *extra]),
-    )
+    caption = pl.DataFrame([pl.Series(FILE, names), *extra])
+    return replace(_block(texts, names.__getitem__, context, *extra), caption=caption)
 
 
 def read_lines(source: Input, context: Context) -> Iterator[Block]:
     line = 1
     for chunk in chunks(source, context):
         with decoding(source, context):
-            frame = _frame([text.rstrip("\r\n") for text in lines_of(chunk)], context)
-        yield Block(frame, numbered(f"{source.name}, line", line), frozenset(frame.columns))
-        line += len(frame)
+            texts = [text.rstrip("\r\n") for text in lines_of(chunk)]
+        yield _block(texts, numbered(f"{source.name}, line", line), context)
+        line += len(texts)
 
 
 def read_strings(texts: Sequence[str], context: Context) -> Iterator[Block]:
-    frame = _frame(list(map(as_text, texts)), context)
-    yield Block(frame, numbered("text", 1), frozenset(frame.columns))
+    yield _block(list(map(as_text, texts)), numbered("text", 1), context)
 
 
-def _frame(texts: list[str], context: Context) -> pl.DataFrame:
-    return pl.Series(context.expected.text_column or TEXT, texts, pl.String).to_frame()
+def _block(texts: list[str], place: Callable[[int], str], context: Context, *extra: pl.Series) -> Block:
+    frame = pl.Series(context.expected.text_column or TEXT, texts, pl.String).to_frame().with_columns(extra)
+    return Block(frame, place, frozenset(frame.columns))

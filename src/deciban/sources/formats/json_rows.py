@@ -9,13 +9,14 @@ from typing import Any
 import polars as pl
 
 from deciban.columns.batch import TEXT
+from deciban.columns.intake import check_width
 from deciban.columns.values.patterns import looks_typed
 from deciban.runtime.errors import DecibanError
 from deciban.sources import limits
 from deciban.sources.block import Block, numbered
 from deciban.sources.decoding import chunks, count_of, decoding, lines_of, whole_text
 from deciban.sources.formats.body import sheet_block
-from deciban.sources.formats.layout import check_width, column_names
+from deciban.sources.formats.layout import column_names
 from deciban.sources.inputs import Input
 from deciban.sources.options import Context
 
@@ -104,11 +105,10 @@ def _rows_of(document: Any) -> list[Any]:
         if all(isinstance(row, list) and len(row) == len(names) for row in document["data"]):
             return [dict(zip(map(str, names), row, strict=True)) for row in document["data"]]
     members = list(document.values())
-    if tables := [
-        member for member in members if isinstance(member, list) and member and isinstance(member[0], dict)
-    ]:
+    lists = [member for member in members if isinstance(member, list)]
+    if tables := [member for member in lists if member and isinstance(member[0], dict)]:
         return max(tables, key=len)
-    if members and all(isinstance(member, list) and len(member) == len(members[0]) for member in members):
+    if len(lists) == len(members) and len(set(map(len, lists))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*members, strict=True)]
     if members and all(isinstance(member, dict) for member in members):
         if _is_by_column(document):

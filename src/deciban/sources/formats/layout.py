@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from deciban.columns.batch import positional_names
+from deciban.columns.intake import check_width
 from deciban.columns.spelling import loose
 from deciban.columns.values.patterns import looks_typed
 from deciban.columns.values.words import NO_VALUE, PLAIN_TRUTHS, tidy
 from deciban.runtime.errors import DecibanError
-from deciban.runtime.limits import MOST_COLUMNS
 from deciban.sources.options import Context
 
 # A row's first line, counted from 1, and its cells.
@@ -18,7 +18,7 @@ Record: TypeAlias = tuple[int, list[str]]
 
 SAMPLE_ROWS = 200
 _TOP_ROWS = 40  # A header is looked for among these.
-_TELLING_COLUMNS = 200
+_COLUMNS_EXAMINED = 200
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,6 @@ def filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell and not cell.isspace())
 
 
-def check_width(name: str, width: int) -> None:
-    if width > MOST_COLUMNS:
-        raise DecibanError(f"{name} has {width:,} columns, over the limit of {MOST_COLUMNS:,}; drop some")
-
-
 def find_layout(records: Sequence[Record], name: str, context: Context) -> TableLayout:
     rows = [(line, cells) for line, cells in records if filled(cells)]
     if not rows:
@@ -59,7 +54,7 @@ def find_layout(records: Sequence[Record], name: str, context: Context) -> Table
         context.note(f"{name}: the table starts at line {rows[top][0]}; what is above was left out")
     if not named:
         width = Counter(map(len, grid[top:])).most_common(1)[0][0]
-        if context.options.header is None and not context.expected.closed:
+        if context.options.header is None and not context.expected.from_model:
             context.note(f"{name} has no header, so its columns are column_1 to column_{width}")
         spare = _spare([""] * width, grid[top:]) & {width - 1}
         return TableLayout(list(positional_names(width)), None, rows[top][0], spare)
@@ -104,7 +99,7 @@ def _typed_columns(grid: list[list[str]]) -> list[int]:
     """Those that hold numbers, dates or truths in the lower rows."""
     lower = grid[min(len(grid) // 2, _TOP_ROWS) :][:30]
     typed = []
-    for place in range(min(max(map(len, lower)), _TELLING_COLUMNS)):
+    for place in range(min(max(map(len, lower)), _COLUMNS_EXAMINED)):
         cells = [row[place] for row in lower if place < len(row) and _says_something(row[place])]
         if cells and sum(map(_is_value, cells)) >= 0.7 * len(cells):
             typed.append(place)
@@ -112,9 +107,8 @@ def _typed_columns(grid: list[list[str]]) -> list[int]:
 
 
 def _values_in(cells: list[str], typed: list[int]) -> list[bool]:
-    return [
-        _is_value(cells[place]) for place in typed if place < len(cells) and _says_something(cells[place])
-    ]
+    given = [cells[place] for place in typed if place < len(cells)]
+    return [_is_value(cell) for cell in given if _says_something(cell)]
 
 
 def _known_names(cells: list[str], context: Context) -> int:
@@ -137,9 +131,8 @@ def _top_row(grid: list[list[str]], typed: list[int], context: Context) -> int:
             continue
         if sum(values) * 2 > len(values) and len(cells) >= width and not thin:
             named = _known_names(cells, context) > 0  # Names can be years, too.
-            return _likeliest_header(
-                grid, [*candidates, place] if named or not candidates else candidates, context
-            )
+            candidates += [place] if named or not candidates else []
+            break
         candidates.append(place)
         if not typed and len(candidates) == 3:
             break
@@ -158,13 +151,10 @@ def _likeliest_header(grid: list[list[str]], candidates: list[int], context: Con
         for place, cell in enumerate(spelled)
         if cell in spelled[max(place - 9, 0) : place] and cell
     )
-    values_again = spelled[0] and any(
-        key(grid[place])[:1] == spelled[:1] for place in range(first + 1, len(grid))
-    )
+    values_again = spelled[0] and any(key(row)[:1] == spelled[:1] for row in grid[first + 1 :])
     narrow = len(grid[first]) + 1 < len(grid[second])
-    if narrow or (
-        grouped and not values_again and names[first] * 2 <= names[second] == filled(grid[second]) > 2
-    ):
+    fewer_names = names[first] * 2 <= names[second] == filled(grid[second]) > 2
+    if narrow or (grouped and fewer_names and not values_again):
         return _likeliest_header(grid, best[1:], context)
     return first
 
@@ -204,7 +194,7 @@ def _is_units(cells: list[str], typed: list[int]) -> bool:
     over = [cells[place].strip() for place in typed if place < len(cells)]
     if any(map(_is_value, over)) or not filled(over):
         return False
-    rest = [cell.strip() for place, cell in enumerate(cells[:_TELLING_COLUMNS]) if place not in typed]
+    rest = [cell.strip() for place, cell in enumerate(cells[:_COLUMNS_EXAMINED]) if place not in typed]
     bare = all(cell in ("", "-") or cell[0] in "([" for cell in rest)
     return bare and sum(cell == "-" or _says_something(cell) for cell in over) > 1
 

@@ -72,9 +72,7 @@ def _check_size(source: Input) -> None:
     """The reader holds a sheet whole, with room for every cell up to the last that is filled."""
     with zipfile.ZipFile(source.path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        if unpacked > min(
-            limits.MOST_WHOLE_BYTES, max(limits.FREELY_UNPACKED_BYTES, limits.MOST_PACKING * source.size)
-        ):
+        if unpacked > min(limits.MOST_WHOLE_BYTES, source.most_unpacked):
             raise DecibanError(
                 f"{source.name} unpacks to {unpacked // limits.MB:,} MB, over the limit; save it as CSV"
             )
