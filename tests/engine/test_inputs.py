@@ -13,6 +13,7 @@ from scipy import sparse
 from support import TAB, TAB_LABELS, TXT, TXT_LABELS, mixed
 
 from deciban import AutoBayes, DecibanError, DecibanWarning, NaiveBayes, set_threads
+from deciban.columns.intake import as_batch
 
 FORMS = {
     "pandas": lambda table: table.to_pandas(),
@@ -256,3 +257,13 @@ def test_fitting_an_array_needs_little_more_memory(family, kernel_mode):
     tracemalloc.stop()
     set_threads(None)
     assert peak < X.nbytes / 10
+
+
+def test_a_key_that_one_row_lacks_is_absent_in_that_row():
+    model = NaiveBayes().fit(mixed(50), "y").model_
+    rows = [{"X": "$1", "when": "2024-01-31", "flag": None}, {"flag": True}, {"X": None, "flag": False}]
+    batch = model.prepared(as_batch(rows), quiet=True).take(np.array([2, 1, 0]))
+    batch = batch.select(batch.names[::-1])
+    assert batch.absent("x").tolist() == [False, True, False]
+    assert batch.absent("when (month)").tolist() == [True, True, False]
+    assert (batch.absent("flag"), batch.absent("colour")) == (False, True)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from deciban.columns.column import ArrayColumn, Column
-from deciban.runtime.arrays import Array, Ints
+from deciban.runtime.arrays import Array, Flags, Ints
 
 # The name of the column that a sparse matrix stands as, and of a bare list of strings.
 SPARSE, TEXT = "counts", "text"
@@ -28,7 +28,7 @@ class Batch:
     whose columns are the first of `names`, so that kernels can read them in place.
     """
 
-    __slots__ = ("_columns", "_places", "matrix", "n_rows", "named", "names")
+    __slots__ = ("_columns", "_places", "lacking", "matrix", "n_rows", "named", "names")
 
     def __init__(
         self, names: Names, columns: dict[str, Column], n_rows: int, named: bool, matrix: Array | None = None
@@ -37,6 +37,7 @@ class Batch:
         self.n_rows = n_rows
         self.named = named
         self.matrix = matrix
+        self.lacking: Mapping[str, Flags] = {}  # For a list of dicts, the rows that lack each key, if any do.
         self._columns = columns
         self._places: dict[str, int] | None = None
 
@@ -60,6 +61,15 @@ class Batch:
                 return ArrayColumn(name, np.full(self.n_rows, np.nan))
             self._columns[name] = ArrayColumn(name, self.matrix[:, self._place_of()[name]])
         return self._columns[name]
+
+    def absent(self, name: str) -> Flags | bool:
+        """Whether the user left the column out, as against giving a blank: for all rows, or for each."""
+        return name not in self or self.lacking.get(name, False)
+
+    def with_lacking(self, lacking: Mapping[str, Flags]) -> "Batch":
+        """For a batch that has just been made."""
+        self.lacking = lacking
+        return self
 
     def with_strings(self, names: Container[str]) -> Iterator[tuple[str, Column]]:
         """Those of these columns that may have a string among their values."""
@@ -92,21 +102,27 @@ class Batch:
         n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
         matrix = None if self.matrix is None else self.matrix[rows]
         columns = {name: self._columns[name].picked(rows) for name in self.names[self._matrix_width() :]}
-        return Batch(self.names, columns, n_rows, self.named, matrix)
+        lacking = {name: flags[rows] for name, flags in self.lacking.items()}
+        return Batch(self.names, columns, n_rows, self.named, matrix).with_lacking(lacking)
 
     def renamed(self, names: Names) -> "Batch":
         """The same columns, in order, under other names."""
-        pairs = zip(self.names[self._matrix_width() :], names[self._matrix_width() :], strict=True)
-        return Batch(names, {new: self._columns[old] for old, new in pairs}, self.n_rows, True, self.matrix)
+        pairs = list(zip(self.names[self._matrix_width() :], names[self._matrix_width() :], strict=True))
+        batch = Batch(names, {new: self._columns[old] for old, new in pairs}, self.n_rows, True, self.matrix)
+        return batch.with_lacking({new: self.lacking[old] for old, new in pairs if old in self.lacking})
 
     def select(self, names: Sequence[str]) -> "Batch":
         if tuple(names) == self.names:
             return self
-        return Batch(tuple(names), {name: self.column(name) for name in names}, self.n_rows, self.named)
+        columns = {name: self.column(name) for name in names}
+        return Batch(tuple(names), columns, self.n_rows, self.named).with_lacking(self.lacking)
 
-    def with_columns(self, columns: Mapping[str, Column]) -> "Batch":
+    def with_columns(self, columns: Mapping[str, Column], source: str = "") -> "Batch":
+        """Columns that are derived from a `source` column are absent where it is."""
         names = self.names + tuple(name for name in columns if name not in self)
-        return Batch(names, self._columns | dict(columns), self.n_rows, self.named, self.matrix)
+        derived = dict.fromkeys(columns, self.lacking[source]) if source in self.lacking else {}
+        batch = Batch(names, self._columns | dict(columns), self.n_rows, self.named, self.matrix)
+        return batch.with_lacking({**self.lacking, **derived})
 
     def _matrix_width(self) -> int:
         return 0 if self.matrix is None else int(self.matrix.shape[1])

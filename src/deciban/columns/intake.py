@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
+from operator import contains
 from typing import Any
 
 import numpy as np
@@ -114,7 +115,11 @@ def _from_rows(rows: Sequence[Any], rows_are_tokens: bool) -> Batch:
         get = dict.get if types == {dict} else Mapping.get
         keys = dict.fromkeys(chain.from_iterable(rows))
         named = [ListColumn(str(key), list(map(get, rows, repeat(key)))) for key in keys]
-        return _assemble(named, n_rows=len(rows))
+        batch = _assemble(named, n_rows=len(rows))
+        if len(rows) > 1 and min(map(len, rows)) < len(keys):
+            given = {str(key): np.fromiter(map(contains, rows, repeat(key)), bool) for key in keys}
+            batch.lacking = {name: ~flags for name, flags in given.items() if not flags.all()}
+        return batch
     if types and all(issubclass(kind, list | tuple | np.ndarray) for kind in types):
         ragged = len(set(map(len, rows))) > 1
         if not ((ragged or rows_are_tokens) and all(isinstance(v, str) for row in rows for v in row)):

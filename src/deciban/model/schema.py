@@ -1,7 +1,7 @@
 """The columns that a model knows, and fitting a user's table to them."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self, get_args
 
 from deciban.columns.batch import SPARSE, TEXT, Batch, Names, positional_names
@@ -124,7 +124,8 @@ class Schema:
         for name in self.dates:
             if name in batch:
                 column = batch.column(name)
-                batch = batch.with_columns(column.memo(("parts", name), lambda: date_parts(name, column)))  # noqa: B023
+                parts = column.memo(("parts", name), partial(date_parts, name, column))
+                batch = batch.with_columns(parts, source=name)
         return batch
 
     def joined(self, other: Self) -> Self:
