@@ -157,6 +157,8 @@ def test_infinity_and_stray_words_are_missing(model, odd, message):
         ({"families": "gausian"}, (TAB, TAB_LABELS), "did you mean 'gaussian'"),
         ({"families": {"sise": "kernel"}}, (TAB, TAB_LABELS), "did you mean 'size'"),
         ({"families": "gaussian"}, (TAB, TAB_LABELS), "'colour' holds category values"),
+        ({"families": {"colour": "date"}}, (TAB, TAB_LABELS), "'colour' holds no dates"),
+        ({"families": "kernel"}, ({"day": ["2024-01-31"] * 2}, [0, 1]), "'day' holds date values"),
         ({"families": "poisson"}, ({"n": [1, -1]}, [0, 1]), "'n' has -1 in row 1"),
         ({"joint": ("size", "colour")}, (TAB, TAB_LABELS), "list of groups"),
         ({"joint": [("size", "size")]}, (TAB, TAB_LABELS), "'size' twice"),

@@ -278,6 +278,9 @@ class CodedColumn(Column):
         places, distinct = ListColumn(name, labels).distinct()
         return cls(name, places.take(codes), distinct)
 
+    def has_strings(self) -> bool:
+        return not _STRING_TYPES.isdisjoint(map(type, self._labels))
+
     def _distinct(self) -> tuple[Ints, list[Any]]:
         seen = np.zeros(len(self._labels), bool)
         seen[self.values] = True

@@ -24,7 +24,8 @@ def with_readings(schema: Schema, batch: Batch, chosen: Mapping[str, Choice]) ->
     for name, column in () if is_documents(batch) else batch.with_strings(set(batch.names)):
         if name not in schema.columns and name not in schema.conventions.readings:
             kind = _kind_under(chosen.get(name))
-            if kind != "identifier" and (kind != "number" or _mostly_numbers(column)):
+            # Words under a family of numbers or dates are left for `described` to refuse.
+            if kind != "identifier" and (kind not in ("number", "date") or _mostly_fit(column, kind)):
                 kinds[name] = kind
     if not kinds:
         return schema, batch
@@ -72,7 +73,7 @@ def described(name: str, column: Column, kind: Kind, choice: Choice) -> ColumnIn
             raise DecibanError(f"column {name!r} holds no dates such as 2024-01-31; choose another family")
         kind = "date"
     elif _kind_under(choice) == "number":
-        if kind == "date" or not (kind in ("number", "boolean") or _mostly_numbers(column)):
+        if kind == "date" or not (kind in ("number", "boolean") or _mostly_fit(column, "number")):
             raise DecibanError(
                 f"column {name!r} holds {kind} values, but {family} needs numbers; choose another family"
             )
@@ -82,9 +83,11 @@ def described(name: str, column: Column, kind: Kind, choice: Choice) -> ColumnIn
     return ColumnInfo(kind, family, note, column.storage)
 
 
-def _mostly_numbers(column: Column) -> bool:
-    from deciban.columns.values.patterns import looks_typed
+def _mostly_fit(column: Column, kind: str | None) -> bool:
+    """Whether most of its values look like numbers or dates. A date may be a number, but not the reverse."""
+    from deciban.columns.values.patterns import DATE, looks_typed
 
     names = [name.strip() for name in column.levels()[1][:1000] if name is not None]
-    typed = [looks_typed(name) for name in names if name.lower() not in NO_VALUE]
-    return 2 * sum(typed) > len(typed) or not typed
+    present = [name for name in names if name.lower() not in NO_VALUE]
+    fitting = [name for name in present if looks_typed(name) and (kind == "date" or not DATE.match(name))]
+    return 2 * len(fitting) > len(present) or not present

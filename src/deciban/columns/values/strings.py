@@ -48,18 +48,18 @@ def read_new(
     batch: Batch, kinds: Mapping[str, str | None], trained: Conventions
 ) -> tuple[dict[str, Reading], Batch]:
     """A reading for each of these columns that holds strings, and `batch` so read. None is any kind."""
-    readings, undecided, typed = {}, {}, {}
+    readings, undecided = {}, {}
     for name, column in batch.with_strings(kinds):
         if kinds[name] == "text" or column.storage == "tokens":
             readings[name] = Reading("text")
         elif column.storage in WANTED and kinds[name] != "category":  # With a few strings among them.
-            typed[name] = Reading(column.storage)
+            readings[name] = Reading(column.storage)
         elif kinds[name] not in WANTED and (words := _as_words(column)):
             readings[name] = words
         else:
             undecided[name] = kinds[name]
     found, read = _read_by_census(batch, undecided, trained) if undecided else ({}, {})
-    batch = read_known(batch.with_columns(read), readings | typed, trained)
+    batch = read_known(batch.with_columns(read), readings, trained)
     return readings | {name: r for name, r in found.items() if r.kind not in ("empty", "missing")}, batch
 
 
