@@ -103,7 +103,7 @@ class Bayes(ModelHolder):
         Parameters
         ----------
         other : model
-            Of the same class and recipe.
+            Of the same class and recipe, and not grown from the same model as this one.
 
         Returns
         -------
@@ -163,7 +163,8 @@ class Bayes(ModelHolder):
     @property
     def class_count_(self) -> Floats:
         """The number of rows of each of `classes_`."""
-        return predicting.with_declared(self.model_, self.model_.class_counts[None], 0.0).ravel()
+        model = self.model_
+        return model.with_declared(model.class_counts)
 
     @property
     def n_features_in_(self) -> int:

@@ -13,12 +13,12 @@ import numpy as np
 from deciban.columns.intake import library_of
 from deciban.estimators.protocol import Classifier, not_fitted
 from deciban.estimators.waiting import MOST_WAITING, WaitingRows
+from deciban.model.lineage import Origin
+from deciban.model.merging import check_kinds, merged
 from deciban.model.model import Model
 from deciban.model.options import Options
 from deciban.model.stream import ExampleStream
 from deciban.runtime.errors import DecibanError
-
-_counting = threading.Lock()
 
 
 def examples_for(model: Model, X: Any, y: Any, sample_weight: Any) -> ExampleStream:
@@ -39,14 +39,21 @@ class ModelHolder(Classifier, ABC):
     def _options(self) -> Options: ...
 
     @property
+    def _lock(self) -> "threading.RLock":
+        """Held from reading the model to replacing it, so that no thread's change is lost."""
+        lock: threading.RLock = vars(self).get("_mutex") or vars(self).setdefault("_mutex", threading.RLock())
+        return lock
+
+    @property
     def model_(self) -> Model:
         """The engine's model. Like any fitted attribute, it raises an AttributeError before `fit`."""
         if self._waiting is not None:
-            with _counting:  # Several threads may come to predict at once.
-                if (waiting := self._waiting) is not None and waiting.rows:
-                    stream = ExampleStream(waiting.table(), waiting.labels, None)
-                    self._counted = self._counted.recipe.learn(self._counted, stream)
-                self._waiting = None
+            with self._lock:
+                if (waiting := self._waiting) is not None:
+                    model = waiting.learned()
+                    if model.recipe.ignores_batching or not waiting.rows:
+                        self.model_ = model
+                    return model
         try:
             return self._counted
         except AttributeError:
@@ -56,17 +63,10 @@ class ModelHolder(Classifier, ABC):
     def model_(self, model: Model) -> None:
         self._counted, self._waiting = model, None
 
-    @property
-    def _extra(self) -> Any:
-        return self.model_.extra
-
-    @_extra.setter
-    def _extra(self, extra: Any) -> None:
-        self.model_ = replace(self.model_, extra=extra)
-
     def __getstate__(self) -> dict[str, Any]:
-        """So that a copy doesn't share the waiting rows."""
-        return {**vars(self), "_counted": self.model_, "_waiting": None} if self._waiting else vars(self)
+        """A copy has a lock of its own, and holds the waiting rows only as counts."""
+        model = {"_counted": self.model_, "_waiting": None} if self._waiting else {}
+        return {name: value for name, value in (vars(self) | model).items() if name != "_mutex"}
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_counted" in vars(self)
@@ -80,7 +80,8 @@ class ModelHolder(Classifier, ABC):
         """
         super().set_params(**params)
         if self._is_fitted and params.keys() & {"priors", "alpha"}:
-            with suppress(DecibanError):  # By scikit-learn's rules, it is for `fit` to refuse a setting.
+            # By scikit-learn's rules, it is for `fit` to refuse a setting.
+            with self._lock, suppress(DecibanError):
                 given, model = self._options(), self.model_
                 options = replace(model.options, alpha=given.alpha, priors=given.priors)
                 self.model_ = _with_priors_by_label(replace(model, options=options))
@@ -89,44 +90,60 @@ class ModelHolder(Classifier, ABC):
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         empty = Model(self._options())
         examples = examples_for(empty, X, y, sample_weight)
-        return self._keep(empty.recipe.fit(empty, examples), examples, needs_rows=True)
+        with self._lock:
+            return self._keep(empty.recipe.fit(empty, examples), examples, needs_rows=True)
 
     def _learn(self, X: Any, y: Any, classes: Iterable[Any] | None, sample_weight: Any) -> Self:
-        if classes is None and sample_weight is None and self._is_fitted:
-            if self._waiting is None or len(self._waiting.rows) >= MOST_WAITING:
-                self._waiting = WaitingRows(self.model_)
-            if self._waiting.admit(X, y):
+        with self._lock:
+            if classes is None and sample_weight is None and self._waits(X, y):
                 self.skipped_ = 0
                 return self
-        model = self.model_ if self._is_fitted else Model(self._options())
-        examples = examples_for(model, X, y, sample_weight)
-        declared = model.declared.including(() if classes is None else np.asarray(classes, object).tolist())
-        grown = replace(model.recipe.learn(model, examples), declared=declared)
-        return self._keep(grown, examples, needs_rows=not self._is_fitted)
+            model = self.model_ if self._is_fitted else Model(self._options())
+            examples = examples_for(model, X, y, sample_weight)
+            labels = () if classes is None else np.asarray(classes, object).tolist()
+            grown = replace(model.recipe.learn(model, examples), declared=model.declared.including(labels))
+            return self._keep(grown, examples, needs_rows=not self._is_fitted)
+
+    def _waits(self, X: Any, y: Any) -> bool:
+        if self._waiting is None or len(self._waiting.rows) >= MOST_WAITING:
+            if not (self._is_fitted and self.model_.tallies):
+                return False
+            self.model_ = self.model_
+            self._waiting = WaitingRows(self._counted)
+        return self._waiting.admit(X, y)
 
     def _forget(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        examples = examples_for(model := self.model_, X, y, sample_weight)
-        return self._keep(model.recipe.forget(model, examples), examples, needs_rows=False)
+        with self._lock:
+            # The rows may be the latest to wait. As an update of their own, they are undone exactly.
+            n_rows = len(X) if isinstance(X, list) else getattr(X, "shape", (0,))[0]
+            waiting = self._waiting if type(n_rows) is int else None
+            model = waiting.learned(n_rows) if waiting else self.model_
+            examples = examples_for(model, X, y, sample_weight)
+            return self._keep(model.recipe.forget(model, examples), examples, needs_rows=False)
 
     def _keep(self, model: Model, examples: ExampleStream, needs_rows: bool) -> Self:
         if model.class_counts.any():
-            model = _with_priors_by_label(model)
+            model = _with_priors_by_label(model if model.lineage else replace(model, lineage=(Origin(),)))
         elif needs_rows:
             raise examples.nothing_to_learn()
+        else:
+            model = replace(model, lineage=())
         self.model_, self.skipped_ = model, examples.finish()
         return self
 
     def _merged(self, other: "ModelHolder") -> Self:
         if not isinstance(other, ModelHolder):
             raise DecibanError(f"can't merge a model with a {type(other).__name__}")
-        if not other._is_fitted or not self._is_fitted:
-            return self._holding((other if other._is_fitted else self).model_)
-        return self._holding(self.model_.merged(other.model_))
+        if self._is_fitted and other._is_fitted:
+            return self._holding(merged(self.model_, other.model_))
+        check_kinds(self._options().recipe.estimator, other._options().recipe.estimator)
+        return self._holding((other if other._is_fitted else self).model_)
 
     def _relabel(self, changes: Any) -> Self:
-        self.model_ = model = self.model_.relabelled(changes)
-        if isinstance(model.options.priors, tuple):
-            self.priors = model.classes.as_given(model.options.priors)
+        with self._lock:
+            self.model_ = model = self.model_.relabelled(changes)
+            if isinstance(model.options.priors, tuple):
+                self.priors = model.classes.as_given(model.options.priors)
         return self
 
     def _holding(self, model: Model) -> Self:

@@ -7,7 +7,7 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.intake import as_batch, as_batches, is_stream, library_of
-from deciban.model.decisions import UNSURE, decide, priors_for
+from deciban.model.decisions import decide, priors_for
 from deciban.model.examples import read_examples
 from deciban.model.model import Model
 from deciban.runtime.arrays import Array, Floats, Ints
@@ -24,15 +24,6 @@ def batch_for(model: Model, X: Any, quiet: bool = False) -> Batch:
     return model.prepared(as_batch(X, model.schema.takes_documents), quiet)
 
 
-def with_declared(model: Model, by_class: Floats, absent: float) -> Floats:
-    """(rows, classes), with a column of `absent` for each class that is declared but has no rows."""
-    if not model.declared.values:
-        return by_class
-    wide = np.full((len(by_class), len(model.all_classes)), absent)
-    wide[:, model.all_classes.places(model.classes.values)] = by_class
-    return wide
-
-
 def scores(model: Model, X: Any, scale: Scale, priors: Any) -> Floats:
     if type(X) is not np.ndarray and type(X) is not list:
         score = partial(scores, model, scale=scale, priors=priors)
@@ -43,7 +34,7 @@ def scores(model: Model, X: Any, scale: Scale, priors: Any) -> Floats:
         if is_stream(X):
             return np.concatenate([np.empty((0, len(model.all_classes))), *map(score, as_batches(X))])
     found = model.scorecard.scores(batch_for(model, X), scale, priors_for(model, priors))
-    return with_declared(model, found, 0.0 if scale == "probability" else -np.inf)
+    return model.with_declared(found, 0.0 if scale == "probability" else -np.inf)
 
 
 def likeliest(model: Model, X: Any, priors: Any) -> Array:
@@ -62,8 +53,7 @@ def decisions(model: Model, X: Any, *rules: Any) -> tuple[Ints, Floats]:
 
     answers = list(map(answer, as_batches(X) if is_stream(X) else [X])) or [answer([])]
     choices, probabilities = map(np.concatenate, zip(*answers, strict=True))
-    indices = np.append(model.all_classes.places(model.classes.values), UNSURE)
-    return indices[choices], with_declared(model, probabilities, 0.0)
+    return choices, probabilities
 
 
 def accuracy(model: Model, X: Any, y: Any, sample_weight: Any) -> float:

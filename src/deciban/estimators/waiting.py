@@ -1,7 +1,8 @@
 """Single rows that wait to be counted together.
 
 Counting has a fixed cost that dwarfs one row's. Tallies don't depend on batching, so a row that can't fail
-and can't warn may wait until the model is next read. AutoBayes then updates its weights once for them all.
+and can't warn may wait. AutoBayes updates its weights once for them all, so there the rows go on waiting when
+the model is read: the updates then fall at the same rows whether or not anyone has looked.
 """
 
 from typing import Any
@@ -9,8 +10,11 @@ from typing import Any
 import numpy as np
 
 from deciban.model.model import Model
+from deciban.model.stream import ExampleStream
 
 MOST_WAITING = 4096
+# Past this many rows, weights move only at every so many, so that a read after each row stays cheap.
+_ALWAYS_WEIGHED, _WEIGHED_TOGETHER = 128, 64
 
 _SAFE_TYPES: dict[tuple[str, str], tuple[type, ...]] = {
     ("number", "gaussian"): (float, int),
@@ -26,6 +30,8 @@ _SAFE_TYPES: dict[tuple[str, str], tuple[type, ...]] = {
 
 class WaitingRows:
     def __init__(self, model: Model) -> None:
+        self._before = model
+        self._last_read = 0, model
         self.rows: list[Any] = []
         self.labels: list[Any] = []
         self._known = {label: type(label) for label in model.classes.values}
@@ -72,5 +78,29 @@ class WaitingRows:
                 return None
         return row.copy()
 
-    def table(self) -> Any:
-        return np.concatenate(self.rows) if type(self.rows[0]) is np.ndarray else self.rows
+    def learned(self, held_apart: int = 0) -> Model:
+        """The model with these rows. The last `held_apart` make an update of their own."""
+        if 0 < held_apart <= len(self.rows):
+            model = self._with_first(start := len(self.rows) - held_apart)
+            return self._learn(model, self._stream(start, len(self.rows)))
+        self._last_read = len(self.rows), self._with_first(len(self.rows))
+        return self._last_read[1]
+
+    def _with_first(self, n_rows: int) -> Model:
+        n_weighed = n_rows if n_rows <= _ALWAYS_WEIGHED else n_rows - n_rows % _WEIGHED_TOGETHER
+        n_weighed = n_rows if self._before.recipe.ignores_batching else n_weighed
+        done, model = self._last_read
+        if not n_weighed <= done <= n_rows:
+            done = n_weighed
+            model = self._learn(self._before, self._stream(0, done)) if done else self._before
+        return model.plus(self._stream(done, n_rows).counted_by(model)) if done < n_rows else model
+
+    @staticmethod
+    def _learn(model: Model, stream: ExampleStream) -> Model:
+        learned: Model = model.recipe.learn(model, stream)
+        return learned
+
+    def _stream(self, start: int, stop: int) -> ExampleStream:
+        rows = self.rows[start:stop]
+        table = np.concatenate(rows) if type(rows[0]) is np.ndarray else rows
+        return ExampleStream(table, self.labels[start:stop], None)

@@ -105,7 +105,9 @@ def summarise(model: Model) -> Summary:
         for name in sources(term):
             terms_of.setdefault(name, []).append(term)
     columns = [_column(model, name, terms_of.get(name, []), memberships[name]) for name in schema.names]
-    classes = dict(zip(model.classes.values, model.class_counts.tolist(), strict=True))
+    classes = dict(
+        zip(model.all_classes.values, model.with_declared(model.class_counts).tolist(), strict=True)
+    )
     rows = float(model.class_counts.sum())
     members = [term.columns for term in groups]
     return Summary(model.name, model.target, rows, classes, columns, members, _advice(model, rows))

@@ -17,7 +17,11 @@ from deciban.terms.profile import Profile
 def tables(model: Model) -> dict[str, pl.DataFrame]:
     labels, found = label_series(model.classes), profiles(model, all_words_that_fit(model))
     prior = pl.DataFrame(
-        {"label": labels, "count": model.class_counts, "probability": model.scorecard.priors}
+        {
+            "label": label_series(model.all_classes),
+            "count": model.with_declared(model.class_counts),
+            "probability": model.with_declared(model.scorecard.priors),
+        }
     )
     return {PRIOR: prior} | {profile.term: _table(profile, model, labels) for profile in found}
 

@@ -15,6 +15,8 @@ from deciban.runtime.limits import MOST_CLASSES
 
 Priors: TypeAlias = tuple[tuple[str, float], ...] | tuple[float, ...] | Literal["uniform"] | None
 
+_STRAY_MARKS = " .,;:'\""  # What another export of the same data may leave around a label.
+
 
 @dataclass(frozen=True)
 class Classes:
@@ -78,7 +80,7 @@ class Classes:
     def _warn_of_lookalikes(self, new: Mapping[str | None, Any]) -> None:
         alike: dict[str, list[Any]] = {}
         for name, value in zip(self.names, self.values, strict=True):
-            alike.setdefault(loose(name), []).append(value)
+            alike.setdefault(loose(name.strip(_STRAY_MARKS) or name), []).append(value)
         for values in alike.values():
             if len(values) > 1 and any(level_name(value) in new for value in values):
                 warn(

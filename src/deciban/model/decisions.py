@@ -9,25 +9,26 @@ import numpy as np
 from deciban.columns.batch import Batch
 from deciban.model.classes import Classes, checked_priors
 from deciban.model.model import Model
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.runtime.errors import DecibanError
 
 UNSURE = -1
 
 
-def priors_for(model: Model, priors: Any = None, allowed: Any = None) -> Floats | None:
-    """The shares to start from in place of the model's own, with 0 for a class that isn't allowed."""
-    if priors is None and allowed is None:
-        return None
-    shares = model.scorecard.priors
-    if priors is not None:
-        shares = model.classes.shares(checked_priors(priors), model.class_counts)
+def priors_for(model: Model, priors: Any = None) -> Floats | None:
+    """The shares to start from in place of the model's own."""
+    return None if priors is None else model.classes.shares(checked_priors(priors), model.class_counts)
+
+
+def _open_classes(model: Model, shares: Floats, allowed: Any) -> Flags:
+    """Which of all the classes may be chosen: those that are allowed, unless a prior of 0 rules them out."""
+    is_open = model.with_declared(shares, 1.0) > 0
     if allowed is not None:
         labels = allowed if isinstance(allowed, Iterable) and not isinstance(allowed, str) else [allowed]
-        shares = shares * np.isin(np.arange(len(shares)), [model.classes.place(label) for label in labels])
-        if not shares.any():
-            raise DecibanError("allowed leaves no class to choose; name at least one with a prior above 0")
-    return np.asarray(shares / shares.sum())
+        is_open &= np.isin(np.arange(len(is_open)), [model.all_classes.place(label) for label in labels])
+    if not is_open.any():
+        raise DecibanError("allowed leaves no class to choose; name at least one with a prior above 0")
+    return is_open
 
 
 def decide(
@@ -38,21 +39,28 @@ def decide(
     allowed: Any = None,
     priors: Any = None,
 ) -> tuple[Ints, Floats]:
-    """The class of least expected cost for each row, or UNSURE, and the probabilities behind it."""
+    """Each row's place in `all_classes` of least expected cost, or UNSURE, and its probabilities."""
     if min_probability is not None and not (
         isinstance(min_probability, Real) and 0 <= float(min_probability) <= 1
     ):
         raise DecibanError(f"min_probability must be from 0 to 1, not {min_probability!r}")
-    shares = priors_for(model, priors, allowed)
-    probabilities = model.scorecard.scores(batch, "probability", shares)
+    classes, shares = model.all_classes, priors_for(model, priors)
+    start = model.scorecard.priors if shares is None else shares
+    is_open = _open_classes(model, start, allowed)
+    if allowed is not None:
+        shares = start * is_open[classes.places(model.classes.values)]
+        shares /= shares.sum() or 1.0
+    if shares is None or shares.any():
+        probabilities = model.with_declared(model.scorecard.scores(batch, "probability", shares))
+    else:  # Only classes with no rows are allowed, and nothing tells them apart.
+        probabilities = np.tile(is_open / is_open.sum(), (batch.n_rows, 1))
     if costs is None:
         choices = probabilities.argmax(axis=1)
     else:
-        expected = probabilities @ _cost_matrix(model.classes, costs)
-        if shares is not None:
-            expected[:, :-1][:, shares == 0] = np.inf
+        expected = probabilities @ _cost_matrix(classes, costs)
+        expected[:, :-1][:, ~is_open] = np.inf
         choices = expected.argmin(axis=1)
-        choices[choices == len(model.classes)] = UNSURE
+        choices[choices == len(classes)] = UNSURE
     sure = model.scorecard.has_evidence(batch)
     if min_probability is not None:
         sure &= probabilities[np.arange(len(choices)), choices] >= min_probability - 1e-12

@@ -10,6 +10,7 @@ import numpy as np
 
 from deciban.model.classes import Classes
 from deciban.model.container import damaged, read_state, write_state
+from deciban.model.lineage import Origin
 from deciban.model.migration import from_format_1
 from deciban.model.model import Model
 from deciban.model.options import Options, restore_family
@@ -48,6 +49,7 @@ def save_model(model: Model, path: PathLike, mode: int = 0o666) -> None:
         "weights": vars(weights) | {"by_term": list(weights.by_term.items())},
         "declared": [_label_state(label) for label in model.declared.values],
         "solo": model.solo.state(),
+        "lineage": model.origin_names(),
         "extra": dict(model.extra),
     }
     write_state(state, path, mode)
@@ -87,22 +89,12 @@ def _restored(
     )
     weights = _restored_weights(state["weights"], terms, len(classes))
     expect(all(name is None or isinstance(name, str) for name in (state["target"], state["weight"])))
-    rest = (
-        state["target"],
-        state["weight"],
-        Classes(tuple(map(_restore_label, state["declared"]))),
-        dict(state["extra"]),
-    )
-    return Model(
-        options,
-        schema,
-        terms,
-        weights,
-        classes,
-        counts,
-        tallies,
-        *rest,
-        SoloWeights.from_state(state["solo"]),
+    return replace(
+        Model(options, schema, terms, weights, classes, counts, tallies, state["target"], state["weight"]),
+        declared=Classes(tuple(map(_restore_label, state["declared"]))),
+        extra=dict(state["extra"]),
+        solo=SoloWeights.from_state(state["solo"]),
+        lineage=tuple(Origin(str(name)) for name in state["lineage"]),
     )
 
 

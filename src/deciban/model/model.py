@@ -9,8 +9,9 @@ import numpy as np
 
 from deciban.columns.batch import Batch, Names
 from deciban.columns.spelling import is_blank
-from deciban.model.classes import Classes, same_priors
+from deciban.model.classes import Classes
 from deciban.model.examples import Examples
+from deciban.model.lineage import Lineage, digest
 from deciban.model.options import Options
 from deciban.model.planning import Terms, first_schema, plan
 from deciban.model.recipe import Recipe
@@ -38,12 +39,12 @@ class Model:
     target: str | None = None
     weight: str | None = None
     declared: Classes = field(default_factory=Classes)  # Labels that partial_fit was told of, learned or not.
-    extra: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # Saved with it: a spam filter's record of messages.
+    extra: Mapping[str, Any] = field(default_factory=dict)  # A spam filter's record of its messages.
     solo: SoloWeights = field(default_factory=SoloWeights)
+    lineage: Lineage = ()
 
     def __getstate__(self) -> dict[str, Any]:
+        self.origin_names()
         return {name: value for name, value in vars(self).items() if name != "scorecard"}
 
     @property
@@ -58,6 +59,25 @@ class Model:
     def all_classes(self) -> Classes:
         """With the declared ones."""
         return self.classes.including(self.declared.values)
+
+    def with_declared(self, by_class: Floats, absent: float = 0.0) -> Floats:
+        """With `absent` along the last axis for each class that is declared but has no rows."""
+        if not self.declared.values:
+            return by_class
+        wide = np.full((*by_class.shape[:-1], len(self.all_classes)), absent)
+        wide[..., self.all_classes.places(self.classes.values)] = by_class
+        return wide
+
+    def digest(self) -> str:
+        """Equal in models that hold the same counts."""
+        tallies = [tally.state() for tally in self.tallies.values()]
+        return digest([self.classes.names, self.class_counts, list(self.tallies), tallies])
+
+    def origin_names(self) -> list[str]:
+        """An origin is named when it is first written out, after the model that holds it then."""
+        for number, origin in enumerate(unnamed := [each for each in self.lineage if each.name is None]):
+            origin.name = f"{unnamed[0].name or self.digest()}-{number}"
+        return [str(origin.name) for origin in self.lineage]
 
     def context(self, term: Term | None = None) -> Context:
         context = Context(self.class_counts, self.options.alpha, self.weights.unit)
@@ -189,66 +209,34 @@ class Model:
             return self
         return self._with_classes(self.classes.only((self.class_counts > 0).tolist()))
 
-    def merged(self, other: Self) -> Self:
-        self._check_mergeable(other)
-        # The weights that have seen more rows stay.
-        first, second = sorted(
-            (self, other), key=lambda m: -m.class_counts.sum() * m.weights.adapts * bool(m.weights.by_term)
-        )
-        both = first.plus(second).pruned()
-        declared = self.declared.including(other.declared.values)
-        return replace(both, weights=replace(both.weights, adapts=True), declared=declared, extra={})
-
-    def _check_mergeable(self, other: Self) -> None:
-        if self.name != other.name:
-            raise DecibanError("can't merge a NaiveBayes model with an AutoBayes one")
-        if self.options.alpha != other.options.alpha:
-            raise DecibanError(
-                f"can't merge models with different alpha: {self.options.alpha:g} and {other.options.alpha:g}"
-            )
-        if not same_priors(self.options.priors, other.options.priors):
-            raise DecibanError(
-                "can't merge models with different priors; give priors when predicting instead"
-            )
-        groups = [
-            {key for key, term in model.terms.items() if term.family == "joint"} for model in (self, other)
-        ]
-        if (
-            self.terms and other.terms and groups[0] != groups[1]
-        ) or self.weights.recipe_id != other.weights.recipe_id:
-            raise DecibanError(
-                "can't merge models with different recipes; "
-                "learn the other rows instead, or count them with blank()"
-            )
-        if (
-            not (self.schema.named and other.schema.named)
-            and self.schema.width == other.schema.width
-            and self.schema.names != other.schema.names
-        ):
-            raise DecibanError("can't merge a model whose columns have names with one whose columns don't")
-        if self.schema.names and other.schema.names and not set(self.schema.names) & set(other.schema.names):
-            raise DecibanError("can't merge models that share no column")
-
     def blank(self) -> Self:
         """The recipe alone, with no count in any class."""
         weights = replace(self.weights, adapts=False) if self.weights.by_term else self.weights
-        return replace(self, class_counts=np.zeros(len(self.classes)), tallies={}, weights=weights, extra={})
+        counts = np.zeros(len(self.classes))
+        return replace(self, class_counts=counts, tallies={}, weights=weights, extra={}, lineage=())
 
     def relabelled(self, changes: Mapping[Any, Any]) -> Self:
         if not isinstance(changes, Mapping):
             raise DecibanError(f"relabel takes {{old label: new label or None}}, not {changes!r}")
-        labels = list(self.classes.values)
+        renamed = list(self.all_classes.values)
         for old, new in changes.items():
-            labels[self.classes.place(old)] = None if is_blank(new) else new
+            renamed[self.all_classes.place(old)] = None if is_blank(new) else new
+        labels, declared = (
+            [renamed[place] for place in self.all_classes.places(each.values)]
+            for each in (self.classes, self.declared)
+        )
         classes = Classes().including([label for label in labels if label is not None], self.classes.dtype)
         if not len(classes):
             raise DecibanError("that would drop every class")
+        still_declared = Classes().including(label for label in declared if label is not None)
         options = self.options
         if isinstance(options.priors, tuple):
             shares = classes.places(labels), self.classes.shares(options.priors, self.class_counts)
             totals = np.bincount(shares[0] + 1, shares[1])[1:].tolist()
             options = replace(options, priors=tuple(zip(classes.names, totals, strict=True)))
-        return replace(self._regrouped(classes, classes.places(labels)), options=options, declared=Classes())
+        return replace(
+            self._regrouped(classes, classes.places(labels)), options=options, declared=still_declared
+        )
 
     def _with_classes(self, classes: Classes) -> Self:
         if classes is self.classes or classes.names == self.classes.names:

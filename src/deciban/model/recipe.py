@@ -21,6 +21,8 @@ class Recipe:
     group_term: str | None
     default_weight: float  # Of a term that has been given none.
     follows_what_is_known: bool  # Whether a partial row gets weights of its own.
+    # Whether the model depends only on its rows, and not on how they were batched.
+    ignores_batching: bool
     piece_values: int | None  # A larger table is counted in pieces, since its terms copy what they read.
     fit: Operation
     learn: Operation

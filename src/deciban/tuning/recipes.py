@@ -55,6 +55,7 @@ TEXTBOOK = Recipe(
     group_term="joint",
     default_weight=1.0,
     follows_what_is_known=False,
+    ignores_batching=True,
     piece_values=None,
     fit=_count,
     learn=_add,
@@ -71,12 +72,19 @@ FITTED = Recipe(
     group_term=None,
     default_weight=0.0,
     follows_what_is_known=True,
+    ignores_batching=False,
     piece_values=5_000_000,
     fit=_fit,
     learn=_grow,
     forget=_subtract,
 )
 MAIL = replace(
-    FITTED, name="mail", follows_what_is_known=False, fit=_add_mail, learn=_add_mail, forget=_subtract_mail
+    FITTED,
+    name="mail",
+    follows_what_is_known=False,
+    ignores_batching=True,
+    fit=_add_mail,
+    learn=_add_mail,
+    forget=_subtract_mail,
 )
 RECIPES = {recipe.name: recipe for recipe in (TEXTBOOK, FITTED, MAIL)}

@@ -74,15 +74,13 @@ def _named(found: list[Profile], name: str, model: Model) -> list[Profile]:
 
 
 def _priors(model: Model, most: int | None) -> list[str]:
-    order = sorted(largest_classes(model, most))
-    rows = [
-        (model.classes.values[c], count(model.class_counts[c]), _share(model.scorecard.priors[c]))
-        for c in order
-    ]
+    counts, priors = map(model.with_declared, (model.class_counts, model.scorecard.priors))
+    order = sorted(np.argsort(-counts, kind="stable")[:most])
+    rows = [(model.all_classes.values[c], count(counts[c]), _share(priors[c])) for c in order]
     return [
         "Priors",
         *grid([("class", "rows", "P(class)"), *rows], "<>"),
-        *_more(len(model.classes) - len(rows)),
+        *_more(len(counts) - len(rows)),
     ]
 
 

@@ -1,5 +1,6 @@
 """A format 1 file's state, rewritten as today's. No count is lost."""
 
+from deciban.model.lineage import digest
 from deciban.model.migration.schema import upgraded_schema
 from deciban.model.migration.terms import upgraded_term, upgraded_weights
 from deciban.tallies.base import State
@@ -15,5 +16,14 @@ def from_format_1(state: State) -> State:
         "weights": upgraded_weights(state["weights"]),
         "declared": extra.pop("labels", ()),
         "solo": {},
+        "lineage": [] if recipe == "mail" or not state["class_counts"].any() else [_origin(state)],
         "extra": extra,
     }
+
+
+def _origin(state: State) -> str:
+    """Format 1 kept no lineage. A model that holds as many rows as its fit had is taken to hold those."""
+    weights = state["weights"]
+    if weights["adapts"] and 0 < weights["count_at_fit"] <= state["class_counts"].sum():
+        return str(weights["recipe_id"])
+    return digest([state["labels"], state["class_counts"], state["terms"]])
