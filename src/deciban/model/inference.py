@@ -24,8 +24,9 @@ def with_readings(schema: Schema, batch: Batch, chosen: Mapping[str, Choice]) ->
     for name, column in () if is_documents(batch) else batch.with_strings(set(batch.names)):
         if name not in schema.columns and name not in schema.conventions.readings:
             kind = _kind_under(chosen.get(name))
-            # Words under a family of numbers or dates are left for `described` to refuse.
-            if kind != "identifier" and (kind not in ("number", "date") or _mostly_fit(column, kind)):
+            if kind in ("number", "date") and not _mostly_fit(column, kind):
+                kind = None  # It is read as what it is, and `described` refuses it.
+            if kind != "identifier":
                 kinds[name] = kind
     if not kinds:
         return schema, batch
