@@ -114,7 +114,7 @@ def test_a_blank_that_is_evidence(opened):
     rows = {"x": [None] * 40 + [1.0, 2.0] * 30, "z": ["a", "b"] * 50}
     model = AutoBayes().fit(rows, [1] * 38 + [0] * 62)
     page = opened(model)
-    agrees(page, model, {"x": None, "z": "a"})
+    agrees(page, model, {"x": None})
     assert chances(page)[1] > 0.8
     agrees(page, model, {"z": "a"})
     assert chances(page)[1] < 0.5

@@ -27,7 +27,7 @@ class Portable(NamedTuple):
     @classmethod
     def of(cls, scorecard: Scorecard) -> "Portable":
         found, card = cls({}, {}, {}), scorecard.partial
-        weighed_by_row = enumerate([*card.sources, *((pair, 1.0) for pair in card.pairs)] if card else [])
+        weighed_by_row = zip(card.weight_indices, card.sum.factors, strict=True) if card else ()
         for index, (factor, weight) in chain(zip(repeat(None), scorecard.factors), weighed_by_row):
             try:
                 for part in factor.portable():

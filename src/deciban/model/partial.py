@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from deciban.columns.batch import Batch
+from deciban.columns.column import ListColumn
 from deciban.model.solo import SoloWeights
 from deciban.runtime.arrays import Floats
 from deciban.scorecard.factor import Computed
@@ -33,12 +35,17 @@ def partial_card(
 ) -> PartialCard | None:
     """`counted` has each term with its tally and its context alone. The full model reads `required`."""
     n_rows = context.class_counts.sum() / context.unit
-    singles = best_by_column(
-        term.smoothing(tally, context) for term, tally, _ in counted if isinstance(term, Smoothed)
-    )
-    tables = [
-        each.table(context._replace(weights=np.eye(len(each.gains))[each.best])) for each in singles.values()
-    ]
+    smoothings = [term.smoothing(tally, context) for term, tally, _ in counted if isinstance(term, Smoothed)]
+    singles = best_by_column(smoothings)
+    numbers = {
+        each.axis.column: each for each in smoothings if each.axis.cuts is not None and each.axis.size > 1
+    }
+    tables = [_alone(numbers.get(name, each), context) for name, each in singles.items()]
+    codes = {
+        index: _beyond_number(each, table, context)
+        for index, (each, table) in enumerate(zip(singles.values(), tables, strict=True))
+        if each.axis is not table.axes[0]
+    }
     computed: list[tuple[Computed, float]] = [
         (factor, own.weight)
         for term, tally, own in counted
@@ -75,7 +82,25 @@ def partial_card(
     )
     together = _blank_together(counted, index_of)
     blanks = blank_patterns(ever_blank, together[0], together[1] / context.unit, n_rows)
-    return PartialCard(tables, computed, pairs, weights, blanks)
+    return PartialCard(tables, computed, pairs, codes, weights, blanks)
+
+
+def _alone(smoothing: Smoothing, context: Context) -> Table:
+    return smoothing.table(context._replace(weights=np.eye(len(smoothing.gains))[smoothing.best]))
+
+
+def _beyond_number(code: Smoothing, number: Table, context: Context) -> Table:
+    """What each value's own counts add to the evidence of its neighbours, on which a new value falls back."""
+    axis, (feature,) = code.axis, code.features
+    expected = np.exp(
+        number.nats[number.axes[0].bins(Batch.of([ListColumn(axis.column, list(axis.levels or ()))]))]
+    )
+    nats = np.zeros((axis.size + 1, len(feature.priors)))
+    odds = expected * feature.priors + code.counts.T[: axis.n_filled]
+    nats[: axis.n_filled] = np.log(
+        odds / odds.sum(axis=1, keepdims=True) / (expected * feature.priors / feature.priors.sum())
+    )
+    return Table(axis.column, (axis,), nats)
 
 
 def _blank_together(

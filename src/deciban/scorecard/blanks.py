@@ -1,28 +1,32 @@
 """Whether a row's blanks mean what they meant in training, or only that nobody asked."""
 
-from math import lgamma, log
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 
 from deciban.runtime.arrays import Flags, Floats, Ints
 
-_UNASKED_ODDS = 0.05  # Before its pattern is seen, that a row is a half-filled form.
+FILLED, BLANK, ABSENT = range(3)
+LOG_UNASKED_ODDS = log(0.05)  # That a row is a half-filled form, before its pattern is seen.
 
 
 class BlankPatterns(NamedTuple):
     """The chance of each pattern of blanks in training, as a tree: each column depends on one other."""
 
     parents: Ints  # A root is its own parent.
-    log_chances: Floats  # (columns, parent is blank, column is blank)
+    log_chances: Floats  # (columns, the parent's state, the column's state). An absent column's is 0.
 
-    def thresholds(self) -> Floats:
-        """For each number of blanks, the log chance of a given pattern on a form with any share filled in."""
-        n = len(self.parents)
-        chances = [lgamma(k + 1) + lgamma(n - k + 1) - lgamma(n + 2) for k in range(n + 1)]
-        return np.array([chance + log(_UNASKED_ODDS) for chance in chances])
+    def log_factorials(self) -> Floats:
+        return np.append(0.0, np.cumsum(np.log(np.arange(len(self.parents) + 1) + 1.0)))
 
-    def like_training(self, blank: Flags) -> Flags:
-        """For (columns, rows) flags, whether training's account of each row's blanks is the likelier."""
-        cells = 2 * blank[self.parents].view(np.uint8) + blank + 4 * np.arange(len(blank))[:, None]
-        return np.asarray(self.log_chances.take(cells).sum(axis=0) > self.thresholds()[blank.sum(axis=0)])
+    def least_log_chance(self, n_filled: Ints, n_blank: Ints) -> Floats:
+        """What the other account gives a pattern: a form on which any share of the fields may be blank."""
+        logs = self.log_factorials()
+        return np.asarray(LOG_UNASKED_ODDS + logs[n_filled] + logs[n_blank] - logs[n_filled + n_blank + 1])
+
+    def like_training(self, states: Ints) -> Flags:
+        """For (columns, rows) states, whether training's account of each row's blanks is the likelier."""
+        cells = 3 * states[self.parents] + states + 9 * np.arange(len(states))[:, None]
+        least = self.least_log_chance(*((states == state).sum(axis=0) for state in (FILLED, BLANK)))
+        return np.asarray(self.log_chances.take(cells).sum(axis=0) > least)

@@ -30,6 +30,10 @@ class FactorSum:
         self.computed = [(factor, weight) for factor, weight in factors if isinstance(factor, Computed)]
         self.factors, self._is_table = factors, np.array([factor in tables for factor, _ in factors], bool)
         self.tables = TableSet(list(tables), list(tables.values()))
+        # A number that also counts as a code is known even where its code is new.
+        numbers = {axis.column for axis in self.tables.axes if axis.cuts is not None}
+        is_code = [axis.cuts is None and axis.column in numbers for axis in self.tables.axes]
+        self._first_gap = self.tables.blank_bins + 2 * np.array(is_code, np.int32)[:, None]
 
     def bind(self, batch: Batch) -> Callable[[slice], Lookups]:
         read_bins, adders = self.tables.bind(batch), [factor.bind(batch) for factor, _ in self.computed]
@@ -60,7 +64,7 @@ class FactorSum:
         """The rows in which some column is blank, absent or new."""
         gaps = np.zeros(n_rows, bool)
         if self.tables.tables:
-            gaps |= (found.bins[:, :n_rows] >= self.tables.blank_bins).any(axis=0)
+            gaps |= (found.bins[:, :n_rows] >= self._first_gap).any(axis=0)
         for nats in found.nats:
             gaps |= ~nats.any(axis=1)
         return gaps

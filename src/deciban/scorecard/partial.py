@@ -1,13 +1,13 @@
 """The part of a scorecard that only partial rows need: each column alone, and pairs of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.runtime.arrays import Flags, Floats
-from deciban.scorecard.blanks import BlankPatterns
+from deciban.scorecard.blanks import ABSENT, BlankPatterns
 from deciban.scorecard.factor import Computed
 from deciban.scorecard.factor_sum import Factor, FactorSum, Lookups
 from deciban.scorecard.table import Table
@@ -30,30 +30,43 @@ class PartialCard:
         tables: Sequence[Table],
         computed: Sequence[tuple[Computed, float]],
         pairs: Sequence[Table],
+        codes: Mapping[int, Table],
         weights: PartialWeights,
         blanks: BlankPatterns,
     ) -> None:
-        """The sources are `tables`, each of one column, and then `computed`. `blanks` goes by `tables`."""
-        self.tables, self.pairs, self.weights, self.blanks = tables, pairs, weights, blanks
+        """The sources are `tables`, each of one column, and then `computed`. `blanks` goes by `tables`.
+
+        `codes` has, by source, what a number that is also a code adds for the values seen.
+        """
+        self.tables, self.weights, self.blanks = tables, weights, blanks
         self.sources: list[tuple[Factor, float]] = [*((table, 1.0) for table in tables), *computed]
-        self.sum = FactorSum([*self.sources, *((pair, 1.0) for pair in pairs)])
+        self.sum = FactorSum([*self.sources, *((table, 1.0) for table in (*pairs, *codes.values()))])
+        self.weight_indices = [*range(len(self.sources) + len(pairs)), *codes]  # For each factor of the sum.
+        self._has_codes = bool(codes)
         self.telling_blanks = np.array([table.axes[0].has_blank for table in tables], bool)
+        self.reads_blanks = bool(self.telling_blanks.any())
 
     def bind(self, batch: Batch) -> Callable[[slice], Weighed]:
         read, n = self.sum.bind(batch), len(self.tables)
-        absent = np.array([table.columns[0] not in batch for table in self.tables], bool)[:, None]
+        absent = [
+            np.broadcast_to(table.columns[0] not in batch, batch.n_rows)
+            for table in self.tables
+            if self.reads_blanks
+        ]
 
         def weigh(rows: slice) -> Weighed:
             found, n_rows = read(rows), rows.stop - rows.start
             bins, blank_bins = found.bins[:n, :n_rows].reshape(n, n_rows), self.sum.tables.blank_bins[:n]
             known, unasked = bins < blank_bins, np.ones(n_rows, bool)
-            if self.telling_blanks.any():
-                blank = bins == blank_bins
-                unasked = ~self.blanks.like_training(blank | absent)
+            if self.reads_blanks and (blank := bins == blank_bins).any():
+                states = np.where([own[rows] for own in absent], np.int8(ABSENT), blank)
+                unasked = ~self.blanks.like_training(states)
                 known |= blank & self.telling_blanks[:, None] & ~unasked
             self.sum.leave_out_blanks(found, unasked)
             known = np.vstack([known, *(nats.any(axis=1) for nats in found.nats)])
             full, weights = self.weights.for_rows(known)
-            return Weighed(found, unasked, known, full, weights)
+            return Weighed(
+                found, unasked, known, full, weights[self.weight_indices] if self._has_codes else weights
+            )
 
         return weigh

@@ -47,7 +47,7 @@ class Scorecard:
     @property
     def reads_blanks(self) -> bool:
         """Whether a blank can be evidence."""
-        return self.partial is not None and bool(self.partial.telling_blanks.any())
+        return self.partial is not None and self.partial.reads_blanks
 
     def scores(self, batch: Batch, scale: Scale, priors: Floats | None = None) -> Floats:
         """(rows, classes). Except on the joint scale, a row that every class rules out gets the priors."""

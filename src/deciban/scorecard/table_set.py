@@ -12,6 +12,8 @@ from deciban.scorecard.axes import Axis
 from deciban.scorecard.table import Table
 from deciban.scorecard.table_kernels import SMALL_CODES, TILE_ROWS, UNWEIGHTED, add_rows, read_small_codes
 
+_MANY_LEVELS = 50
+
 
 class TableSet:
     def __init__(self, tables: Sequence[Table], weights: Sequence[float]) -> None:
@@ -41,7 +43,7 @@ class TableSet:
         return read_rows
 
     def _read_columns(self, batch: Batch) -> Callable[[slice], Ints]:
-        bins = in_threads(lambda axis: axis.bins(batch), self.axes, batch.n_rows > 4000)
+        bins = in_threads(lambda axis: _bins(axis, batch), self.axes, batch.n_rows > 4000)
         return lambda rows: np.array([column[rows] for column in bins], np.int32, ndmin=2)
 
     @cached_property
@@ -92,6 +94,14 @@ class TableSet:
         return (index := self.index_of(coarse)), coarse.bins_of_finer(self.axes[index])
 
 
+def _bins(axis: Axis, batch: Batch) -> Ints:
+    """Full and partial rows have a set each, which share the work of finding many levels."""
+    if axis.levels is None or len(axis.levels) < _MANY_LEVELS:
+        return axis.bins(batch)
+    levels, bins = batch.column(axis.column).memo("bins", lambda: (axis.levels, axis.bins(batch)))
+    return bins if levels == axis.levels else axis.bins(batch)
+
+
 def _reading(axis: Axis) -> tuple[str, bool]:
     return axis.column, axis.cuts is None
 
@@ -101,7 +111,9 @@ def _finest(axes: list[Axis]) -> Axis:
     if axes[0].cuts is not None:
         cuts = np.unique(np.concatenate([np.asarray(axis.cuts) for axis in axes]))
         return Axis(axes[0].column, cuts=cuts, has_blank=True)
-    levels = axes[0].levels
-    if any(axis.levels != levels for axis in axes):
-        levels = sorted({level for axis in axes for level in axis.levels or ()})
+    levels = max((axis.levels or [] for axis in axes), key=len)
+    if more := {
+        level for axis in axes if axis.levels is not levels for level in axis.levels or ()
+    }.difference(levels):
+        levels = sorted(more.union(levels))
     return Axis(axes[0].column, levels=levels, has_blank=True)

@@ -11,6 +11,7 @@ from deciban.export.portable import Portable, relative
 from deciban.export.report.blob import Blob
 from deciban.runtime.arrays import Flags, Floats
 from deciban.scorecard.axes import Axis
+from deciban.scorecard.blanks import LOG_UNASKED_ODDS
 from deciban.scorecard.partial import PartialCard
 from deciban.scorecard.scorer import Scorecard
 from deciban.scorecard.table import Table
@@ -131,10 +132,11 @@ def _partial(card: PartialCard, blob: Blob) -> dict[str, Any]:
     weights = card.weights
     return {
         "columns": [table.columns[0] for table in card.tables],
-        "readsBlanks": bool(card.telling_blanks.any()),
+        "readsBlanks": card.reads_blanks,
         "parents": card.blanks.parents.tolist(),
         "logChances": card.blanks.log_chances.tolist(),
-        "thresholds": card.blanks.thresholds().tolist(),
+        "logFactorials": card.blanks.log_factorials().tolist(),
+        "logUnaskedOdds": LOG_UNASKED_ODDS,
         "required": weights.required.tolist(),
         "information": weights.information.tolist(),
         "leaders": weights.leaders.tolist(),

@@ -9,27 +9,26 @@ from deciban.export.sql.dialects import Dialect
 from deciban.export.sql.nodes import Node, greatest, node, total
 from deciban.export.sql.reading import ColumnReader, Steps
 from deciban.scorecard.axes import Axis
+from deciban.scorecard.blanks import ABSENT
 from deciban.scorecard.partial import PartialCard
 from deciban.scorecard.weights import PartialWeights
 
 
 def blanks_were_asked(card: PartialCard, reader: ColumnReader, dialect: Dialect, steps: Steps) -> Node:
     """1 where the row's pattern of blanks is like training's, and otherwise 0."""
-    if not card.telling_blanks.any():
+    if not card.reads_blanks:
         return node(0)
     sql, blank = dialect.sql, [reader.is_blank(table.axes[0]) for table in card.tables]
+    template = "CASE WHEN parent AND own THEN d WHEN parent THEN c WHEN own THEN b ELSE a END"
+    cells = card.blanks.log_chances[:, :ABSENT, :ABSENT].reshape(-1, 4).tolist()
     chances = [
-        sql(
-            "CASE WHEN parent AND own THEN d WHEN parent THEN c WHEN own THEN b ELSE a END",
-            parent=blank[parent], own=own, **dict(zip("abcd", cells.ravel().tolist(), strict=True)),
-        )
-        for own, parent, cells in zip(blank, card.blanks.parents, card.blanks.log_chances, strict=True)
-    ]  # fmt: skip
+        sql(template, parent=blank[parent], own=own, a=a, b=b, c=c, d=d)
+        for own, parent, (a, b, c, d) in zip(blank, card.blanks.parents, cells, strict=True)
+    ]
     n_blank = steps.value("blanks", lambda: total([sql("CASE WHEN x THEN 1 ELSE 0 END", x=x) for x in blank]))
-    least = dialect.item(card.blanks.thresholds().tolist(), n_blank)
-    return steps.value(
-        "asked", lambda: sql("CASE WHEN x > least_x THEN 1 ELSE 0 END", x=total(chances), least_x=least)
-    )
+    counts = np.arange(len(blank) + 1)
+    least = dialect.item(card.blanks.least_log_chance(counts[::-1], counts).tolist(), n_blank)
+    return steps.value("asked", lambda: sql("CASE WHEN x > y THEN 1 ELSE 0 END", x=total(chances), y=least))
 
 
 def is_known(axis: Axis, reader: ColumnReader, dialect: Dialect) -> Node:

@@ -8,7 +8,7 @@ import numpy as np
 from deciban.columns.batch import Batch, Names
 from deciban.columns.factorize import factorize
 from deciban.runtime.arrays import Flags, Floats
-from deciban.scorecard.blanks import BlankPatterns
+from deciban.scorecard.blanks import ABSENT, BLANK, BlankPatterns
 from deciban.scorecard.factor_sum import Factor
 from deciban.tallies.base import State, expect
 from deciban.tallies.coding import coded_levels
@@ -81,8 +81,8 @@ def blank_patterns(ever_blank: Flags, counted: list[int], both: Floats, n_rows: 
 
     Any other column that is ever blank gets the benefit of the doubt.
     """
-    parents, log_chances = np.arange(len(ever_blank)), np.zeros((len(ever_blank), 2, 2))
-    log_chances[~ever_blank, :, 1] = np.log(0.5 / (n_rows + 1))
+    parents, log_chances = np.arange(len(ever_blank)), np.zeros((len(ever_blank), 3, 3))
+    log_chances[~ever_blank, :, BLANK] = np.log(0.5 / (n_rows + 1))
     alone = np.diag(both)
     only_second = alone - both
     joint = np.maximum([[n_rows - alone[:, None] - only_second, only_second], [only_second.T, both]], 0)
@@ -94,8 +94,10 @@ def blank_patterns(ever_blank: Flags, counted: list[int], both: Floats, n_rows: 
     for _ in counted:  # Prim's algorithm.
         column = int(best.argmax())
         parent, best[column] = nearest[column], -np.inf
-        chances = margins[:, column] if parent == column else given[:, :, parent, column]
-        parents[counted[column]], log_chances[counted[column]] = counted[parent], np.log(chances)
+        own, parents[counted[column]] = log_chances[counted[column], :, :ABSENT], counted[parent]
+        own[:] = np.log(margins[:, column])
+        if parent != column:
+            own[:ABSENT] = np.log(given[:, :, parent, column])
         closer = (information[column] > best + 1e-6) & (best > -np.inf)
         best[closer], nearest[closer] = information[column, closer], column
     return BlankPatterns(parents, log_chances)

@@ -4,8 +4,11 @@ const partial = data.scorecard.partial;
 // Whether the row's pattern of blanks is like training's. If not, its blanks are left out.
 function blanksWereAsked(row) {
   if (!partial?.readsBlanks) return false;
-  const blank = partial.columns.map(column => Number((row.get(column) ?? null) === null));
-  return sum(blank.map((own, i) => partial.logChances[i][blank[partial.parents[i]]][own])) > partial.thresholds[sum(blank)];
+  const { columns, parents, logChances, logFactorials: logs } = partial;
+  const states = columns.map(column => (row.has(column) ? Number(row.get(column) === null) : 2)); // Filled, blank, absent.
+  const [filled, blank] = [0, 1].map(state => states.filter(own => own === state).length);
+  const least = partial.logUnaskedOdds + logs[filled] + logs[blank] - logs[filled + blank + 1];
+  return sum(states.map((own, i) => logChances[i][states[parents[i]]][own])) > least;
 }
 
 // From the set of sources that are known: the full model's weight; and the sources', then the pairs'.

@@ -54,7 +54,7 @@ if (data.controls.length) {
     const field = Object.assign(menuOrField(control), { ariaLabel: control.name });
     const sliding = control.kind === "number" && control.numbers.length > 1 ? slider(control) : null;
     const blank = element("input", { type: "checkbox", ariaLabel: `${control.name} is blank` });
-    const tick = element("label", { className: "note", title: "In this column, a blank cell is itself evidence, if the rest is filled in as usual" }, blank, "blank");
+    const tick = element("label", { className: "note", title: "In this column, a blank cell is itself evidence, unless the row has unusual blanks" }, blank, "blank");
     field.addEventListener("input", () => set(control, read(control, field), field));
     blank.addEventListener("input", () => set(control, blank.checked ? null : undefined));
     control.line = line(control.name, [field, sliding?.node ?? "", control.blankTells ? tick : ""]);
