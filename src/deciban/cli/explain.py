@@ -107,9 +107,10 @@ def _chosen(
 def _print(
     estimator: Any, rows: list[tuple[int, "pl.DataFrame"]], more: bool, args: argparse.Namespace
 ) -> None:
-    from deciban.cli.views.bars import draw
+    from deciban.cli.views.bars import draw, next_question
     from deciban.cli.views.worked import Teacher
     from deciban.columns.intake import as_batch
+    from deciban.explain.questions import expected_information
     from deciban.explain.reasons import cases
     from deciban.model.decisions import priors_for
 
@@ -125,7 +126,7 @@ def _print(
             lines = ["the calculation", "", *teacher.work(batch, priors)]
         else:
             (case,) = cases(model, batch, priors, by_column=not args.terms)
-            lines = draw(case, args.top, width, plain)
+            lines = draw(case, args.top, width, plain) + next_question(expected_information(model, batch))
         print("\n" * bool(place) + f"Row {number:,}: " + "\n".join(lines))
     if more:
         sys.stdout.flush()

@@ -7,7 +7,7 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.runtime.arrays import Flags, Floats, Ints
-from deciban.scorecard.factor import Computed, Evidence
+from deciban.scorecard.factor import Adder, Computed, Evidence
 from deciban.scorecard.table import Table
 from deciban.scorecard.table_kernels import UNWEIGHTED
 from deciban.scorecard.table_set import TableSet
@@ -21,6 +21,11 @@ class Lookups(NamedTuple):
     bins: Ints  # (the tables' columns, rows or more)
     nats: list[Floats]  # (rows, classes), for each computed factor.
 
+    def take(self, rows: Ints) -> "Lookups":
+        return Lookups(
+            self.bins.take(rows, 1) if self.bins.size else self.bins, [each[rows] for each in self.nats]
+        )
+
 
 class FactorSum:
     """Row weights go in the order of `factors`."""
@@ -29,11 +34,20 @@ class FactorSum:
         tables = {factor: weight for factor, weight in factors if isinstance(factor, Table)}
         self.computed = [(factor, weight) for factor, weight in factors if isinstance(factor, Computed)]
         self.factors, self._is_table = factors, np.array([factor in tables for factor, _ in factors], bool)
+        self._computed_indices = np.flatnonzero(~self._is_table).tolist()
         self.tables = TableSet(list(tables), list(tables.values()))
         # A number that also counts as a code is known even where its code is new.
         numbers = {axis.column for axis in self.tables.axes if axis.cuts is not None}
         is_code = [axis.cuts is None and axis.column in numbers for axis in self.tables.axes]
         self._first_gap = self.tables.blank_bins + 2 * np.array(is_code, np.int32)[:, None]
+
+    def adders(self, batch: Batch) -> list[Adder]:
+        """For rows that all have the factors' own weights."""
+        adders = [_weighted(factor.bind(batch), weight) for factor, weight in self.computed]
+        if self.tables.tables:
+            read = self.tables.bind(batch)
+            adders.append(lambda rows, scores: self.tables.add(read(rows), scores))
+        return adders
 
     def bind(self, batch: Batch) -> Callable[[slice], Lookups]:
         read_bins, adders = self.tables.bind(batch), [factor.bind(batch) for factor, _ in self.computed]
@@ -52,19 +66,17 @@ class FactorSum:
         self.tables.add(
             found.bins, scores, row_weights[self._is_table] if by_row and self.computed else row_weights
         )
-        for (_, weight), nats, index in zip(
-            self.computed, found.nats, np.flatnonzero(~self._is_table), strict=True
-        ):
+        for (_, weight), nats, index in zip(self.computed, found.nats, self._computed_indices, strict=True):
             if by_row:  # A row with no weight stays finite, whatever the factor rules out.
                 scores += np.maximum(nats, -1e300) * (weight * row_weights[index, :, None])
             else:
-                scores += nats if weight == 1 else weight * nats
+                scores += weight * nats
 
     def gaps(self, found: Lookups, n_rows: int) -> Flags:
         """The rows in which some column is blank, absent or new."""
         gaps = np.zeros(n_rows, bool)
-        if self.tables.tables:
-            gaps |= (found.bins[:, :n_rows] >= self._first_gap).any(axis=0)
+        if found.bins.size:
+            np.logical_or.reduce(found.bins[:, :n_rows] >= self._first_gap, out=gaps)
         for nats in found.nats:
             gaps |= ~nats.any(axis=1)
         return gaps
@@ -90,6 +102,14 @@ class FactorSum:
                     if (scale == 1).all()
                     else part._replace(nats=np.where(scale > 0, part.nats, 0) * scale)
                 )
+
+
+def _weighted(add: Adder, weight: float) -> Adder:
+    def add_weighted(rows: slice, scores: Floats) -> None:
+        add(rows, nats := np.zeros_like(scores))
+        scores += weight * nats
+
+    return add if weight == 1 else add_weighted
 
 
 def _table_evidence(table: Table, bins: Ints, by_column: bool) -> Iterator[Evidence]:

@@ -49,7 +49,7 @@ class PartialCard:
     def bind(self, batch: Batch) -> Callable[[slice], Weighed]:
         read, n = self.sum.bind(batch), len(self.tables)
         absent = [
-            np.broadcast_to(table.columns[0] not in batch, batch.n_rows)
+            np.broadcast_to(batch.absent(table.columns[0]), batch.n_rows)
             for table in self.tables
             if self.reads_blanks
         ]

@@ -1,7 +1,7 @@
 """The one scorer: score(class) = log prior + the sum over factors of weight(what is known) * evidence."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from deciban.columns.batch import Batch
 from deciban.runtime.arrays import Flags, Floats
 from deciban.runtime.kernels import kernel
 from deciban.runtime.threads import in_threads, split_by
-from deciban.scorecard.factor import Evidence
+from deciban.scorecard.factor import Adder, Evidence
 from deciban.scorecard.factor_sum import Factor, FactorSum, Lookups
 from deciban.scorecard.partial import PartialCard, Weighed
 from deciban.scorecard.softmax import Scale, log, normalise
@@ -55,33 +55,46 @@ class Scorecard:
         scores = np.empty((batch.n_rows, len(start)))
         if not batch.n_rows:
             return scores
-        read = self._sum.bind(batch)
-        weigh_all = cache(lambda partial: partial.bind(batch))
+        adders = [self._following_adder(batch)] if self._make_partial else self._sum.adders(batch)
 
         def score(rows: slice) -> None:
-            run, found = scores[rows], read(rows)
-            gaps = np.flatnonzero(self._sum.gaps(found, len(run))) if self._make_partial else ()
-            partial = self.partial if len(gaps) else None
-            if partial is None or 4 * len(gaps) < len(run):
-                _fill.sized(run.size)(run, start + self.offsets)
-                self._sum.add(found, run)
-            if partial is not None:
-                if 4 * len(gaps) < len(run):
-                    weigh, first = partial.bind(batch.take(np.add(gaps, rows.start))), 0
-                else:  # Cheaper than picking so many rows out.
-                    weigh, first, gaps = weigh_all(partial), rows.start, np.arange(len(run))
-                for some in split_by(len(gaps), _PARTIAL_RUN_ROWS):
-                    own = Lookups(
-                        found.bins.take(gaps[some], 1) if found.bins.size else found.bins,
-                        [nats[gaps[some]] for nats in found.nats],
-                    )
-                    weighed = weigh(slice(first + some.start, first + some.stop))
-                    run[gaps[some]] = start + self._partial_evidence(partial, own, weighed)
+            run = scores[rows]
+            _fill.sized(run.size)(run, start)
+            for add in adders:
+                add(rows, run)
             if scale != "joint":
                 normalise(run, start, scale)
 
-        in_threads(score, split_by(batch.n_rows, self._run_rows))
+        if batch.n_rows <= self._run_rows:
+            score(slice(0, batch.n_rows))
+        else:
+            in_threads(score, split_by(batch.n_rows, self._run_rows))
         return scores
+
+    def _following_adder(self, batch: Batch) -> Adder:
+        """It gives a row with a gap the weights that follow from what the row knows."""
+        read = self._sum.bind(batch)
+        for_batch: list[Callable[[slice], Weighed]] = []
+
+        def add(rows: slice, scores: Floats) -> None:
+            found, nats = read(rows), np.empty_like(scores)
+            gaps = self._sum.gaps(found, len(scores)).nonzero()[0]
+            card = self.partial if len(gaps) else None
+            if card is None or 4 * len(gaps) < len(scores):
+                _fill.sized(nats.size)(nats, self.offsets)
+                self._sum.add(found, nats)
+            if card is not None:
+                if 4 * len(gaps) < len(scores):
+                    weigh, first = card.bind(batch.take(gaps + rows.start)), 0
+                else:  # Cheaper than picking so many rows out.
+                    for_batch[:] = for_batch or [card.bind(batch)]
+                    weigh, first, gaps = for_batch[0], rows.start, np.arange(len(scores))
+                for some in split_by(len(gaps), _PARTIAL_RUN_ROWS):
+                    weighed = weigh(slice(first + some.start, first + some.stop))
+                    nats[gaps[some]] = self._partial_evidence(card, found.take(gaps[some]), weighed)
+            scores += nats
+
+        return add
 
     def _partial_evidence(self, partial: PartialCard, found: Lookups, weighed: Weighed) -> Floats:
         nats = np.tile(self.offsets, (len(weighed.full), 1))

@@ -1,7 +1,7 @@
 """A case, drawn as signed bars from the prior to the verdict."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from deciban.explain.reasons import Case, Reason
 from deciban.runtime.wording import clipped, counted, padded, percent, signed, times, width_of
@@ -31,6 +31,13 @@ def draw(case: Case, most: int, width: int, plain: bool = False) -> list[str]:
     if not any(reason.known for reason in case.reasons):
         notes.append("  Nothing here is known to the model, so it is unsure: these are only the priors.")
     return lines + [""] * bool(notes) + notes
+
+
+def next_question(information: Mapping[str, float]) -> list[str]:
+    """From each unknown column's expected decibans, the best first."""
+    name, decibans = next(iter(information.items()), ("", 0.0))
+    line = f"  Most useful to know next: {clipped(name, 40)}, which would add about {decibans:.1f} decibans."
+    return [line] if decibans >= _SLIGHT else []
 
 
 def _named(reason: Reason) -> str:
