@@ -15,7 +15,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 
 from deciban.columns.factorize import factorize
-from deciban.columns.spelling import is_blank, level_name, level_names, loose
+from deciban.columns.spelling import are_tidy, is_blank, level_name, level_names, loose
 from deciban.runtime.arrays import Array, Floats, Ints, offsets
 from deciban.runtime.errors import DecibanError, listed, warn
 
@@ -78,7 +78,12 @@ class Column(ABC):
     def levels(self) -> tuple[Ints, list[str | None]]:
         """As `distinct`, with each value spelled as a category. Two codes may share a spelling."""
         codes, values = self.distinct()
-        return codes, self.memo("levels", lambda: level_names(values))
+        return codes, self.memo("levels", lambda: values if self.is_tidy() else level_names(values))
+
+    def is_tidy(self) -> bool:
+        """Whether it has many distinct values, and they can be counted as they stand."""
+        values = self.distinct()[1]
+        return len(values) > 8 and self.memo("tidy", lambda: are_tidy(values))
 
     def encoded(self) -> tuple[Ints, bytes, Ints]:
         """Codes, the UTF-8 of their values end to end, and its offsets. A blank is empty."""
@@ -220,10 +225,13 @@ class ListColumn(Column):
     def has_strings(self) -> bool:
         return not _STRING_TYPES.isdisjoint(map(type, self.values))
 
+    def levels(self) -> tuple[Ints, list[str | None]]:
+        if len(self.values) == 1 and type(self.values[0]) is str:  # For speed on one row.
+            return np.zeros(1, np.int32), level_names(self.values)
+        return super().levels()
+
     def _distinct(self) -> tuple[Ints, list[Any]]:
         values = self.values
-        if len(values) == 1 and type(values[0]) is str:  # For speed on one row.
-            return np.zeros(1, np.int32), values
         try:
             code_of = dict.fromkeys(values, 0)
         except TypeError:

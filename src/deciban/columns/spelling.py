@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
+from unicodedata import is_normalized
 
 import numpy as np
 
 _WHOLE_WITH_POINT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+_UNTIDY = ("| ", " |", "|'", "|=", ".0")  # In values that have bars between them.
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?")
 
 
@@ -48,6 +50,20 @@ def level_names(values: Iterable[Any]) -> list[str | None]:
         else level_name(value)
         for value in values
     ]
+
+
+def are_tidy(values: list[Any]) -> bool:
+    """A quick test, of all at once, that each is None or a string that no reading would respell.
+
+    >>> are_tidy(["red", None, "1.5"]), are_tidy(["red "]), are_tidy(["1.0"]), are_tidy(["red", ""])
+    (True, False, False, False)
+    """
+    try:
+        text = "|" + "|".join(words := list(filter(None, values))) + "|"
+    except TypeError:
+        return False
+    plain = text.isprintable() and is_normalized("NFC", text) and not any(map(text.__contains__, _UNTIDY))
+    return plain and len(words) + (None in values) == len(values)
 
 
 def loose(spelling: str) -> str:

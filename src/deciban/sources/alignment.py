@@ -12,7 +12,7 @@ from deciban.columns.spelling import level_name, loose, match_names
 from deciban.runtime.errors import DecibanError, listed, unknown
 from deciban.sources.block import Block
 from deciban.sources.formats.documents import LABEL
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 from deciban.sources.parts import Part
 
 PREDICTION = "prediction"
@@ -22,7 +22,7 @@ _admitting = threading.Lock()  # A survey may overtake the thread that reads ahe
 class Alignment:
     """Iterates the parts' blocks. `columns` grows as they are met; `roles` gives each its expected name."""
 
-    def __init__(self, parts: Sequence[Part], context: Context) -> None:
+    def __init__(self, parts: Sequence[Part], context: ReadContext) -> None:
         self.parts = parts
         self.columns: list[str] = []
         self.roles: dict[str, str] = {}

@@ -19,7 +19,7 @@ class Block:
     frame: pl.DataFrame
     place: Callable[[int], str]
     declared: frozenset[str] = frozenset()
-    # Columns that were read as numbers at once, as `Context.plain` asked.
+    # Columns that were read as numbers at once, as `ReadContext.plain` asked.
     parsed: frozenset[str] = frozenset()
     headerless: bool = False
     # Columns that tell the rows apart, shown beside the answers in place of `frame`.

@@ -12,12 +12,12 @@ from deciban.runtime.errors import DecibanError
 from deciban.runtime.threads import split_by
 from deciban.sources import block, limits
 from deciban.sources.inputs import Input
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 _SAMPLE_BYTES = 4 * limits.MB
 
 
-def encoding_of(source: Input, context: Context) -> str:
+def encoding_of(source: Input, context: ReadContext) -> str:
     if source.encoding is None:
         source.encoding = context.options.encoding or _detect(
             source.head(min(_SAMPLE_BYTES, 50 * source.size))
@@ -37,7 +37,7 @@ def _detect(sample: bytes) -> str:
 
 
 @contextmanager
-def decoding(source: Input, context: Context) -> Iterator[None]:
+def decoding(source: Input, context: ReadContext) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
@@ -50,14 +50,14 @@ def decoding(source: Input, context: Context) -> Iterator[None]:
         ) from error
 
 
-def whole_text(source: Input, context: Context, most: int, remedy: str) -> str:
+def whole_text(source: Input, context: ReadContext, most: int, remedy: str) -> str:
     data = source.whole(most, remedy)
     with decoding(source, context):
         return data.decode(encoding_of(source, context)).removeprefix("\ufeff")
 
 
 def chunks(
-    source: Input, context: Context, size: int | None = None, span: tuple[int, int] | None = None
+    source: Input, context: ReadContext, size: int | None = None, span: tuple[int, int] | None = None
 ) -> Iterator[bytes]:
     """UTF-8, cut at line ends. Nothing is mapped into memory, so none of the file stays resident.
 
@@ -110,7 +110,7 @@ def lines_of(chunk: bytes) -> list[str]:
     return io.StringIO(chunk.decode(), newline="").readlines()
 
 
-def first_lines(source: Input, context: Context, size: int, least: int) -> list[str]:
+def first_lines(source: Input, context: ReadContext, size: int, least: int) -> list[str]:
     """About `size` bytes' worth, or more where that makes fewer than `least` lines."""
     lines: list[str] = []
     for turn, chunk in enumerate(chunks(source, context, size)):

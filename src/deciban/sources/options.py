@@ -94,7 +94,7 @@ class Expected:
 
 
 @dataclass
-class Context:
+class ReadContext:
     """One reading of some files. Notes say what was detected; warnings, what was left out."""
 
     options: ReadOptions

@@ -16,7 +16,7 @@ from deciban.sources.block import Block
 from deciban.sources.decoding import first_lines
 from deciban.sources.formats import documents
 from deciban.sources.inputs import Input, expand, files_under
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 _BY_SUFFIX = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".psv"], "delimited"),
@@ -43,7 +43,7 @@ class Part:
         return self.format.startswith("json")
 
 
-def find_parts(arguments: Sequence[str], context: Context) -> list[Part]:
+def find_parts(arguments: Sequence[str], context: ReadContext) -> list[Part]:
     pairs = arguments and all("=" in text and not _is_there(text) for text in arguments)
     if pairs and context.expected.from_model:
         names = Lookup(context.expected.names)
@@ -70,11 +70,13 @@ def _names_a_file(argument: str) -> bool:
     return bool(_LIKE_A_PATH.fullmatch(argument)) or Path(argument.lower()).suffix in _BY_SUFFIX
 
 
-def _documents(files: list[tuple[Input, str | None]], context: Context, format: str = "documents") -> Part:
+def _documents(
+    files: list[tuple[Input, str | None]], context: ReadContext, format: str = "documents"
+) -> Part:
     return Part(partial(documents.read_documents, files, context), [source for source, _ in files], format)
 
 
-def _folder(folder: str, context: Context) -> list[Part]:
+def _folder(folder: str, context: ReadContext) -> list[Part]:
     sources = [Input(path) for path in files_under(folder)]
     tables = [source for source in sources if source.suffix in _BY_SUFFIX]
     if len(tables) * 2 > len(sources):
@@ -89,7 +91,7 @@ def _folder(folder: str, context: Context) -> list[Part]:
     return [_documents(files if context.expected.from_model else labelled, context)]
 
 
-def _file(source: Input, context: Context) -> Part:
+def _file(source: Input, context: ReadContext) -> Part:
     format = _format_of(source, context)
     if format == "document":
         return _documents([(source, None)], context, format)
@@ -97,7 +99,7 @@ def _file(source: Input, context: Context) -> Part:
     return Part(partial(getattr(module, f"read_{format}"), source, context), [source], format)
 
 
-def _format_of(source: Input, context: Context) -> str:
+def _format_of(source: Input, context: ReadContext) -> str:
     """By what the file holds, for many a .xls is a CSV, and many a .json has one object a line."""
     if "[Content_Types].xml" in source.members or "mimetype" in source.members:
         return "workbook"
@@ -128,7 +130,7 @@ def _format_of(source: Input, context: Context) -> str:
     return "delimited"
 
 
-def _read_pairs(pairs: Sequence[str], context: Context) -> Iterator[Block]:
+def _read_pairs(pairs: Sequence[str], context: ReadContext) -> Iterator[Block]:
     """One row, from COLUMN=VALUE."""
     names = context.expected.names
     lookup, row = Lookup(names), {}

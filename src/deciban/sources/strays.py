@@ -8,7 +8,7 @@ from deciban.columns.values.cells import Cells
 from deciban.columns.values.readings import WANTED, Reading
 from deciban.runtime.errors import listed
 from deciban.sources.block import Block
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 _MOST_STRAY_WARNINGS = 10
 
@@ -25,7 +25,7 @@ class Strays:
                 cell = cells.raw[rows[0]][:40]
                 self._firsts[name] = f"{block.place(rows[0])}: {cell!r} in column {name!r} isn't {wanted}"
 
-    def report(self, context: Context) -> None:
+    def report(self, context: ReadContext) -> None:
         names = list(self._counts)
         for name in names[:_MOST_STRAY_WARNINGS]:
             more = f", as do {self._counts[name] - 1:,} more like it" if self._counts[name] > 1 else ""

@@ -19,7 +19,7 @@ from deciban.sources import limits
 from deciban.sources.ahead import ahead
 from deciban.sources.alignment import PREDICTION, Alignment
 from deciban.sources.block import Block
-from deciban.sources.options import Context, Expected, ReadOptions
+from deciban.sources.options import Expected, ReadContext, ReadOptions
 from deciban.sources.parts import find_parts
 from deciban.sources.strays import Strays
 from deciban.sources.survey import Survey
@@ -49,7 +49,7 @@ class TableStream:
         expected: Expected,
         tell: Callable[[str], None] = warn,
     ) -> None:
-        self.context = Context(options, expected)
+        self.context = ReadContext(options, expected)
         self.alignment = Alignment(find_parts(arguments, self.context), self.context)
         self.inputs = [source for part in self.alignment.parts for source in part.inputs]
         self.n_rows = 0  # So far, in the latest pass.

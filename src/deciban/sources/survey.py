@@ -14,13 +14,13 @@ from deciban.columns.values.readings import STYLES, WANTED, Reading
 from deciban.runtime.errors import DecibanError, listed
 from deciban.sources.alignment import Alignment
 from deciban.sources.block import Block
-from deciban.sources.options import STYLE_OPTIONS, Context
+from deciban.sources.options import STYLE_OPTIONS, ReadContext
 
 
 class Survey:
     """The census of every column that needs one. With `everything`, expectations are set aside."""
 
-    def __init__(self, alignment: Alignment, context: Context, everything: bool = False) -> None:
+    def __init__(self, alignment: Alignment, context: ReadContext, everything: bool = False) -> None:
         self.censuses: dict[str, Census] = defaultdict(Census)
         self._alignment = alignment
         self._context = context

@@ -61,7 +61,7 @@ class Cells:
     def present(self) -> pl.Series:
         """Trimmed, and null for every way of saying that there is no value."""
         trimmed = self.raw.str.strip_chars()
-        return trimmed.set(trimmed.str.to_lowercase().is_in(NO_VALUE), None)
+        return trimmed.set(trimmed.str.to_lowercase().is_in(list(NO_VALUE)), None)
 
     @cached_property
     def plain(self) -> pl.Series | None:

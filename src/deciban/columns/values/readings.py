@@ -35,17 +35,6 @@ class Reading(NamedTuple):
         word = dict(self.renames).get(word, word) if self.renames else word
         return None if word in MISSING and word not in self.kept else word
 
-    def levels(self, values: list[Any]) -> list[Any]:
-        """`level` of each string, quicker for ordinary words. Other values stay as they are."""
-        usual = not (self.truths or self.renames)
-        return [
-            value
-            if not isinstance(value, str)
-            or (usual and value[:1] > "=" and value[-1] > " " and value.isascii() and value not in MISSING)
-            else self.level(value)
-            for value in values
-        ]
-
     def follows(self, earlier: "Reading") -> bool:
         """Whether the rows that `earlier` was chosen for have the same values in this reading."""
         if self.kind in STYLES and earlier.kind == self.kind:

@@ -24,10 +24,15 @@ _REMEDY = "convert the column to {}s first, or keep it as words with families={{
 
 def read_known(batch: Batch, readings: Mapping[str, Reading], trained: Conventions) -> Batch:
     """`batch` with the strings in these columns read as a model reads them. Other values stay as they are."""
-    read, strings, kinds = {}, {}, {}
+    read: dict[str, Column] = {}
+    strings, kinds = {}, {}
     for name, column in batch.with_strings(readings):
         reading = readings[name]
-        if reading.kind not in WANTED:
+        if reading.kind == "category" and batch.n_rows == 1:  # For speed.
+            (cell,) = column.to_list()
+            if isinstance(cell, str) and (level := reading.level(cell)) != cell:
+                read[name] = ListColumn(name, [level])
+        elif reading.kind not in WANTED:
             if (words := _read_words(column, reading)) is not column:
                 read[name] = words
         elif plain := _read_plain(column, reading):
@@ -93,12 +98,13 @@ def _as_words(column: Column) -> Reading | None:
     from deciban.columns.values.patterns import looks_typed
 
     codes, values = column.distinct()
-    spelled = {_spelled(value) for value in values[:300]}
+    spelled = set(map(_spelled, values[:300]))
     words = spelled - MISSING
-    probes = Counter(_spelled(values[code]) for code in codes[:: len(codes) // 50 | 1].tolist())
-    present = {cell: times for cell, times in probes.items() if cell.lower() not in NO_VALUE}
-    typed = sum(times for cell, times in present.items() if looks_typed(cell))
-    if not column.is_categorical and (4 * typed >= sum(present.values()) or spell_booleans(words)):
+    probes = Counter(codes[:: len(codes) // 50 | 1].tolist())
+    cells = {_spelled(values[code]): times for code, times in probes.items()}
+    present = {cell: times for cell, times in cells.items() if cell.lower() not in NO_VALUE}
+    typed = (times for cell, times in present.items() if looks_typed(cell))
+    if not column.is_categorical and (4 * sum(typed) >= sum(present.values()) or spell_booleans(words)):
         return None
     if len(values) > max(1000, len(codes) / 2) and sum(cell.count(" ") > 5 for cell in present) > 25:
         return Reading("text")  # Surely prose, which needs no tidying.
@@ -120,7 +126,9 @@ def _read_words(column: Column, reading: Reading) -> Column:
             return column
         return ListColumn(column.name, [None if row in blanks else text for row, text in enumerate(texts)])
     codes, values = column.distinct()
-    levels = reading.levels(values)
+    if column.is_tidy() and not reading.truths and MISSING.isdisjoint(values):
+        return column
+    levels = [reading.level(value) if isinstance(value, str) else value for value in values]
     return column if levels == values else CodedColumn.merging(column.name, codes, levels)
 
 

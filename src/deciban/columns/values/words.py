@@ -10,7 +10,7 @@ _SPREADSHEET_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #C
 # Missing in any column, except that NA is a level among codes like itself.
 MISSING = frozenset(["", *f"? NA N/A n/a NaN nan NULL null <NA> NaT \\N {_SPREADSHEET_ERRORS}".split()])
 # In a column of numbers, dates or truths these are missing as well, in any letter case.
-NO_VALUE = sorted(
+NO_VALUE = frozenset(
     {word.lower() for word in MISSING}
     | {"n.a.", "none", "nil", "missing", "-", "--", "–", "—", ".", ".."}
     | {"0000-00-00", "0000-00-00 00:00:00"}  # MySQL's dates.

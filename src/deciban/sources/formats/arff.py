@@ -13,7 +13,7 @@ from deciban.sources.block import Block
 from deciban.sources.decoding import chunks, decoding, lines_of
 from deciban.sources.formats.layout import column_names
 from deciban.sources.inputs import Input
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)")
@@ -31,7 +31,7 @@ class _Attribute:
     coded: bool = False  # Its levels look like numbers, so a model must be told that they aren't.
 
 
-def read_arff(source: Input, context: Context) -> Iterator[Block]:
+def read_arff(source: Input, context: ReadContext) -> Iterator[Block]:
     lines = _lines(source, context)
     attributes = []
     for number, line in lines:
@@ -51,7 +51,7 @@ def read_arff(source: Input, context: Context) -> Iterator[Block]:
     yield _block(rows, attributes, source.name)
 
 
-def _lines(source: Input, context: Context) -> Iterator[tuple[int, str]]:
+def _lines(source: Input, context: ReadContext) -> Iterator[tuple[int, str]]:
     with decoding(source, context):
         every = (line.strip() for chunk in chunks(source, context) for line in lines_of(chunk))
         yield from ((number, line) for number, line in enumerate(every, 1) if line and line[0] != "%")

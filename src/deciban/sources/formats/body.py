@@ -8,7 +8,7 @@ from deciban.columns.values.patterns import looks_typed
 from deciban.runtime.errors import DecibanError
 from deciban.sources.block import Block
 from deciban.sources.formats.layout import SAMPLE_ROWS, Record, TableLayout, filled, find_layout, key
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 _MOST_NOTES = 50  # Lines in a row that may prove to be a title or a footer.
 
@@ -19,7 +19,7 @@ class TableBody:
     With no `separator`, the records come from a sheet, whose rows are all equally long.
     """
 
-    def __init__(self, layout: TableLayout, name: str, context: Context, separator: str | None) -> None:
+    def __init__(self, layout: TableLayout, name: str, context: ReadContext, separator: str | None) -> None:
         self.layout = layout
         self.width = len(layout.names)
         self.held: list[Record] = []  # Nearly empty lines: rows if data follows, or else titles or notes.
@@ -160,7 +160,7 @@ def _has_values(cells: pl.Series) -> bool:
     return cells.null_count() < len(cells) and bool((cells.cast(pl.String).str.strip_chars() != "").any())
 
 
-def sheet_block(records: list[Record], name: str, context: Context) -> Block:
+def sheet_block(records: list[Record], name: str, context: ReadContext) -> Block:
     """A grid that is wholly in memory."""
     records = [record for record in records if record[0] > context.options.skip]
     layout = find_layout(records[:SAMPLE_ROWS], name, context)

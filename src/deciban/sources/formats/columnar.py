@@ -9,14 +9,16 @@ from deciban.sources import limits
 from deciban.sources.block import Block, numbered
 from deciban.sources.formats.layout import column_names
 from deciban.sources.inputs import Input, unreadable
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 # Polars reads ahead without bound, so the file is taken in slices of about this many cells.
 _SLICE_CELLS = 3_000_000
 _PROBE_ROWS = 1000
 
 
-def read_columnar(source: Input, context: Context, span: tuple[int, int] | None = None) -> Iterator[Block]:
+def read_columnar(
+    source: Input, context: ReadContext, span: tuple[int, int] | None = None
+) -> Iterator[Block]:
     with unreadable(source.name, "Parquet or Arrow"):
         scan = _scan(source)
         first, end = span or (0, scan.select(pl.len()).collect().item())

@@ -29,7 +29,7 @@ from deciban.sources.formats.body import TableBody
 from deciban.sources.formats.dialect import NO_SEPARATOR, SAMPLE_BYTES, CsvDialect, OpenQuote, find_dialect
 from deciban.sources.formats.layout import SAMPLE_ROWS, Record, find_layout
 from deciban.sources.inputs import Input
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 _Parsed: TypeAlias = tuple[pl.DataFrame, int, int]  # Rows, and the lines and bytes that they took.
 
@@ -40,7 +40,9 @@ _MOST_ROW_LINES = 5_000_000
 _SLOW_LINES = 50_000  # Rows as Python lists take twenty times the memory, so fewer are made at once.
 
 
-def read_delimited(source: Input, context: Context, span: tuple[int, int] | None = None) -> Iterator[Block]:
+def read_delimited(
+    source: Input, context: ReadContext, span: tuple[int, int] | None = None
+) -> Iterator[Block]:
     """With a `span` of bytes, only the rows that start in it; their line numbers are then not known."""
     dialect, body, size = _inspect(source, context)
     line, carried = body.layout.first_line if span and span[0] else 1, b""
@@ -92,7 +94,7 @@ def _gather_quoted(carried: bytes, waiting: deque[bytes], pieces: Iterator[bytes
     return bool(quoted) or b'"' not in carried
 
 
-def can_be_cut(source: Input, context: Context) -> bool:
+def can_be_cut(source: Input, context: ReadContext) -> bool:
     """Whether it is plain UTF-8 whose first lines, at least, are each one row."""
     with source.open() as stream:
         start = stream.read(SAMPLE_BYTES).split(b"\n")[:-1]
@@ -100,7 +102,7 @@ def can_be_cut(source: Input, context: Context) -> bool:
     return plain and len(start) > 1 and not any(line.count(b'"') % 2 for line in start)
 
 
-def _inspect(source: Input, context: Context) -> tuple[CsvDialect, TableBody, int]:
+def _inspect(source: Input, context: ReadContext) -> tuple[CsvDialect, TableBody, int]:
     """How the cells are separated, where the rows start, and how many bytes of them make a block."""
     skip = context.options.skip
     lines = first_lines(source, context, SAMPLE_BYTES, least=skip + 20)[skip:]

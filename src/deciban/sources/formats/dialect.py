@@ -13,7 +13,7 @@ from deciban.columns.spelling import loose
 from deciban.columns.values.patterns import looks_typed
 from deciban.sources import limits
 from deciban.sources.formats.layout import SAMPLE_ROWS, Record, filled
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 _SEPARATORS = "\t;|,"  # Ties go to the first, which is the rarest in ordinary text.
 _QUOTED_NAMES = re.compile(r'(?:"[^"]+" )+"[^"]+"\s*')  # As R's write.table has them.
@@ -84,7 +84,7 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
     return re.compile(rf' *+(?:"((?:[^"\\]++|""|\\"(?! *{mark})|\\)*+)" *|([^{mark}]*+)){mark}')
 
 
-def find_dialect(lines: list[str], context: Context) -> CsvDialect:
+def find_dialect(lines: list[str], context: ReadContext) -> CsvDialect:
     if context.options.separator:
         return CsvDialect(context.options.separator)
     present = [mark for mark in _SEPARATORS if any(mark in line for line in lines[:SAMPLE_ROWS])]

@@ -11,7 +11,7 @@ from deciban.sources import block, limits
 from deciban.sources.block import Block, numbered
 from deciban.sources.decoding import chunks, decoding, lines_of, whole_text
 from deciban.sources.inputs import Input
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 LABEL, FILE = "label", "file"
 
@@ -21,11 +21,11 @@ def as_text(argument: str) -> str:
     return os.fsencode(argument).decode(errors="replace")
 
 
-def read_documents(files: Sequence[tuple[Input, str | None]], context: Context) -> Iterator[Block]:
+def read_documents(files: Sequence[tuple[Input, str | None]], context: ReadContext) -> Iterator[Block]:
     """Each file comes with its class, if it has one."""
     texts: list[str] = []
     size = start = 0
-    quiet = Context(context.options, context.expected)
+    quiet = ReadContext(context.options, context.expected)
     for end, (source, _) in enumerate(files, 1):
         texts.append(whole_text(source, quiet, limits.MOST_ROW_BYTES, "split it into smaller documents"))
         size += len(texts[-1])
@@ -36,7 +36,7 @@ def read_documents(files: Sequence[tuple[Input, str | None]], context: Context) 
         context.note(next(iter(quiet.notes)) + f" ({len(quiet.notes):,} of the documents aren't UTF-8)")
 
 
-def _labelled(texts: list[str], files: Sequence[tuple[Input, str | None]], context: Context) -> Block:
+def _labelled(texts: list[str], files: Sequence[tuple[Input, str | None]], context: ReadContext) -> Block:
     names = [as_text(source.name) for source, _ in files]
     labels = pl.Series(context.expected.target or LABEL, [c and as_text(c) for _, c in files], pl.String)
     extra = [labels] if labels.count() else []
@@ -44,7 +44,7 @@ def _labelled(texts: list[str], files: Sequence[tuple[Input, str | None]], conte
     return replace(_block(texts, names.__getitem__, context, *extra), caption=caption)
 
 
-def read_lines(source: Input, context: Context) -> Iterator[Block]:
+def read_lines(source: Input, context: ReadContext) -> Iterator[Block]:
     line = 1
     for chunk in chunks(source, context):
         with decoding(source, context):
@@ -53,10 +53,10 @@ def read_lines(source: Input, context: Context) -> Iterator[Block]:
         line += len(texts)
 
 
-def read_strings(texts: Sequence[str], context: Context) -> Iterator[Block]:
+def read_strings(texts: Sequence[str], context: ReadContext) -> Iterator[Block]:
     yield _block(list(map(as_text, texts)), numbered("text", 1), context)
 
 
-def _block(texts: list[str], place: Callable[[int], str], context: Context, *extra: pl.Series) -> Block:
+def _block(texts: list[str], place: Callable[[int], str], context: ReadContext, *extra: pl.Series) -> Block:
     frame = pl.Series(context.expected.text_column or TEXT, texts, pl.String).to_frame().with_columns(extra)
     return Block(frame, place, frozenset(frame.columns))

@@ -18,7 +18,7 @@ from deciban.sources.decoding import chunks, count_of, decoding, lines_of, whole
 from deciban.sources.formats.body import sheet_block
 from deciban.sources.formats.layout import column_names
 from deciban.sources.inputs import Input
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 _SPACE = re.compile(r"[\s,]*")
@@ -26,7 +26,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_CELLS = 20_000_000  # In one block. Objects that share no keys would make it rows x rows.
 
 
-def read_json_lines(source: Input, context: Context) -> Iterator[Block]:
+def read_json_lines(source: Input, context: ReadContext) -> Iterator[Block]:
     line = 1
     for chunk in chunks(source, context):
         if (frame := _by_polars(chunk)) is not None:
@@ -64,7 +64,7 @@ def _by_polars(chunk: bytes) -> pl.DataFrame | None:
     return frame if complete and len(frame) == lines else None
 
 
-def read_json(source: Input, context: Context) -> Iterator[Block]:
+def read_json(source: Input, context: ReadContext) -> Iterator[Block]:
     text = whole_text(source, context, limits.MOST_WHOLE_BYTES, "save it as JSON Lines, which has no limit")
     values = _values(text, source.name, 1)
     rows = _rows_of(values[0]) if len(values) == 1 else values

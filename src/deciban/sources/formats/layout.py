@@ -11,7 +11,7 @@ from deciban.columns.spelling import loose
 from deciban.columns.values.patterns import looks_typed
 from deciban.columns.values.words import NO_VALUE, PLAIN_TRUTHS, tidy
 from deciban.runtime.errors import DecibanError
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 # A row's first line, counted from 1, and its cells.
 Record: TypeAlias = tuple[int, list[str]]
@@ -41,7 +41,7 @@ def filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell and not cell.isspace())
 
 
-def find_layout(records: Sequence[Record], name: str, context: Context) -> TableLayout:
+def find_layout(records: Sequence[Record], name: str, context: ReadContext) -> TableLayout:
     rows = [(line, cells) for line, cells in records if filled(cells)]
     if not rows:
         raise DecibanError(f"{name} is empty; a table needs rows")
@@ -111,11 +111,11 @@ def _values_in(cells: list[str], typed: list[int]) -> list[bool]:
     return [_is_value(cell) for cell in given if _says_something(cell)]
 
 
-def _known_names(cells: list[str], context: Context) -> int:
+def _known_names(cells: list[str], context: ReadContext) -> int:
     return len({loose(name) for name in context.expected.names} & {loose(cell[:500]) for cell in cells})
 
 
-def _top_row(grid: list[list[str]], typed: list[int], context: Context) -> int:
+def _top_row(grid: list[list[str]], typed: list[int], context: ReadContext) -> int:
     """The header, or else the first row of data."""
     if context.options.skip:
         return 0
@@ -139,7 +139,7 @@ def _top_row(grid: list[list[str]], typed: list[int], context: Context) -> int:
     return _likeliest_header(grid, candidates, context) if candidates else 0
 
 
-def _likeliest_header(grid: list[list[str]], candidates: list[int], context: Context) -> int:
+def _likeliest_header(grid: list[list[str]], candidates: list[int], context: ReadContext) -> int:
     """The first with the most known names, unless it only names groups of the columns under it."""
     known = {place: _known_names(grid[place], context) for place in candidates}
     best = [place for place in candidates if known[place] == max(known.values())]
@@ -159,7 +159,7 @@ def _likeliest_header(grid: list[list[str]], candidates: list[int], context: Con
     return first
 
 
-def _is_header(cells: list[str], below: list[list[str]], typed: list[int], context: Context) -> bool:
+def _is_header(cells: list[str], below: list[list[str]], typed: list[int], context: ReadContext) -> bool:
     if context.options.header is not None:
         return context.options.header
     if _known_names(cells, context):

@@ -14,14 +14,14 @@ from deciban.sources import limits
 from deciban.sources.block import Block
 from deciban.sources.formats.body import sheet_block
 from deciban.sources.inputs import Input, unreadable
-from deciban.sources.options import Context
+from deciban.sources.options import ReadContext
 
 _NO_DAY_OR_NO_TIME = r"^1899-12-31 ([0-9:.]+)$|^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]{0,200}>')
 
 
-def read_workbook(source: Input, context: Context) -> Iterator[Block]:
+def read_workbook(source: Input, context: ReadContext) -> Iterator[Block]:
     with unreadable(source.name, "a workbook"):
         if source.members:
             _check_size(source)
@@ -40,7 +40,7 @@ def _load(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
     return pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars())
 
 
-def _chosen_sheet(book: Any, context: Context) -> tuple[str, pl.DataFrame]:
+def _chosen_sheet(book: Any, context: ReadContext) -> tuple[str, pl.DataFrame]:
     """The one named; or else the first that has the expected columns, or that is no mere cover sheet."""
     names: list[str] = book.sheet_names
     if wanted := context.options.sheet:
