@@ -5,18 +5,19 @@ rows that it saw, so the others measure how much of a group's promise is real. T
 group's weight, and the search ends when too little is left.
 """
 
-from collections.abc import Callable
 from math import log2
 
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
-from deciban.tuning.admission import Admission
+from deciban.runtime.kernels import kernel
+from deciban.tuning.admission import Admission, Candidate
 from deciban.tuning.pairs import hidden_pair
 from deciban.tuning.splits import Grid, filled_in, grow
+from deciban.tuning.trial import Step, Trial
 
-MOST_GROUPS = 60
-_SEARCH_ROWS, _SEARCH_SHARE, _SEARCH_COLUMNS = 1500, 0.5, 24
+_MOST_TRIES = 60
+_SEARCH_ROWS, _SEARCH_SHARE, _SEARCH_COLUMNS = 800, 0.5, 24
 _GROUP_SIZES = (4, 3, 5, 6)  # In turn. Few columns allow fine bins; many allow deep interactions.
 _MOST_CUTS = 12
 _MEMORY = 0.85  # One group's measure is noisy, so it is pooled with about six before it.
@@ -24,58 +25,56 @@ _LEAST_TRIES = 4
 _LEAST_REAL_SHARE = 0.2
 _LEAST_GAIN, _LEAST_NATS = 0.0006, 0.15  # For each try: a share of the loss, and an amount.
 _LEAST_SIGMAS = 2.0  # With fewer, small tables sometimes kept groups that cost a tenth in log loss.
-_GROUPS_PER_REFIT = 12
+_STEP = 0.5  # The share of each Newton step that is taken. Short steps leave room for later groups.
+_TWO_CLASSES = np.array([[0.0, 1.0], [0.0, 0.0]])
 
 
 class Search:
-    def __init__(self, admission: Admission, usefulness: Floats) -> None:
+    def __init__(
+        self, start: Trial, admission: Admission, usefulness: Floats, rng: np.random.Generator
+    ) -> None:
         """`usefulness` is what each column gains alone. In a wide table, useful ones are searched more."""
-        self._admission, self._trial, self._binned = admission, admission.trial, admission.binned
-        self._rng = admission.rng
+        self._start, self._trial = start, start.branch(_MOST_TRIES)
+        self._admission, self._binned, self._rng = admission, admission.binned, rng
         self._odds = np.log(np.maximum(usefulness, 0) / max(usefulness.max(), 1e-9) + 0.05)
         # A grid's cells need rows of more than one class, so imbalanced rows support fewer cells.
-        self._n_rows = admission.n_observations * min(1.0, 2 * self._trial.prior_impurity)
+        self._n_rows = admission.n_observations * min(1.0, 2 * start.prior_impurity)
 
-    def run(self, show: Callable[[str], None]) -> bool:
-        """Add groups to the trial. Returns whether, taken together, they gained more than chance would."""
-        trial, tried = self._trial, set()
+    def run(self) -> tuple[Trial, list[Candidate]]:
+        """A fit that ends with the groups found. There are none unless together they beat chance."""
+        trial, found = self._trial, list[Candidate]()
         promised = delivered = gained = tries = 0.0
-        credit = np.zeros(len(trial.fit.losses))
-        seed = self._seed()
-        for attempt in range(MOST_GROUPS):
+        unseen_slopes, loss = np.zeros(len(trial.fit.losses)), trial.loss()
+        pair = self._hidden_pair()
+        for attempt in range(_MOST_TRIES):
             if trial.impurity * trial.n_rows < 1.3:  # Hardly one row is still in doubt.
                 break
-            show(f"joining columns: {len(self._admission.groups)} groups")
-            before, loss = trial.fit, trial.loss()
             chances, rows, sums = self._search_rows()
-            grid = self._grow(rows, sums, _GROUP_SIZES[attempt % len(_GROUP_SIZES)], seed)
-            promised, delivered, tries = promised * _MEMORY, delivered * _MEMORY, tries * _MEMORY + 1
-            gained *= _MEMORY
-            if (
-                grid
-                and (key := frozenset(grid.items())) not in tried
-                and (step := self._admission.step_for(grid))
-            ):
-                tried.add(key)
-                slopes = step.slopes(before, trial.labels)
-                slope = max(float(slopes.sum()), 1e-9)
-                slopes[rows] = 0
-                slopes /= 1 - chances
-                promised, delivered = promised + slope, delivered + float(slopes.sum())
-                real = min(max(delivered / promised, _LEAST_REAL_SHARE), 1.0)
-                credit += slopes
-                trial.take(step, real, optimism=(1 - real) * slope)
-                gained += real * (loss - trial.loss())
-                if len(self._admission.groups) % _GROUPS_PER_REFIT == 0:
-                    trial.refit(steps=1)
-                trial.measure_impurity()
+            grid = self._grow(rows, sums, _GROUP_SIZES[attempt % len(_GROUP_SIZES)], pair)
+            promised, delivered, gained = promised * _MEMORY, delivered * _MEMORY, gained * _MEMORY
+            tries = tries * _MEMORY + 1
+            if grid and all(grid != other.grid for other in found):
+                candidate, step = self._admission.candidate(grid, trial, self._rng)
+                if step.weight > 1e-6:
+                    slope, unseen = self._slopes(candidate, step, chances, rows, unseen_slopes)
+                    promised, delivered = promised + slope, delivered + unseen
+                    real = min(max(delivered / promised, _LEAST_REAL_SHARE), 1.0)
+                    feature = trial.add_group(candidate.feature, (1 - real) * slope / step.weight)
+                    found.append(candidate._replace(feature=feature))
+                    trial.take(step, real * _STEP)
+                    trial.measure_impurity()
+                    before, loss = loss, trial.loss()
+                    gained += real * (before - loss)
             # By the unseen rows' slopes, and by how far the loss really fell: either can be too hopeful.
             gain = min(max(delivered, 0.0) ** 2 / (2 * promised + 1e-9), gained) / tries
             spent = attempt + 1 >= _LEAST_TRIES and gain < _LEAST_GAIN * loss + _LEAST_NATS
-            seed = self._seed() if spent and not seed else []
-            if spent and not seed:
+            pair = self._hidden_pair() if spent and not pair else []
+            if spent and not pair:
                 break
-        return bool(credit.sum() > _LEAST_SIGMAS * np.sqrt(credit @ credit))
+        if unseen_slopes.sum() <= _LEAST_SIGMAS * np.sqrt(unseen_slopes @ unseen_slopes):
+            return self._start, []
+        trial.refit(tolerance=0.002)
+        return trial, found
 
     def _search_rows(self) -> tuple[Floats, Ints, Floats]:
         """Each row's chance, the rows drawn, and their sums for `grow`.
@@ -84,31 +83,89 @@ class Search:
         """
         trial, fit = self._trial, self._trial.fit
         chances, rows = trial.draw(max(_SEARCH_ROWS, len(fit.losses) // 16), _SEARCH_SHARE, self._rng)
-        scale = trial.labels.counts[rows] / chances[rows] * _SEARCH_SHARE
-        shares, residuals = fit.probabilities.take(rows, axis=1), fit.residuals.take(rows, axis=1)
-        sums = np.zeros((len(rows), 4), np.float32)
-        if trial.n_classes == 2:
-            sums[:, 0], sums[:, 3] = residuals[1] * scale, shares[0] * shares[1] * scale
-        else:
-            directions = self._rng.standard_normal((2, trial.n_classes)).astype(np.float32)
+        directions = _TWO_CLASSES
+        if trial.n_classes > 2:
+            directions = self._rng.standard_normal((2, trial.n_classes))
             directions -= directions.mean(axis=1, keepdims=True)
-            directions[1] -= directions[0] * (directions[0] @ directions[1] / (directions[0] @ directions[0]))
-            directions /= np.sqrt((directions**2).sum(axis=1, keepdims=True))
-            sums[:, :2] = (directions @ residuals * scale).T
-            sums[:, 3] = (directions**2 @ shares - (directions @ shares) ** 2).sum(axis=0) * scale
-        sums[:, 2] = sums[:, 0] ** 2 + sums[:, 1] ** 2
+            first, second = directions
+            first /= np.sqrt(first @ first)
+            second -= first * (first @ second)
+            second /= np.sqrt(second @ second)
+        sums = np.empty((len(rows), 4), np.float32)
+        add = _fill_sums.sized(3 * len(rows) * trial.n_classes)
+        add(fit.probabilities, fit.residuals, trial.labels.counts, chances, rows, directions, sums)
         return chances, rows, sums
 
-    def _seed(self) -> list[int]:
+    def _slopes(
+        self, candidate: Candidate, step: Step, chances: Floats, rows: Ints, unseen_slopes: Floats
+    ) -> tuple[float, float]:
+        """How fast the step lowers the loss, and the same as judged by the rows that the search didn't draw.
+
+        Each such row's part is added to `unseen_slopes`.
+        """
+        fit, slopes = self._trial.fit, np.zeros(len(chances))
+        _fill_slopes.sized(2 * fit.evidence.size)(
+            fit.evidence, candidate.feature, *step, fit.residuals, self._trial.labels.counts, slopes
+        )
+        slope = max(float(slopes.sum()), 1e-9)
+        slopes[rows] = 0
+        slopes /= 1 - chances
+        unseen_slopes += slopes
+        return slope, float(slopes.sum())
+
+    def _hidden_pair(self) -> list[int]:
         _, rows, sums = self._search_rows()
         return hidden_pair(self._binned, rows, sums, self._rng)
 
-    def _grow(self, rows: Ints, sums: Floats, most_columns: int, seed: list[int]) -> Grid:
+    def _grow(self, rows: Ints, sums: Floats, most_columns: int, pair: list[int]) -> Grid:
         if not len(rows):
             return {}
         odds = self._odds + self._rng.gumbel(size=len(self._odds))
-        odds[seed] = np.inf
-        columns = sorted(np.argsort(-odds)[:_SEARCH_COLUMNS].tolist())
+        odds[pair] = np.inf
+        columns = np.argsort(-odds, kind="stable")[:_SEARCH_COLUMNS]
         depth = min(max(int(log2(self._n_rows + 1)) - 2, 2), _MOST_CUTS)
-        grid = grow(self._binned, columns, rows, sums, depth, most_columns, seed)
+        grid = grow(self._binned, columns, rows, sums, depth, most_columns, pair)
         return filled_in(self._binned.axes, grid, min(self._n_rows, self._binned.most_cells), self._rng)
+
+
+@kernel
+def _fill_sums(
+    probabilities: Floats,
+    residuals: Floats,
+    counts: Floats,
+    chances: Floats,
+    rows: Ints,
+    directions: Floats,
+    sums: Floats,
+) -> None:
+    """Each row's residuals along two directions, their squares, and the loss's curvature along both."""
+    for at in range(len(rows)):
+        row = np.uint64(rows[at])
+        first = second = first_mean = second_mean = squares = np.float64(0)
+        for label in range(len(residuals)):
+            a, b, share = directions[0, label], directions[1, label], probabilities[label, row]
+            first, second = first + a * residuals[label, row], second + b * residuals[label, row]
+            first_mean, second_mean = first_mean + a * share, second_mean + b * share
+            squares += (a * a + b * b) * share
+        scale = counts[row] / chances[row] * _SEARCH_SHARE
+        sums[at, 0], sums[at, 1] = first * scale, second * scale
+        sums[at, 2] = (first * first + second * second) * scale * scale
+        sums[at, 3] = (squares - first_mean * first_mean - second_mean * second_mean) * scale
+
+
+@kernel
+def _fill_slopes(
+    evidence: Floats,
+    feature: Floats,
+    weight: float,
+    rescale: float,
+    offsets: Floats,
+    residuals: Floats,
+    counts: Floats,
+    slopes: Floats,
+) -> None:
+    for label in range(len(offsets)):
+        old, new, left = evidence[label], feature[label], residuals[label + 1]
+        for row in range(len(slopes)):
+            change = rescale * np.float64(old[row]) + weight * np.float64(new[row]) + offsets[label]
+            slopes[row] += change * left[row] * counts[row]

@@ -1,22 +1,23 @@
 """Choosing terms and weights on a sample that the model has counted."""
 
-from collections.abc import Callable
-from copy import copy
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from deciban.columns.batch import Names
 from deciban.model.model import Model
 from deciban.model.planning import group_columns
 from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError, listed
-from deciban.terms.auto.group import MOST_AXES
+from deciban.runtime.threads import in_threads
+from deciban.terms.auto.group import MOST_AXES, Group
 from deciban.terms.auto.group_counts import MOST_DENSE_CELLS
 from deciban.terms.auto.single import Smoothed
 from deciban.terms.base import Rows
-from deciban.tuning.admission import Admission
+from deciban.tuning.admission import Admission, Candidate
+from deciban.tuning.averaging import MOST_GROUPS, add_groups
 from deciban.tuning.leaves import EVERY_LEVEL
-from deciban.tuning.search import MOST_GROUPS, Search
 from deciban.tuning.singles import CODES, Single, with_singles
 from deciban.tuning.solo import with_solo_weights
 from deciban.tuning.splits import Binned, Grid, filled_in
@@ -24,6 +25,7 @@ from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
 
 _MOST_TABLE_VALUES = 250_000  # Cells times classes, in one group.
 _MANY_COLUMNS = 20
+_ROWS_FOR_THREADS = 20_000
 _CHANCE_NATS = 3.0  # About the most that a column of noise gains.
 
 
@@ -33,28 +35,53 @@ def select_terms(model: Model, rows: Rows, own_counts: Floats, show: Callable[[s
     show("smoothing each column")
     model, singles = with_singles(model, rows)
     wanted = model.options.groups_in(model.schema.names, strict=False)
-    n_groups = MOST_GROUPS if model.options.finds_groups and singles else len(wanted)
+    n_groups = len(wanted) + (MOST_GROUPS if model.options.finds_groups and singles else 0)
     show("weighing the columns")
     trial = _weighed_columns(model, singles, rows, own_counts, n_groups)
-    members = [single for single in singles if _may_join(single, model, bool(wanted))]
-    if (wanted or (n_groups and members)) and trial.n_rows:
-        trial.refit(steps=2, tolerance=0.005)
-        most_cells = min(MOST_DENSE_CELLS, max(_MOST_TABLE_VALUES // rows.n_classes, 100))
-        axes, bins = [single.smoothing.axis for single in members], [single.bins for single in members]
-        admission = Admission(trial, Binned(axes, bins, most_cells), rows, model.context())
-        for names in wanted:
-            if step := admission.step_for(_users_grid(model, names, admission), always=True):
-                trial.take(step, 1.0)
-        if model.options.finds_groups:
-            without_groups, gains = copy(trial), np.array([single.gain for single in members])
-            if not Search(admission, gains).run(show):
-                trial, admission.groups = without_groups, {}
-        terms = {group.key: group for group in admission.groups}
-        tallies = {group.key: tally for group, tally in admission.groups.items()}
-        model = replace(model, terms=model.terms | terms, tallies=model.tallies | tallies)
     trial.refit(tolerance=0.002)
+    members = [single for single in singles if _may_join(single, model, bool(wanted))]
+    if trial.n_rows and (wanted or (n_groups and members)):
+        model, trial = _with_groups(model, trial, members, rows, wanted, show)
     show("weighing partial rows")
     return with_solo_weights(trial.applied_to(model), singles, rows, own_counts)
+
+
+def _with_groups(
+    model: Model,
+    trial: Trial,
+    members: list[Single],
+    rows: Rows,
+    wanted: Sequence[Names],
+    show: Callable[[str], None],
+) -> tuple[Model, Trial]:
+    most_cells = min(MOST_DENSE_CELLS, max(_MOST_TABLE_VALUES // rows.n_classes, 100))
+    axes, bins = [single.smoothing.axis for single in members], [single.bins for single in members]
+    admission = Admission(Binned(axes, bins, most_cells), rows, model.context())
+    candidates = _add_users_groups(trial, model, wanted, admission)
+    if model.options.finds_groups:
+        trial, found = add_groups(trial, admission, np.array([single.gain for single in members]), show)
+        candidates += found
+    groups: list[Group] = []
+    for candidate in candidates:
+        groups.append(admission.group(candidate, groups))
+    trial.name_groups(groups)
+    counted = in_threads(lambda group: group.count(rows), groups, len(rows.labels) > _ROWS_FOR_THREADS)
+    terms = model.terms | {group.key: group for group in groups}
+    tallies = model.tallies | {group.key: tally for group, tally in zip(groups, counted, strict=True)}
+    return replace(model, terms=terms, tallies=tallies), trial
+
+
+def _add_users_groups(
+    trial: Trial, model: Model, wanted: Sequence[Names], admission: Admission
+) -> list[Candidate]:
+    rng, candidates = np.random.default_rng(0), []
+    for names in wanted:
+        candidate, step = admission.candidate(_users_grid(model, names, admission, rng), trial, rng)
+        candidates.append(candidate)
+        trial.add_group(candidate.feature)
+        trial.take(step, 0.0)
+        trial.refit(tolerance=0.002)
+    return candidates
 
 
 def _weighed_columns(
@@ -96,7 +123,7 @@ def _may_join(single: Single, model: Model, even_if_constant: bool) -> bool:
     return (even_if_constant or axis.size > 1) and not as_code_instead
 
 
-def _users_grid(model: Model, group: tuple[str, ...], admission: Admission) -> Grid:
+def _users_grid(model: Model, group: Names, admission: Admission, rng: np.random.Generator) -> Grid:
     axes = admission.binned.axes
     place_of = {axis.column: place for place, axis in enumerate(axes)}
     names, _ = group_columns(group, model.schema.columns)
@@ -113,5 +140,5 @@ def _users_grid(model: Model, group: tuple[str, ...], admission: Admission) -> G
         whole = axes[place].cuts is None or axes[place].n_filled < 2
         grid[place] = frozenset([EVERY_LEVEL if whole else (axes[place].n_filled - 1) // 2])
     return filled_in(
-        axes, grid, min(admission.n_observations / 2, admission.binned.most_cells), admission.rng
+        axes, dict(sorted(grid.items())), min(admission.n_observations / 2, admission.binned.most_cells), rng
     )

@@ -1,45 +1,53 @@
 """Growing a grid, one cut at a time, wherever the model's residuals differ most between its cells."""
 
 from math import prod
-from typing import NamedTuple
 
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.kernels import kernel
 from deciban.scorecard.axes import Axis
-from deciban.tuning.leaves import EVERY_LEVEL, Leaves
-
-_MOST_SPARSE_COLUMNS = 3
-_MANY_LEVELS = 32
+from deciban.tuning.leaves import EVERY_LEVEL, best_cuts
 
 # For each column in a grid: the fine bins to cut above, the levels to set apart, or EVERY_LEVEL.
 Grid = dict[int, frozenset[int]]
 
 
-class Binned(NamedTuple):
+class Binned:
     """The columns that may join a group, in their own terms' fine bins."""
 
-    axes: list[Axis]
-    bins: list[Ints]
-    most_cells: int  # In a dense grid.
+    def __init__(self, axes: list[Axis], bins: list[Ints], most_cells: int) -> None:
+        """`most_cells` is the limit on a dense grid."""
+        self.axes, self.bins, self.most_cells = axes, np.array(bins, np.int32), most_cells
+        self.columns = np.array(  # As `best_cuts` takes them.
+            [(place, a.n_filled, a.cuts is not None, a.has_blank, 0, 0) for place, a in enumerate(axes)]
+        )
+
+    def coarsened(self, column: int, marks: frozenset[int], bins: Ints) -> Axis:
+        """The column's axis in a grid. Fills `bins` with each row's."""
+        fine = self.axes[column]
+        if EVERY_LEVEL in marks:
+            bins[:] = self.bins[column]
+            return fine
+        places, coarse = np.array(sorted(marks)), np.empty(fine.size + 1, np.int32)
+        _coarsen.sized(len(bins))(self.bins[column], self.columns[column], places, coarse, bins)
+        if fine.cuts is not None:
+            return Axis(fine.column, cuts=fine.cuts[places], has_blank=fine.has_blank)
+        return Axis(fine.column, fine.levels, None, fine.has_blank, coarse[: fine.n_filled])
 
 
-def coarse_bins(axis: Axis, marks: frozenset[int]) -> Ints:
-    """The grid's bin for each fine bin, blank and left-out ones too."""
-    if EVERY_LEVEL in marks:
-        return np.arange(axis.size + 1, dtype=np.int32)
-    coarse = np.empty(axis.size + 1, np.int32)
-    if axis.cuts is None:
-        coarse[:] = len(marks)
-        for place, mark in enumerate(sorted(marks)):
-            coarse[mark] = place
-    else:
-        coarse[:] = 0
-        for place, mark in enumerate(sorted(marks), 1):
-            coarse[mark + 1 :] = place
-    coarse[axis.n_filled] = n_bins = _n_filled(axis, marks)
-    coarse[-1] = n_bins + axis.has_blank
-    return coarse
+@kernel
+def _coarsen(fine: Ints, column: Ints, marks: Ints, coarse: Ints, bins: Ints) -> None:
+    n_filled, is_ordered, has_blank = column[1], column[2], column[3]
+    passed = 0
+    for place in range(n_filled):
+        is_mark = passed < len(marks) and marks[passed] == place
+        coarse[place] = passed if is_ordered or is_mark else len(marks)
+        passed += is_mark
+    n_bins = min(len(marks) + 1, n_filled)
+    coarse[n_filled], coarse[n_filled + has_blank] = n_bins, n_bins + has_blank
+    for row in range(len(bins)):
+        bins[row] = coarse[np.uint32(fine[row])]
 
 
 def _n_filled(axis: Axis, marks: frozenset[int]) -> int:
@@ -51,53 +59,28 @@ def n_cells(axes: list[Axis], grid: Grid) -> int:
 
 
 def grow(
-    binned: Binned,
-    columns: list[int],
-    rows: Ints,
-    sums: Floats,
-    depth: int,
-    most_columns: int,
-    seed: list[int],
+    binned: Binned, columns: Ints, rows: Ints, sums: Floats, depth: int, most_columns: int, pair: list[int]
 ) -> Grid:
-    """A grid over some of `columns`, from `rows` and their `sums`, as `Leaves` takes them.
+    """A grid over some of `columns`, from `rows` and their `sums`, as `best_cuts` takes them.
 
-    `seed` names columns to start with, where it takes both for either to show anything.
+    It starts by halving the first of `columns` if they are a `pair` that shows nothing one at a time.
     """
-    axes, bins = [binned.axes[column] for column in columns], np.empty((len(columns), len(rows)), np.int32)
-    for column, into in zip(columns, bins, strict=True):
-        binned.bins[column].take(rows, out=into, mode="wrap")
-    leaves = Leaves(axes, bins, sums)
+    first_cuts = [
+        (place, EVERY_LEVEL if axis.cuts is None else middle_bin(axis, binned.bins[columns[place], rows]))
+        for place, axis in enumerate(binned.axes[column] for column in columns[: len(pair)])
+    ]
+    limits = depth, most_columns, binned.most_cells
     grid: Grid = {}
-    for level in range(depth):
-        if level < len(seed):
-            place = columns.index(seed[level])
-            mark = EVERY_LEVEL if axes[place].cuts is None else middle_bin(axes[place], bins[place])
-        else:
-            place, mark, gain = leaves.best_cut()
-            if not gain > (0.0 if grid else -1.0):
-                break
-        wider = grid | {place: grid.get(place, frozenset()) | {mark}}
-        if wider == grid or not _fits(axes, wider, binned.most_cells):
-            break
-        grid = wider
-        if len(grid) == most_columns:
-            leaves.open[[other for other in range(len(axes)) if other not in grid]] = False
-        leaves.open[place] = mark != EVERY_LEVEL
-        leaves.cut(place, mark)
-    return {columns[place]: marks for place, marks in grid.items()}
+    for place, mark in best_cuts(binned.bins, binned.columns[columns], rows, sums, first_cuts, *limits):
+        column = int(columns[place])
+        grid[column] = frozenset([mark]) if mark == EVERY_LEVEL else grid.get(column, frozenset()) | {mark}
+    return dict(sorted(grid.items()))
 
 
 def middle_bin(axis: Axis, bins: Ints) -> int:
     """The fine bin to cut above for two halves as equal as can be."""
     below = np.cumsum(np.bincount(bins, minlength=axis.n_filled)[: axis.n_filled])
     return int(np.abs(below[:-1] - below[-1] / 2).argmin()) if len(below) > 1 else EVERY_LEVEL
-
-
-def _fits(axes: list[Axis], grid: Grid, most_cells: int) -> bool:
-    if n_cells(axes, grid) <= most_cells:
-        return True
-    many = any(EVERY_LEVEL in marks and axes[column].size > _MANY_LEVELS for column, marks in grid.items())
-    return many and 1 < len(grid) <= _MOST_SPARSE_COLUMNS
 
 
 def filled_in(axes: list[Axis], grid: Grid, most_cells: float, rng: np.random.Generator) -> Grid:
@@ -110,6 +93,6 @@ def filled_in(axes: list[Axis], grid: Grid, most_cells: float, rng: np.random.Ge
     for column in numbers:
         size = len(grid[column]) + 2 + axes[column].has_blank
         if (extra := min(int(size * growth), 64) - size) > 0:
-            even = (np.arange(extra) + rng.random()) / extra * (axes[column].n_filled - 1)
-            fuller[column] = grid[column].union(even.astype(int).tolist())
+            start, spacing = rng.random(), (axes[column].n_filled - 1) / extra
+            fuller[column] = grid[column].union([int((start + cut) * spacing) for cut in range(extra)])
     return fuller

@@ -1,24 +1,38 @@
 """The state of a fit: leave-one-out features for some rows, and the weights fitted to them."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from deciban.columns.batch import Names
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.kernels import kernel
+from deciban.runtime.primitives import scramble
 from deciban.terms.base import Rows, Term
-from deciban.tuning.weights import Fit, Labels, Penalty, combine, contrasts, fit_at, fit_weights, ridge
+from deciban.tuning.weights import (
+    Fit,
+    Labels,
+    Penalty,
+    combine,
+    contrasts,
+    curvature,
+    fit_at,
+    fit_weights,
+    ridge,
+)
 
 MOST_WEIGHTS = 1200
 _MOST_FEATURE_VALUES = 60_000_000
 
 # The penalties on a column's and on a group's weights, while most of the priors' impurity remains.
 # Both fall as the impurity does: noisy data needs them, and nearly separable data is held back by them.
-_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_UNEXPLAINED_SHARE = 4.0, 12.0, 0.8
+_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_UNEXPLAINED_SHARE = 4.0, 8.0, 0.8
 _LEAST_UNEXPLAINED_SHARE = 0.004
+_CPOW, _GPOW = 0.5, 0.7
 
 
 class Scored(NamedTuple):
@@ -51,16 +65,11 @@ class Scored(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A change to a fit."""
+    """The change to a fit that brings in a group."""
 
-    weights: Floats
+    weight: float  # The group's.
+    rescale: float  # The share by which every other weight changes.
     offsets: Floats
-    evidence: Floats
-
-    def slopes(self, fit: Fit, labels: Labels) -> Floats:
-        """How fast each row's loss falls at the start of the step."""
-        change = self.evidence + self.offsets.astype(np.float32)[:, None]
-        return np.asarray(np.einsum("kn,kn->n", fit.residuals[1:], change) * labels.counts)
 
 
 class Trial:
@@ -71,6 +80,7 @@ class Trial:
         self._features = np.empty((room, self.n_classes - 1, len(scored.own_counts)), np.float32)
         self._optimism, self._is_group = np.zeros(room), np.zeros(room, bool)
         self._stiffness, self._used = np.ones(room), 0
+        self._counts = scored.labels.counts.astype(np.float32)  # To multiply with a fit's arrays.
         self._sharing: Sequence[Term] = ()
         self._shared: int | None = None
         self.places: dict[Names, slice] = {}
@@ -87,7 +97,7 @@ class Trial:
     def add(self, term: Term, nats: Floats, stiffness: Floats | float = 1.0) -> Floats:
         """Take in held-out features, and return their contrasts. `stiffness` scales their penalty."""
         place = slice(self._used, self._used + len(nats))
-        self.places = self.places | {term.key: place}  # Not in place: a shallow copy is then a snapshot.
+        self.places[term.key] = place
         self._is_group[place], self._used = term.family == "group", place.stop
         self._stiffness[place] = stiffness
         return contrasts(nats, out=self._features[place])
@@ -101,12 +111,46 @@ class Trial:
         contrasts(nats, out=self._features[self._used : self._used + 1])
         self._used += 1
 
-    def take(self, step: Step, share: float, optimism: float = 0.0) -> None:
-        """Go part of the way with the group last added. `optimism` is the slope it owes to its search."""
-        self._optimism[self._used - 1] = optimism / step.weights[-1]
-        weights = np.append(self.fit.weights, 0.0) + share * step.weights
-        evidence = self.fit.evidence + np.float32(share) * step.evidence
-        self.fit = fit_at(weights, self.fit.offsets + share * step.offsets, evidence, self.labels)
+    def branch(self, room: int) -> Self:
+        """A copy with room for this many more features."""
+        other = copy(self)
+        other._features = np.empty((self._used + room, *self._features.shape[1:]), np.float32)
+        other._features[: self._used], other.places = self.features, dict(self.places)
+        other._optimism = np.concatenate((self._optimism[: self._used], np.zeros(room)))
+        other._stiffness = np.concatenate((self._stiffness[: self._used], np.ones(room)))
+        other._is_group = np.concatenate((self._is_group[: self._used], np.zeros(room, bool)))
+        return other
+
+    def add_group(self, feature: Floats, optimism: float = 0.0) -> Floats:
+        """Take in the contrasts of a group that has no term yet, and return the copy kept.
+
+        `optimism` is the slope of the loss in its weight that it owes to its search.
+        """
+        place, self._used = self._used, self._used + 1
+        self._features[place], self._is_group[place], self._optimism[place] = feature, True, optimism
+        return np.asarray(self._features[place])
+
+    def name_groups(self, groups: Sequence[Term]) -> None:
+        """Give the last features their terms."""
+        for place, group in enumerate(groups, self._used - len(groups)):
+            self.places[group.key] = slice(place, place + 1)
+
+    def keep(self, places: Ints, weights: Floats, offsets: Floats) -> None:
+        """Keep only these features, with these weights. Those that go must have no term yet."""
+        for new, old in enumerate(places.tolist()):
+            if new != old:
+                self._features[new], self._optimism[new] = self._features[old], self._optimism[old]
+        self._used = len(places)
+        self.start_at(weights, offsets)
+        self.fit = self.fit._replace(precision=self.curvature())
+
+    def take(self, step: Step, share: float) -> None:
+        """Go part of the way with the group last added."""
+        fit, scale, weight = self.fit, 1 + share * step.rescale, share * step.weight
+        evidence = np.float32(scale) * fit.evidence
+        evidence += np.float32(weight) * self._features[self._used - 1]
+        weights = np.concatenate((scale * fit.weights, (weight,)))
+        self.fit = fit_at(weights, fit.offsets + share * step.offsets, evidence, self.labels)
 
     @property
     def _noise(self) -> float:
@@ -114,11 +158,11 @@ class Trial:
 
     @property
     def group_penalty(self) -> float:
-        return float(_GROUP_PENALTY * self._noise**0.7)
+        return float(_GROUP_PENALTY * self._noise**_GPOW)
 
     def strengths(self) -> Floats:
         return (
-            np.where(self._is_group[: self._used], self.group_penalty, _COLUMN_PENALTY * self._noise**0.5)
+            np.where(self._is_group[: self._used], self.group_penalty, _COLUMN_PENALTY * self._noise**_CPOW)
             * self._stiffness[: self._used]
         )
 
@@ -134,19 +178,31 @@ class Trial:
     def refit(self, steps: int = 12, tolerance: float = 3e-4) -> None:
         self.fit = fit_weights(self.features, self.labels, self.penalty(), self.fit, steps, tolerance)
 
+    def curvature(self, penalty_share: float = 1.0) -> Floats:
+        """Of the penalised loss, in the weights and then any coupled offsets."""
+        penalty, counts = self.penalty().precision, self._counts
+        return (
+            curvature(self.features, self.fit.probabilities, counts, len(penalty)) + penalty_share * penalty
+        )
+
     def measure_impurity(self) -> None:
         """A few rows can't show that labels are certain, so two doubtful ones are added to them."""
-        impurity = float(self.fit.impurities @ self.labels.counts)
+        impurity = float(self.fit.impurities @ self._counts)
         self.impurity = (impurity + 2 * _USUAL_UNEXPLAINED_SHARE * self.prior_impurity) / (self.n_rows + 2)
 
     def loss(self) -> float:
-        return float(self.fit.losses @ self.labels.counts)
+        return float(self.fit.losses @ self._counts)
 
     def draw(self, most: int, highest_chance: float, rng: np.random.Generator) -> tuple[Floats, Ints]:
         """Each row's chance, which follows its impurity and its error, and about `most` rows drawn by it."""
-        sizes = self.fit.surprises * self.labels.counts
-        chances = np.minimum(sizes * (min(most, highest_chance * len(sizes)) / sizes.sum()), highest_chance)
-        return chances, np.flatnonzero(rng.random(len(chances), np.float32) < chances)
+        counts = self.labels.counts
+        chances, rows = np.empty(len(counts)), np.empty(len(counts) + 1, np.int64)
+        expected, seed = min(most, highest_chance * len(counts)), np.uint64(rng.bit_generator.random_raw())
+        scale = expected / float(self.fit.surprises @ self._counts)
+        found = _draw.sized(6 * len(counts))(
+            self.fit.surprises, counts, scale, highest_chance, seed, chances, rows
+        )
+        return chances, rows[:found]
 
     def applied_to(self, model: Model) -> Model:
         fit = self.fit
@@ -168,3 +224,22 @@ class Trial:
             adapts=True,
         )
         return replace(model, weights=weights)
+
+
+@kernel
+def _draw(
+    surprises: Floats,
+    counts: Floats,
+    scale: float,
+    highest: float,
+    seed: np.uint64,
+    chances: Floats,
+    rows: Ints,
+) -> int:
+    for row in range(len(chances)):
+        chances[row] = min(surprises[row] * counts[row] * scale, highest)
+    found = 0
+    for row in range(len(chances)):
+        rows[found] = row
+        found += np.int64(scramble(seed + np.uint64(row)) >> np.uint64(11)) < chances[row] * 2.0**53
+    return found

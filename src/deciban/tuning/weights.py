@@ -12,6 +12,7 @@ from deciban.runtime.threads import in_threads, split_by
 OFFSET_PENALTY = 0.5
 _MOST_COUPLED_CLASSES = 100  # With more, each offset takes its step alone.
 _BLOCK_VALUES = 1 << 20
+_LOWEST_SCORE = np.float32(-30)  # Far lower, and products of probabilities are subnormal, which is slow.
 
 
 class Labels(NamedTuple):
@@ -73,22 +74,59 @@ def ridge(centre: Floats, strengths: Floats, least: Floats, n_classes: int) -> P
 
 
 def fit_at(weights: Floats, offsets: Floats, evidence: Floats, labels: Labels) -> Fit:
-    shares, residuals = np.empty((2, len(labels.base), len(labels.classes)), np.float32)
-    by_row = np.empty((3, len(labels.classes)), np.float32)
-    np.add(evidence, (labels.base[1:] - labels.base[0] + offsets).astype(np.float32)[:, None], out=shares[1:])
-    shares[0] = 0
-    shares -= shares.max(axis=0)
-    places = labels.classes * np.int64(len(labels.classes)) + np.arange(len(labels.classes))
-    own = shares.take(places, mode="wrap")
-    np.exp(np.maximum(shares, -30, out=shares), out=shares)
-    losses, impurities, surprises = by_row
-    shares /= np.add.reduce(shares, axis=0, out=losses)
-    np.subtract(np.log(losses), own, out=losses)
-    np.maximum(1 - np.einsum("kn,kn->n", shares, shares), 0, out=impurities)
-    misses = 1 - shares.take(places, mode="wrap")
-    np.negative(shares, out=residuals).put(places, misses, mode="wrap")
-    np.sqrt(2 * misses + 1e-9, out=surprises)
+    """NumPy takes the exponentials and logarithms, since it does many at once and a kernel doesn't."""
+    n_classes, n_rows = len(labels.base), len(labels.classes)
+    arrays = np.empty((2 * n_classes + 4, n_rows), np.float32)
+    shares, residuals, by_row, own = arrays[:n_classes], arrays[n_classes:-4], arrays[-4:-1], arrays[-1]
+    _shifted_scores.sized(3 * shares.size)(evidence, labels.base, offsets, labels.classes, shares, own)
+    np.exp(shares, out=shares)
+    _normalise.sized(3 * shares.size)(shares, labels.classes, residuals, by_row)
+    np.subtract(np.log(by_row[0]), own, out=by_row[0])
     return Fit(weights, offsets, evidence, shares, residuals, by_row)
+
+
+@kernel
+def _shifted_scores(
+    evidence: Floats, base: Floats, offsets: Floats, classes: Ints, scores: Floats, own: Floats
+) -> None:
+    """Each row's scores less its best, with a floor, and its own class's without one."""
+    n_rows, best = len(classes), scores[0]
+    for row in range(n_rows):
+        best[row] = own[row] = 0.0
+    for label in range(1, len(scores)):
+        line, source = scores[label], evidence[label - 1]
+        start = np.float32(base[label] - base[0] + offsets[label - 1])
+        for row in range(n_rows):
+            line[row] = score = np.float32(source[row]) + start
+            best[row] = max(best[row], score)
+            own[row] = score if classes[row] == label else own[row]
+    for line in scores[1:]:
+        for row in range(n_rows):
+            line[row] = max(line[row] - best[row], _LOWEST_SCORE)
+    for row in range(n_rows):
+        own[row] -= best[row]
+        best[row] = max(-best[row], _LOWEST_SCORE)
+
+
+@kernel
+def _normalise(shares: Floats, classes: Ints, residuals: Floats, by_row: Floats) -> None:
+    """Leaves in place of each row's loss the sum that it was divided by."""
+    totals, impurities, surprises = by_row[0], by_row[1], by_row[2]
+    for row in range(len(classes)):
+        totals[row], impurities[row], surprises[row] = 0.0, 1.0, 0.0
+    for label in range(len(shares)):
+        for row in range(len(classes)):
+            totals[row] += shares[label, row]
+    for label in range(len(shares)):
+        line, left = shares[label], residuals[label]
+        for row in range(len(classes)):
+            share, is_own = line[row] / totals[row], np.float32(classes[row] == label)
+            line[row], left[row] = share, is_own - share
+            impurities[row] -= share * share
+            surprises[row] += is_own * (is_own - share)
+    for row in range(len(classes)):
+        impurities[row] = max(impurities[row], np.float32(0))
+        surprises[row] = np.sqrt(surprises[row] + surprises[row] + np.float32(1e-9))
 
 
 def fit_weights(
@@ -114,10 +152,10 @@ def fit_weights(
     for _ in range(steps):
         residuals = fit.residuals[1:] * counts
         slopes = np.concatenate((_correlate(flat, residuals.reshape(-1)), residuals.sum(axis=1)), dtype=float)
-        precision = _curvature(features, fit.probabilities, counts, n_all) + penalty.precision
+        precision = curvature(features, fit.probabilities, counts, n_all) + penalty.precision
         apart, move = deviation(fit), np.zeros(len(slopes))
         descent = slopes[:n_all] - penalty.precision @ apart
-        _solve_bounded.sized(60 * n_all)(precision, descent, least - apart - penalty.centre, move[:n_all])
+        solve_bounded.sized(60 * n_all)(precision, descent, least - apart - penalty.centre, move[:n_all])
         if n_all < len(move):
             spread = (fit.probabilities[1:] * (1 - fit.probabilities[1:])) @ counts + OFFSET_PENALTY
             move[n_all:] = np.clip((slopes[n_all:] - OFFSET_PENALTY * fit.offsets) / spread, -1, 1)
@@ -157,7 +195,7 @@ def _correlate(flat: Floats, residuals: Floats) -> Floats:
     )
 
 
-def _curvature(features: Floats, probabilities: Floats, counts: Floats, size: int) -> Floats:
+def curvature(features: Floats, probabilities: Floats, counts: Floats, size: int) -> Floats:
     """From an even sample of the (row, rival class) pairs that are in doubt. Only the step needs it."""
     most = min(100 + 16 * size, 6000)
     pairs, scales, likeliest = (
@@ -208,18 +246,18 @@ def _sample_pairs(probabilities: Floats, counts: Floats, likeliest: Ints, pairs:
     for label in range(n_classes):
         for row in range(n_rows):
             share = np.float64(probabilities[label, row])
-            curvature = counts[row] * share * (1 - share) if label != likeliest[row] else 0.0
-            passed += min(curvature, spacing)
+            size = counts[row] * share * (1 - share) if label != likeliest[row] else 0.0
+            passed += min(size, spacing)
             if passed >= spacing and found < len(scales):
                 passed -= spacing
                 pairs[0, found], pairs[1, found], pairs[2, found] = row, likeliest[row], label
-                scales[found] = np.sqrt(max(curvature, spacing))
+                scales[found] = np.sqrt(max(size, spacing))
                 found += 1
     return found
 
 
 @kernel
-def _solve_bounded(precision: Floats, descent: Floats, least: Floats, move: Floats) -> None:
+def solve_bounded(precision: Floats, descent: Floats, least: Floats, move: Floats) -> None:
     """Minimise move @ precision @ move / 2 - descent @ move, for move >= least, a coordinate at a time."""
     first_gain = 0.0
     for _ in range(200):

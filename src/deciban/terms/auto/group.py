@@ -10,7 +10,7 @@ from deciban.runtime.arrays import Floats, Ints
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.table import Table
 from deciban.tallies.base import State, expect
-from deciban.tallies.cells import BLANK, CellCounts, count_cells, from_dense
+from deciban.tallies.cells import BLANK, CellCounts, count_cells
 from deciban.tallies.coding import Coded, coded_levels
 from deciban.terms.auto.group_counts import GroupCounts
 from deciban.terms.auto.shrinkage import centred, less_chance
@@ -69,18 +69,6 @@ class Group(Term):
         ]
         return count_cells(coded, *rows[1:])
 
-    def tally_of(self, entries: Entries, counts: GroupCounts) -> CellCounts:
-        """What `count` would give for rows that are binned and counted already."""
-        coded = [
-            Coded(own.codes, list(axis.levels or ())) if spec.keys() == {"blank"} else own
-            for axis, spec, own in zip(
-                entries.axes, self.axes, map(coded_bins, entries.axes, entries.bins), strict=True
-            )
-        ]
-        if counts.listed is not None or any(axis.has_blank for axis in entries.axes):
-            return count_cells(coded, *entries[2:])
-        return from_dense(coded, counts.raw.T)
-
     def _counts(self, tally: CellCounts, context: Context) -> GroupCounts:
         # A tally has no entry for rows that are blank on every axis; they are what is left of each class.
         labels = np.arange(len(context.class_counts), dtype=np.int32)
@@ -102,7 +90,9 @@ class Group(Term):
     def held_out(self, tally: CellCounts, context: Context, rows: Rows, own_counts: Floats) -> Floats:
         counts = self._counts(tally, context)
         bins = np.array([axis.bins(rows.batch) for axis in counts.axes])
-        return counts.held_out(np.array([self.mix]), bins, counts.places(bins), rows.labels, own_counts)
+        return counts.held_out(np.array(self.mix, float), bins, counts.places(bins), rows.labels, own_counts)[
+            None
+        ]
 
     def factors(self, tally: CellCounts, context: Context) -> list[Table]:
         return [self._table(self._counts(tally, context), context)]

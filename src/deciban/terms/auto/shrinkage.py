@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
-from deciban.runtime.kernels import kernel
+from deciban.runtime.kernels import helper, kernel
 from deciban.runtime.primitives import add_taken
 from deciban.terms.base import Context
 
@@ -66,13 +66,19 @@ def _add_held_out(
         usual = len(known) > 0 and own == 1
         change = known[label, place] if usual else np.nan
         if change != change:
-            # The row leaves its class's prior too, or a column with no evidence would give its label away.
-            prior = priors[label] * max(1 - own / class_counts[label], 1e-9)
-            rest = counts[label, place] - own
-            change = (math.log(1 + rest / prior) if rest > 1e-9 * own else 0.0) - nats[label, place]
+            change = nats_without(own, counts[label, place], priors[label], class_counts[label])
+            change -= nats[label, place]
             if usual:
                 known[label, place] = change
         into[label, row] += weight * change
+
+
+@helper
+def nats_without(own: float, count: float, prior: float, class_count: float) -> float:
+    """A cell's evidence for a row's own class, with the row taken out of the cell's `count`."""
+    # The row leaves its class's prior too, or a column with no evidence would give its label away.
+    prior *= max(1 - own / class_count, 1e-9)
+    return math.log(1 + (count - own) / prior) if count - own > 1e-9 * own else 0.0
 
 
 def held_out_fit(

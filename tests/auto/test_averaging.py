@@ -1,0 +1,61 @@
+"""Averaged searches: steadier than one, and no larger."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from deciban import AutoBayes
+from deciban.tuning import averaging
+
+
+def wavy(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-2, 2, (n_rows, 5))
+    odds = 3 * np.sin(2 * X[:, 0]) * np.cos(2 * X[:, 1]) + 2 * np.sign(X[:, 2] * X[:, 3]) * (X[:, 4] > 0)
+    return X, rng.logistic(size=n_rows) < odds
+
+
+def by_seed(monkeypatch, X, y, asked):
+    for seed in range(4):
+        monkeypatch.setattr(averaging, "SEED", seed)
+        yield AutoBayes().fit(X, y).predict_proba(asked)[:, 1]
+
+
+def test_the_average_hangs_less_on_the_seed_than_one_search(monkeypatch):
+    (X, y), (asked, truth) = wavy(1500, 0), wavy(4000, 1)
+    averaged = list(by_seed(monkeypatch, X, y, asked))
+    monkeypatch.setattr(averaging, "_SEARCHES", 1)
+    single = list(by_seed(monkeypatch, X, y, asked))
+
+    def movement(runs):
+        return np.mean([np.abs(a - b).mean() for a, b in combinations(runs, 2)])
+
+    def loss(runs):
+        return -np.log(np.where(truth, runs, 1 - np.array(runs))).mean()
+
+    assert movement(averaged) < 0.8 * movement(single)
+    assert loss(averaged) < loss(single)
+
+
+def test_more_searches_make_no_more_groups(monkeypatch):
+    monkeypatch.setattr(averaging, "_SEARCHES", 6)
+    monkeypatch.setattr(averaging, "MOST_GROUPS", 8)
+    (X, y), (asked, truth) = wavy(1500, 0), wavy(2000, 1)
+    model = AutoBayes().fit(X, y)
+    assert 0 < sum(" × " in name for name in model.tables()) <= 8
+    assert model.score(asked, truth) > 0.7
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pruning_moves_the_other_weights_as_least_squares_would(seed):
+    rng = np.random.default_rng(seed)
+    features = rng.standard_normal((200, 9)) + rng.standard_normal((200, 1))
+    before, is_group = rng.uniform(0.2, 1, 9), np.arange(9) >= 3
+    after = before.copy()
+    prune = averaging._drop_cheapest.sized(0)
+    prune(np.linalg.inv(features.T @ features), after, np.ones(9, bool), is_group, 2, 0.0)
+    kept = after != 0
+    assert kept[:3].all()
+    assert kept[3:].sum() == 2
+    np.testing.assert_allclose(after[kept], np.linalg.lstsq(features[:, kept], features @ before)[0])
