@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from deciban import DecibanError, NaiveBayes, Text, load
+from deciban import AutoBayes, DecibanError, NaiveBayes, Text, load
 from deciban.columns.intake import as_batch
 from deciban.model.file import load_model
 from deciban.tallies.tokens import TokenTally
@@ -153,3 +153,11 @@ def test_size_follows_the_counts_not_classes_times_vocabulary(tmp_path):
     model.save(tmp_path / "model")
     assert (tmp_path / "model").stat().st_size < 600_000
     assert model.predict(["also77 common"])[0] == "77"
+
+
+def test_the_cap_keeps_words_ahead_of_character_ngrams():
+    """The numbers' endings tell the label ten times over, and there are more of them than there is room."""
+    codes = [f"ref{n}" for n in range(3000)]
+    model = AutoBayes(Text(max_vocabulary=300)).fit(TXT + codes, LABELS + ["spam", "ham"] * 1500)
+    assert ("cash", "spam") in counts_of(model)
+    assert model.summary()["text"].note == "270 tokens"

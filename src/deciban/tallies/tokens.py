@@ -7,14 +7,18 @@ from typing import Self
 
 import numpy as np
 
-from deciban.columns.tokens.grams import N_GROUPS
+from deciban.columns.tokens.grams import N_GROUPS, WORD
 from deciban.columns.tokens.lexicon import Lexicon
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.errors import DecibanError
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
-from deciban.tallies.token_counts import TokenCounts
+from deciban.tallies.token_counts import TokenCounts, groups_of
 
 _KEPT_SHARE = 0.9  # Of the cap, so that the next few rows don't each pay for a pruning.
+# Of what is kept, this share goes first to the best words that recur. Each word brings several pairs and
+# n-grams, which repeat each other and would crowd it out.
+_WORD_SHARE = 0.5
+_GRADES = 4  # To each doubling of worth.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +28,7 @@ class TokenTally(Tally):
     main: TokenCounts
     totals: Floats  # (groups of tokens, classes)
     documents: Floats  # (ranges of length, classes): the rows that weren't blank.
-    size: int  # The number of tokens.
+    n_counted: int  # Tokens, before the cap.
     cap: int = 0  # 0 is none. A fresh count may be over it, as all of it may have to be forgotten.
     pruned: bool = False
     recent: TokenCounts | None = None
@@ -33,6 +37,11 @@ class TokenTally(Tally):
     @property
     def n_classes(self) -> int:
         return int(self.totals.shape[1])
+
+    @property
+    def size(self) -> int:
+        """The number of tokens that the model holds."""
+        return self.capped().n_counted
 
     @property
     def n_entries(self) -> int:
@@ -66,17 +75,22 @@ class TokenTally(Tally):
 
     def capped(self) -> Self:
         """What the model holds, and every reader but `plus` sees."""
-        return self._within_cap if 0 < self.cap < self.size else self
+        return self._within_cap if 0 < self.cap < self.n_counted else self
 
     @cached_property
     def _within_cap(self) -> Self:
         # A common token that tells little is worth keeping too: if dropped, it would come back as a rare one.
         counts = self.whole
-        worth = counts.token_totals() + counts.surprises(self.totals.sum(axis=0))
-        kept = np.zeros(self.size, np.bool_)
-        kept[np.argsort(-worth.astype(np.float32), kind="stable")[: max(int(self.cap * _KEPT_SHARE), 1)]] = (
-            True
-        )
+        totals, is_word = counts.token_totals(), groups_of(counts.keys) == WORD
+        # Most tokens are one-offs. Their class is chance, and ranking by it would keep only one class's.
+        recurring_share = np.maximum(1 - np.median(totals) / totals, 0)
+        worth = totals + recurring_share * counts.surprises(self.totals.sum(axis=0))
+        # Near ties go to words and then by hash, for the same reason.
+        grades = np.round(_GRADES * np.log2(worth)) + 0.5 * is_word
+        order = np.argsort(-grades.astype(np.float32), kind="stable")
+        room, kept = max(int(self.cap * _KEPT_SHARE), 1), np.zeros(self.n_counted, np.bool_)
+        kept[order[(is_word & (recurring_share > 0))[order]][: int(room * _WORD_SHARE)]] = True
+        kept[order[~kept[order]][: room - kept.sum()]] = True
         return replace(self._holding(counts.only(np.repeat(kept, np.diff(counts.firsts)))), pruned=True)
 
     def _holding(self, counts: TokenCounts, documents: Floats | None = None) -> Self:
@@ -98,7 +112,7 @@ class TokenTally(Tally):
             large,
             totals=mine.totals + other.totals,
             documents=mine.documents + other.documents,
-            size=large.size + int(np.count_nonzero(~known)),
+            n_counted=large.n_counted + int(np.count_nonzero(~known)),
             pruned=mine.pruned or other.pruned,
             recent=added,
         )
