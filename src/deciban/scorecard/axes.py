@@ -34,7 +34,7 @@ class Axis:
         """
         self.column, self.levels, self.cuts = column, levels, cuts
         self.has_blank, self.level_bins = has_blank, level_bins
-        n_levels = len(levels or ()) if level_bins is None else int(level_bins.max()) + 1
+        n_levels = len(levels or ()) if level_bins is None else int(level_bins.max(initial=-1)) + 1
         self.n_filled = (
             n_levels + has_other if cuts is None else len(cuts) + 1
         )  # The bins for values that aren't blank.
@@ -80,12 +80,16 @@ class Axis:
         if fine.cuts is not None:
             filled = np.append(0, np.searchsorted(np.asarray(self.cuts), fine.cuts, side="right"))
         else:
-            filled = (
-                self._bin_of_place[:-2]
-                if fine.levels == self.levels
-                else self.bins_of_levels(fine.levels or ())
-            )
+            same = fine.levels == self.levels
+            bins = self._bin_of_place[:-2] if same else self.bins_of_levels(fine.levels or ())
+            filled = np.full(fine.n_filled, self.unlisted_bin)
+            np.minimum.at(filled, fine._bin_of_place[:-2], bins)  # A shared bin goes with its listed levels.
         return np.concatenate((filled, [self.n_filled] * fine.has_blank, [self.size])).astype(np.int64)
+
+    def filled_bins_of(self, fine: "Axis") -> Floats:
+        """The same for the bins of values that aren't blank, with NaN for those that are left out."""
+        bins = self.bins_of_finer(fine)[: fine.n_filled]
+        return np.where(bins < self.n_filled, bins, np.nan)
 
     @cached_property
     def _bin_of_place(self) -> Ints:

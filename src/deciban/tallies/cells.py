@@ -55,6 +55,14 @@ class CellCounts(Tally):
         ]
         return self.summed(axes, self.classes, self.counts)
 
+    def rebinned(self, new_bins: Sequence[Floats | None]) -> Self:
+        """With each axis's bin numbers replaced by `new_bins` of them. NaN is blank, and None no change."""
+        axes = [
+            axis if bins is None else ordered(axis.codes, bins[np.asarray(axis.levels, np.int64)])
+            for axis, bins in zip(self._axes(), new_bins, strict=True)
+        ]
+        return self.summed(axes, self.classes, self.counts)
+
     def totals(self, axis: int) -> Floats:
         """Each level's count over all classes and other axes."""
         return np.bincount(self.cells[axis] + 1, self.counts, len(self.levels[axis]) + 1)[1:]

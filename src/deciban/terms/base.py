@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from deciban.scorecard.factor_sum import Factor
 from deciban.scorecard.scorer import Scorecard
 from deciban.tallies.base import State, Tally
 from deciban.terms.profile import Profile, WordChoice
+
+LevelSets: TypeAlias = dict[str, set[str]]  # Some categories of each of some columns.
 
 
 class Rows(NamedTuple):
@@ -87,6 +89,14 @@ class Term(ABC):
     def levels(self, tally: Any, column: str) -> list[str]:
         """The categories counted for one of this term's columns."""
         return []
+
+    def listed_levels(self) -> LevelSets:
+        """The categories that its spec names."""
+        return {}
+
+    def without_levels(self, gone: LevelSets, tally: Any) -> tuple[Self, Any]:
+        """This term with a spec that doesn't name these, and `tally`, if any, as that term would have it."""
+        return self, tally
 
     @abstractmethod
     def count(self, rows: Rows) -> Tally:

@@ -13,15 +13,16 @@ from deciban.scorecard.axes import Axis
 from deciban.scorecard.table import Table
 from deciban.tallies.base import State, expect
 from deciban.tallies.dense import DenseCounts
+from deciban.terms.auto.gridded import Gridded
 from deciban.terms.auto.shrinkage import centred
-from deciban.terms.base import Context, Rows, Term
+from deciban.terms.base import Context, Rows
 from deciban.terms.binning import group_name
 from deciban.terms.profile import Profile, WordChoice
 
 _STRENGTH = 2.0  # Rows' worth of belief that a cell is as its two columns say.
 
 
-class Pairs(Term):
+class Pairs(Gridded):
     """Only partial rows use it. Its cells are each column's bins, and then each pair's grid of them.
 
     An axis is `{"cuts": [...]}` for a number, or `{"levels": [...]}` for its commonest categories, with
@@ -95,6 +96,14 @@ class Pairs(Term):
         add = _count_grids.sized(len(self._grids) * (20 + len(labels) / 30))
         shares = split_evenly(len(self._grids), 1 + 200_000 // max(len(labels), 1))
         in_threads(lambda some: add(self._grids[some], bins, labels, counts, totals), shares)
+        return DenseCounts(totals)
+
+    def rebinned(self, tally: DenseCounts, finer: "Pairs") -> DenseCounts:
+        bins = [new.bins_of_finer(old) for new, old in zip(self.axes, finer.axes, strict=True)]
+        grids = [(bins[first][:, None] * self.sizes[second] + bins[second]) for first, second in self.pairs.T]
+        cells = [start + own.ravel() for start, own in zip(self.starts, bins + grids, strict=False)]
+        totals = np.zeros((self.starts[-1], tally.counts.shape[1]))
+        np.add.at(totals, np.concatenate(cells), tally.counts)
         return DenseCounts(totals)
 
     def cells(self, bins: Ints, pairs: Ints, rows: Ints) -> Ints:
