@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="OUT",
-        help="write every row's terms as a table, or - for CSV on standard output",
+        help="write every row's evidence as a table, or - for CSV on standard output",
     )
     add_reading_options(parser)
 
@@ -83,7 +83,9 @@ def _tables(model: Any, stream: "TableStream", args: argparse.Namespace) -> Iter
     first, step = 1, max(_VALUES_AT_ONCE // len(model.classes_), 1)
     for frame in stream:
         for start in range(0, max(len(frame), 1), step):
-            table = model.explain(frame.slice(start, step), read_priors(args.priors))
+            table = model.explain(
+                frame.slice(start, step), read_priors(args.priors), "term" if args.terms else "column"
+            )
             yield table.with_columns(table["row"] + first + start)
         first += len(frame)
 

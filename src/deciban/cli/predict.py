@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from deciban.sources.stream import TableStream
 
 _MOST_PROBABILITIES = 4_000_000  # Held at once, however many the classes.
+_MOST_REASONS, _MOST_EXPLAINED = 100, 100_000  # The second is of rows times classes, at once.
 _SURE = 0.9  # What --fill takes for sure, unless it is told.
 
 
@@ -52,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="K",
         help="give the K likeliest classes, in place of a column for each class",
     )
+    add("--reasons", type=int, metavar="N", help="add each row's N strongest reasons for its prediction")
     add(
         "--fill",
         action="store_true",
@@ -64,6 +66,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.top is not None and args.top < 1:
         raise UsageError("--top must be at least 1")
+    if args.reasons is not None and not 1 <= args.reasons <= _MOST_REASONS:
+        raise UsageError(f"--reasons must be from 1 to {_MOST_REASONS}")
     from deciban import load
     from deciban.cli.output.writing import output_format
 
@@ -88,12 +92,14 @@ def _predict(model: Any, stream: "TableStream", args: argparse.Namespace) -> Non
     answers = Answers(classes, expected.names, args.top, stream.fill_column() if args.fill else None)
 
     def frames() -> Iterator["pl.DataFrame"]:
-        step = max(_MOST_PROBABILITIES // max(len(classes), 1), 1)
+        step = max((_MOST_EXPLAINED if args.reasons else _MOST_PROBABILITIES) // max(len(classes), 1), 1)
         for rows in stream.rows():
             given = echo.of(rows)
             for start in range(0, max(len(given), 1), step):
+                typed = rows.typed.slice(start, step)
+                decided = model.decisions(typed, *rules)
                 yield answers.beside(
-                    given.slice(start, step), *model.decisions(rows.typed.slice(start, step), *rules)
+                    given.slice(start, step), *decided, _reasons(model, typed, decided, args.reasons)
                 )
 
     write_table(frames(), args.output)
@@ -101,3 +107,13 @@ def _predict(model: Any, stream: "TableStream", args: argparse.Namespace) -> Non
         say(f"note: filled {answers.filled:,} blank labels; left {answers.unsure:,} blank, as unsure")
     elif answers.unsure:
         say(f"note: unsure of {answers.unsure:,} of {stream.n_rows:,} rows, whose prediction is blank")
+
+
+def _reasons(
+    model: Any, rows: "pl.DataFrame", decided: tuple[Any, Any], most: int | None
+) -> "dict[str, pl.Series]":
+    if not most:
+        return {}
+    from deciban.cli.output.reasons import reason_columns
+
+    return reason_columns(model.model_, rows, *decided, most)

@@ -401,8 +401,8 @@ class Bayes(ModelHolder):
         """
         return predicting.accuracy(self.model_, X, y, sample_weight)
 
-    def explain(self, X: Any, priors: Any = None) -> "pl.DataFrame":
-        """Each term's evidence for each row and label. A label's decibans add up to its score.
+    def explain(self, X: Any, priors: Any = None, by: str = "column") -> "pl.DataFrame":
+        """Each column's evidence for each row and label. A label's decibans add up to its score.
 
         Parameters
         ----------
@@ -410,6 +410,8 @@ class Bayes(ModelHolder):
             Rows, in any form that `fit` takes. Any column may be absent or blank.
         priors : {label: share} or "uniform", optional
             In place of the model's own.
+        by : {"column", "term"}
+            By column, each group's evidence is shared among its columns. By term, groups are shown whole.
 
         Returns
         -------
@@ -424,7 +426,7 @@ class Bayes(ModelHolder):
         """
         from deciban.explain.explanation import explain
 
-        return explain(self.model_, predicting.batch_for(self.model_, X), priors_for(self.model_, priors))
+        return explain(self.model_, predicting.batch_for(self.model_, X), priors_for(self.model_, priors), by)
 
     def next_questions(self, X: Any) -> "pl.DataFrame":
         """What to ask next about one partial row.
@@ -469,12 +471,18 @@ class Bayes(ModelHolder):
 
         return tables(self.model_)
 
-    def importances(self) -> "pl.DataFrame":
-        """Terms, ranked by the decibans that they give for the true class of an average row.
+    def importances(self, by: str = "column") -> "pl.DataFrame":
+        """Columns, ranked by the decibans that they give for the true class of an average row.
+
+        Parameters
+        ----------
+        by : {"column", "term"}
+            By column, each group's evidence is shared among its columns. By term, groups are shown whole.
 
         Returns
         -------
-        A Polars frame of `term`, `family` and `importance`.
+        A Polars frame of `term`, `family` and `importance`; and by column `alone`, its worth when no other
+        is known.
 
         Examples
         --------
@@ -485,7 +493,7 @@ class Bayes(ModelHolder):
         """
         from deciban.explain.tables import importances
 
-        return importances(self.model_)
+        return importances(self.model_, by)
 
     def summary(self) -> "Summary":
         """What was inferred for each column, what was left out and what was joined.

@@ -2,12 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterable
-from functools import reduce
 
 import numpy as np
 
+from deciban.columns.batch import Batch
+from deciban.columns.dates import part_name
+from deciban.model.model import Model
 from deciban.runtime.arrays import Floats
+from deciban.runtime.errors import DecibanError
+from deciban.scorecard.axes import Axis
 from deciban.scorecard.factor import Evidence
 
 DECIBANS = 10 / math.log(10)  # In one nat.
@@ -25,21 +28,42 @@ def term_name(term: str) -> str:
     return f"{term} (column)" if _LIKE_THE_PRIOR.fullmatch(term) else term
 
 
-def by_term(parts: Iterable[Evidence]) -> list[Evidence]:
-    """With like-named terms as one, which knows a value if any does.
+def is_by_column(by: object) -> bool:
+    if by not in ("column", "term"):
+        raise DecibanError(f'by must be "column" or "term", not {by!r}')
+    return by == "column"
 
-    A number may count as a code too, and in a partial row a column counts both alone and in the full model.
+
+def gathered(model: Model, batch: Batch, by_column: bool) -> tuple[Floats, list[Evidence]]:
+    """Each row's offsets, and the evidence of each column, or of each term.
+
+    Like-named parts are added: a number may count as a code too, and in a partial row a column counts both
+    alone and in the full model.
     """
-    alike: dict[object, list[Evidence]] = {}
+    offsets, parts = model.scorecard.breakdown(batch, by_column)
+    found: dict[object, Evidence] = {}
     for part in parts:
-        alike.setdefault((part.term, part.basis, part.rows is None or part.rows.tobytes()), []).append(part)
-    return [same[0] if len(same) == 1 else _summed(same) for same in alike.values()]
+        if by_column and part.term in model.schema.derived:
+            date, _ = model.schema.derived[part.term]
+            part = part._replace(term=date, axes=(Axis.of_number(part_name(date, "trend")),))
+        key = part.term, part.basis, part.rows is None or part.rows.tobytes()
+        found[key] = _summed(found[key], part) if key in found else part
+    if not by_column:
+        return offsets, [_as_term(part) for part in found.values()]
+    order = {name: index for index, name in enumerate(model.schema.names)}
+    return offsets, sorted(found.values(), key=lambda part: order.get(part.term, 0))
 
 
-def _summed(parts: list[Evidence]) -> Evidence:
-    best = max(parts, key=lambda part: part.known.sum())
-    known = reduce(np.logical_or, (part.known for part in parts))
-    return best._replace(nats=reduce(np.add, (part.nats for part in parts)), known=known)
+def _summed(first: Evidence, second: Evidence) -> Evidence:
+    """Its values are shown as by whichever knows more of them."""
+    best = second if np.count_nonzero(second.known) > np.count_nonzero(first.known) else first
+    return best._replace(nats=first.nats + second.nats, known=first.known | second.known)
+
+
+def _as_term(part: Evidence) -> Evidence:
+    if part.basis in ("length", "baseline"):
+        return part._replace(term=f"{part.term} ({part.basis})")
+    return part
 
 
 def centred(nats: Floats, shares: Floats) -> Floats:

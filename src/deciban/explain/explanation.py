@@ -1,4 +1,4 @@
-"""Every term's evidence for every row and label, as one long table."""
+"""Each column's or term's evidence for every row and label, as one long table."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from deciban.columns.batch import Batch
-from deciban.explain.evidence import DECIBANS, PRIOR, by_term, centred, term_name
+from deciban.explain.evidence import DECIBANS, PRIOR, centred, gathered, is_by_column, term_name
 from deciban.explain.frames import label_series, strings
 from deciban.explain.values import values_of
 from deciban.model.model import Model
@@ -34,9 +34,12 @@ class _Part(NamedTuple):
     values: Sequence[str]
 
 
-def explain(model: Model, batch: Batch, priors: Floats | None = None) -> pl.DataFrame:
+def explain(model: Model, batch: Batch, priors: Floats | None, by: str) -> pl.DataFrame:
     """Rows in order, each with its prior first. `batch` comes from `model.prepared`."""
-    shares, (added, found) = model.class_counts / model.class_counts.sum(), model.scorecard.breakdown(batch)
+    shares, (added, found) = (
+        model.class_counts / model.class_counts.sum(),
+        gathered(model, batch, is_by_column(by)),
+    )
     start = (log(model.scorecard.priors if priors is None else priors) + added) * DECIBANS
 
     def part(evidence: Evidence) -> _Part:
@@ -47,7 +50,7 @@ def explain(model: Model, batch: Batch, priors: Floats | None = None) -> pl.Data
         )
 
     prior = _Part(PRIOR, None, start, np.zeros(batch.n_rows, int), [""])
-    parts = [prior, *in_threads(part, by_term(found), batch.n_rows > 4000)]
+    parts = [prior, *in_threads(part, found, batch.n_rows > 4000)]
     del found
     size = sum(each.decibans.size for each in parts)
     runs = split_by(batch.n_rows, max(_RUN_VALUES * batch.n_rows // max(size, 1), 256)) or [slice(0, 0)]

@@ -7,11 +7,11 @@ import polars as pl
 from deciban.model.classes import Classes
 
 
-def strings(texts: Sequence[str]) -> pl.Series:
+def strings(texts: Sequence[str | None]) -> pl.Series:
     try:
         return pl.Series(texts, dtype=pl.String)
     except (UnicodeError, TypeError):  # A lone surrogate, which Arrow can't hold.
-        return pl.Series([text.encode(errors="replace").decode() for text in texts], dtype=pl.String)
+        return pl.Series([text and text.encode(errors="replace").decode() for text in texts], dtype=pl.String)
 
 
 def label_series(classes: Classes) -> pl.Series:

@@ -58,7 +58,7 @@ def _unsorted(model: Model, words: WordChoice) -> Iterator[Profile]:
             described.add(term.columns)
             for profile in term.profiles(tally, context, words):
                 nats = profile.nats * context.weight if context.weight else np.zeros_like(profile.nats)
-                yield replace(profile, nats=nats)
+                yield replace(profile, nats=nats, weight=context.weight)
 
 
 def largest_classes(model: Model, most: int | None) -> list[int]:

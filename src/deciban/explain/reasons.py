@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deciban.columns.batch import Batch
-from deciban.explain.evidence import DECIBANS, by_term, term_name
+from deciban.explain.evidence import DECIBANS, gathered, term_name
 from deciban.explain.values import values_of
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats
@@ -35,11 +35,11 @@ class Case(NamedTuple):
 
 
 def cases(model: Model, batch: Batch, priors: Floats | None = None, by_column: bool = False) -> list[Case]:
-    """With `by_column`, each overlapping group's evidence is shared among its columns."""
+    """With `by_column`, each group's evidence is shared among its columns."""
     scorecard, labels, rows = model.scorecard, model.classes.values, np.arange(batch.n_rows)
     start, (offsets, parts) = (
         log(scorecard.priors if priors is None else priors),
-        scorecard.breakdown(batch, by_column),
+        gathered(model, batch, by_column),
     )
     scores, probabilities = (scorecard.scores(batch, scale, priors) for scale in ("joint", "probability"))
     hopeless = (scores == -np.inf).all(axis=1)
@@ -51,13 +51,13 @@ def cases(model: Model, batch: Batch, priors: Floats | None = None, by_column: b
         return float(nats[first[row]] - nats[second[row]]) * DECIBANS
 
     reasons: list[list[Reason]] = [[] for _ in rows]
-    for part in by_term(parts):
+    for part in parts:
         owners, (codes, texts, plain) = (
             rows if part.rows is None else part.rows,
             values_of(part, batch, model.schema),
         )
         for row, nats, code, known in zip(owners, part.nats, codes, part.known.tolist(), strict=True):
-            if part.basis == "offset":
+            if part.basis == "baseline":
                 offsets[row] += nats
             elif not hopeless[row]:
                 reasons[row].append(

@@ -1,12 +1,14 @@
 """A model's tables, importances and next questions, as Polars frames."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
 from deciban.columns.batch import Batch
-from deciban.explain.evidence import DECIBANS, PRIOR, centred
+from deciban.explain.evidence import DECIBANS, PRIOR, centred, is_by_column, term_name
 from deciban.explain.frames import label_series, strings
-from deciban.explain.importance import ranked
+from deciban.explain.importance import by_column, ranked
 from deciban.explain.profiles import all_words_that_fit, posteriors, profiles
 from deciban.explain.questions import expected_information
 from deciban.explain.values import entry_names
@@ -43,13 +45,24 @@ def _table(profile: Profile, model: Model, labels: pl.Series) -> pl.DataFrame:
     )
 
 
-def importances(model: Model) -> pl.DataFrame:
-    scored = ranked(model, profiles(model, 100))
+def importances(model: Model, by: str) -> pl.DataFrame:
+    def decibans(values: Iterable[float]) -> pl.Series:
+        return pl.Series(list(values), dtype=pl.Float64).fill_nan(None)
+
+    found = profiles(model, 100)
+    if not is_by_column(by):
+        terms = ranked(model, found)
+        names, families = (strings([getattr(entry, name) for entry in terms]) for name in ("term", "family"))
+        return pl.DataFrame(
+            {"term": names, "family": families, "importance": decibans(e.decibans for e in terms)}
+        )
+    columns = by_column(model, found)
     return pl.DataFrame(
         {
-            "term": strings([entry.term for entry in scored]),
-            "family": strings([entry.family for entry in scored]),
-            "importance": pl.Series([entry.decibans for entry in scored], dtype=pl.Float64).fill_nan(None),
+            "term": strings([term_name(entry.column) for entry in columns]),
+            "family": strings([entry.family for entry in columns]),
+            "importance": decibans(entry.decibans for entry in columns),
+            "alone": decibans(entry.alone for entry in columns),
         }
     )
 

@@ -67,6 +67,8 @@ def values_of(evidence: Evidence, batch: Batch, schema: Schema) -> Values:
     """The rows' own values that the evidence is about."""
     if evidence.words:
         codes, words = evidence.words()
+        if evidence.basis in ("length", "baseline") and evidence.term in schema.columns:
+            words = [f"({word})" for word in words]  # Among the column's own words, these need a mark.
         used, codes = np.unique(2 * codes + evidence.known, return_inverse=True)
         return _marked(codes, [words[code // 2] for code in used.tolist()], (used % 2 == 1).tolist())
     each = [_of_column(axis, batch, schema) for axis in evidence.axes]

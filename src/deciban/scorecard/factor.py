@@ -24,8 +24,8 @@ class Evidence(NamedTuple):
     rows: Ints | None = None  # In ascending order. None is every row once.
     # Called only for display: a code for each entry, and each code's word, or None for a blank.
     words: Callable[[], tuple[Ints, Sequence[str | None]]] | None = None
-    # What it rests on: a value, all the words that a text lacks, or only on there being a text.
-    basis: Literal["value", "absence", "offset"] = "value"
+    # What it rests on: a value, the words that a text lacks, its length, or only on there being a text.
+    basis: Literal["value", "absence", "length", "baseline"] = "value"
 
 
 class NotPortable(Exception):
@@ -52,7 +52,11 @@ class Computed(ABC):
 
     @abstractmethod
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
-        """`nats`, taken apart by column or by word."""
+        """`nats`, taken apart."""
+
+    def evidence_by_column(self, batch: Batch) -> Iterator[Evidence]:
+        """As `evidence`, with no part that is about several columns."""
+        return self.evidence(batch)
 
     def known(self, batch: Batch) -> Flags:
         """For each row, whether it has a value that this factor knows."""

@@ -90,18 +90,14 @@ class FactorSum:
         """With `by_column`, each group's evidence is shared among its columns."""
         for (factor, weight), own in zip(self.factors, row_weights, strict=True):
             if isinstance(factor, Table):
-                parts = _table_evidence(
-                    factor, self.tables.bins_in(factor, bins[:, : batch.n_rows]), by_column
-                )
+                parts = factor.evidence(self.tables.bins_in(factor, bins[:, : batch.n_rows]), by_column)
             else:
-                parts = factor.evidence(batch)
+                parts = factor.evidence_by_column(batch) if by_column else factor.evidence(batch)
             for part in parts:
                 scale = weight * (own if part.rows is None else own[part.rows])[:, None]
-                yield (
-                    part
-                    if (scale == 1).all()
-                    else part._replace(nats=np.where(scale > 0, part.nats, 0) * scale)
-                )
+                if not (scale > 0).all():  # A row with no weight gets 0, whatever the factor rules out.
+                    part = part._replace(nats=np.where(scale > 0, part.nats, 0.0))
+                yield part if (scale == 1).all() else part._replace(nats=part.nats * scale)
 
 
 def _weighted(add: Adder, weight: float) -> Adder:
@@ -110,13 +106,3 @@ def _weighted(add: Adder, weight: float) -> Adder:
         scores += weight * nats
 
     return add if weight == 1 else add_weighted
-
-
-def _table_evidence(table: Table, bins: Ints, by_column: bool) -> Iterator[Evidence]:
-    known = bins < np.array(table.shape)[:, None] - 1
-    if not by_column or len(table.axes) == 1:
-        name = table.columns[0] if by_column else table.name
-        yield Evidence(name, table.look_up(bins), np.asarray(known.any(axis=0)), table.axes)
-        return
-    for axis, nats, own in zip(table.axes, table.shapley_values(bins), known, strict=True):
-        yield Evidence(axis.column, nats, own, (axis,))

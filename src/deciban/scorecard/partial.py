@@ -33,12 +33,14 @@ class PartialCard:
         codes: Mapping[int, Table],
         weights: PartialWeights,
         blanks: BlankPatterns,
+        gains: Mapping[str, float],
     ) -> None:
         """The sources are `tables`, each of one column, and then `computed`. `blanks` goes by `tables`.
 
         `codes` has, by source, what a number that is also a code adds for the values seen.
         """
         self.tables, self.weights, self.blanks = tables, weights, blanks
+        self.gains = gains  # What each source gains on the priors, in nats a row.
         self.sources: list[tuple[Factor, float]] = [*((table, 1.0) for table in tables), *computed]
         self.sum = FactorSum([*self.sources, *((table, 1.0) for table in (*pairs, *codes.values()))])
         self.weight_indices = [*range(len(self.sources) + len(pairs)), *codes]  # For each factor of the sum.

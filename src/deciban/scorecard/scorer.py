@@ -1,7 +1,8 @@
 """The one scorer: score(class) = log prior + the sum over factors of weight(what is known) * evidence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -106,35 +107,30 @@ class Scorecard:
             partial.sum.add(weighed.found, nats, weighed.weights)
         return nats
 
-    def breakdown(self, batch: Batch, by_column: bool = False) -> tuple[Floats, list[Evidence]]:
+    def breakdown(self, batch: Batch, by_column: bool = False) -> tuple[Floats, Iterator[Evidence]]:
         """Each row's offsets, and the weighted evidence. With the log priors, they add up to the scores.
 
-        With `by_column`, where groups overlap, each one's evidence is shared among its columns.
+        With `by_column`, each group's evidence is shared among its columns.
         """
-        rows, full, by_column = (
-            slice(0, batch.n_rows),
-            np.ones(batch.n_rows),
-            by_column and self.groups_overlap,
-        )
         if not batch.n_rows:
-            return np.zeros((0, len(self.priors))), []
+            return np.zeros((0, len(self.priors))), iter(())
+        rows, full = slice(0, batch.n_rows), np.ones(batch.n_rows)
+        more: Iterable[Evidence] = ()
         found = (
             self._sum.bind(batch)(rows)
             if self._make_partial
             else Lookups(self._sum.tables.bind(batch)(rows), [])
         )
-        more: list[Evidence] = []
-        if self._make_partial and self._sum.gaps(found, batch.n_rows).any() and (partial := self.partial):
-            weighed = partial.bind(batch)(rows)
+        if self._make_partial and self._sum.gaps(found, batch.n_rows).any() and (card := self.partial):
+            weighed = card.bind(batch)(rows)
             self._sum.leave_out_blanks(found, weighed.unasked)
             if ((full := weighed.full) < 1).any():
-                parts = partial.sum.evidence(batch, weighed.found.bins, weighed.weights, by_column)
-                more = [part for part in parts if part.nats.any() or (len(part.axes) < 2 and not by_column)]
+                parts = card.sum.evidence(batch, weighed.found.bins, weighed.weights, by_column)
+                more = (part for part in parts if len(part.axes) < 2 or part.nats.any())
         weights = np.broadcast_to(full, (len(self.factors), batch.n_rows))
-        return np.outer(full, self.offsets), [
-            *self._sum.evidence(batch, found.bins, weights, by_column),
-            *more,
-        ]
+        return np.outer(full, self.offsets), chain(
+            self._sum.evidence(batch, found.bins, weights, by_column), more
+        )
 
     def has_evidence(self, batch: Batch) -> Flags:
         """For each row, whether any value in it is one that the model knows."""

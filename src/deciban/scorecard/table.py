@@ -1,15 +1,20 @@
 """Evidence that is looked up: categories, ranges of a number, and joint groups."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from math import factorial, prod
+from math import prod
 
 import numpy as np
 
 from deciban.columns.batch import Names
+from deciban.columns.factorize import factorize
 from deciban.runtime.arrays import Floats, Ints, offsets
 from deciban.runtime.primitives import scramble
 from deciban.scorecard.axes import Axis
+from deciban.scorecard.factor import Evidence
+from deciban.scorecard.shapley import shapley_values, shared_out
 from deciban.scorecard.table_kernels import TILE_ROWS, UNWEIGHTED, add_rows, fill_slots
+from deciban.tallies.cells import cell_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,19 +80,16 @@ class Table:
         return scores
 
     def shapley_values(self, bins: Ints) -> Floats:
-        """(axes, rows, classes): what each axis adds, on average over all orders of learning them.
+        """(axes, rows, classes). The table already holds the evidence for every subset of its axes."""
+        cells, rows = factorize(cell_keys(bins))
+        return shapley_values(self.look_up, bins[:, rows], np.array(self.shape) - 1).take(cells, axis=1)
 
-        A finite table already holds the evidence for every subset of its axes, with the others summed out.
-        """
-        n = len(self.axes)
-        subsets = (np.arange(2**n) >> np.arange(n)[:, None] & 1).astype(bool)
-        left_out = np.array(self.shape)[:, None, None] - 1
-        cells = np.where(subsets[:, :, None], bins[:, None, :], left_out).reshape(n, -1)
-        nats = self.look_up(cells).reshape(2**n, bins.shape[1], self.nats.shape[1])
-        orders = np.array([factorial(k) * factorial(n - 1 - k) / factorial(n) for k in range(n)] + [0])
-        sizes = subsets.sum(axis=0)
-        shares = np.where(subsets, orders[sizes - 1], -orders[sizes])
-        return np.asarray(np.tensordot(shares, nats, 1) + nats[0] / n)
+    def evidence(self, bins: Ints, by_column: bool) -> Iterator[Evidence]:
+        known = bins < np.array(self.shape)[:, None] - 1
+        if by_column and len(self.axes) > 1:
+            return shared_out(self.axes, self.shapley_values(bins), known)
+        name = self.columns[0] if by_column else self.name
+        return iter([Evidence(name, self.look_up(bins), np.asarray(known.any(axis=0)), self.axes)])
 
     def portable(self) -> list["Table"]:
         return [self]

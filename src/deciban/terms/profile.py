@@ -32,10 +32,12 @@ class Profile:
     nats: Floats  # (entries, classes), as the term's factor gives them.
     axes: tuple[Axis, ...] = ()
     cells: Ints = field(default_factory=lambda: np.zeros((0, 0), int))  # (axes, entries)
+    table: Table | None = None  # The factor that the cells are of.
     points: Floats | None = None
     words: list[str] | None = None
     parameters: dict[str, Floats] = field(default_factory=dict)  # Of a density: one value a class.
     expected_counts: Floats | None = None  # What new rows would have, where `counts` would mislead.
+    weight: float = 1.0  # What `nats` has been multiplied by.
     importance: float | None = None  # In nats a row, where the entries aren't a row's only outcomes.
 
 
@@ -45,7 +47,9 @@ def table_profile(
     """`cells` is (axes, entries). By default, new rows are expected to follow the smoothed `shares`."""
     expected = shares * counts.sum(axis=0) if expected is None else expected
     entries = counts, shares, table.look_up(cells)
-    return Profile(table.name, family, table.columns, *entries, table.axes, cells, expected_counts=expected)
+    return Profile(
+        table.name, family, table.columns, *entries, table.axes, cells, table, expected_counts=expected
+    )
 
 
 def density_profile(

@@ -13,7 +13,7 @@ from deciban.runtime.errors import DecibanError
 from deciban.sources.alignment import PREDICTION
 from deciban.sources.survey import as_strings
 
-PROBABILITY, FILLED = "probability", "filled"
+PROBABILITY, FILLED, REASON, DECIBANS = "probability", "filled", "reason", "decibans"
 
 
 def is_answer(name: str, labels: Container[str]) -> bool:
@@ -21,6 +21,8 @@ def is_answer(name: str, labels: Container[str]) -> bool:
     stem, _, rank = name.removeprefix("deciban_").partition("_")
     if stem == "p":
         return rank in labels
+    if stem in (REASON, DECIBANS):
+        return rank.isdecimal()
     return stem in (PREDICTION, PROBABILITY, FILLED) and (not rank or rank.isdecimal())
 
 
@@ -37,7 +39,9 @@ class Answers:
         self._fill = fill
         self.unsure = self.filled = 0
 
-    def beside(self, given: pl.DataFrame, choices: Ints, probabilities: Floats) -> pl.DataFrame:
+    def beside(
+        self, given: pl.DataFrame, choices: Ints, probabilities: Floats, reasons: dict[str, pl.Series]
+    ) -> pl.DataFrame:
         """`choices` holds a class for each row, or -1 for unsure, which is written as a blank."""
         sure = choices >= 0
         places = np.where(sure, choices, probabilities.argmax(axis=1))
@@ -58,7 +62,7 @@ class Answers:
         else:
             answers |= {f"p_{label}": pl.Series(probabilities[:, c]) for c, label in enumerate(self._labels)}
         taken, columns = set(given.columns) | self._reserved, given.get_columns()
-        for name, values in answers.items():
+        for name, values in (answers | reasons).items():
             while name in taken:
                 name = f"deciban_{name}"
             columns.append(values.alias(name))

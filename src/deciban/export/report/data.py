@@ -29,11 +29,14 @@ def page_data(
     model: Model, found: list[Profile], scored: Ranked, evaluation: Evaluation | None
 ) -> dict[str, Any]:
     schema, parts, blob = model.schema, Portable.of(model.scorecard), Blob()
-    weight_of = defaultdict(float, by_column(scored))
+    weight_of = defaultdict(
+        float, {entry.column: np.nan_to_num(entry.decibans) for entry in by_column(model, found)}
+    )
+    weight_of |= {part: weight_of[date] for part, (date, _) in schema.derived.items()}
     read_as = {
         name: [part_name(name, p) for p in PARTS] if name in schema.dates else [name] for name in schema.used
     }
-    order = sorted(read_as, key=lambda name: -sum(weight_of[part] for part in read_as[name]))
+    order = sorted(read_as, key=lambda name: -weight_of[name])
     settable = [name for name in order if schema.columns[name].kind not in ("text", "counts")]
     kept = columns_that_fit(parts, [read_as[name] for name in settable])
     spreads = distributions(model, found)

@@ -74,7 +74,7 @@ def _context(
     largest = largest_classes(model, n_classes)
     labels, priors = model.classes.values, model.scorecard.priors
     terms = [(entry.term, entry.decibans, f"{entry.decibans:.2f}") for entry in scored if entry.decibans > 0]
-    columns = [(name, value, f"{value:.2f}") for name, value in by_column(scored).items() if value > 0]
+    columns = [(name, value, f"{value:.2f}") for name, _, value, _ in by_column(model, found) if value > 0]
     summary = summarise(model)
     return {
         "summary": summary,

@@ -59,10 +59,8 @@ class Lengths:
         by_range, tilt = self.weighed(weights)
         if by_range.any():
             yield Evidence(
-                f"{column} (length)", by_range[ranges], known, (), rows, lambda: (fifths[ranges], _NAMES)
+                column, by_range[ranges], known, (), rows, lambda: (fifths[ranges], _NAMES), "length"
             )
         if tilt.any():
             nats, codes = np.tile(tilt, (len(rows), 1)), np.zeros(len(rows), int)
-            yield Evidence(
-                f"{column} (baseline)", nats, known, (), rows, lambda: (codes, ["any text"]), "offset"
-            )
+            yield Evidence(column, nats, known, (), rows, lambda: (codes, ["any text"]), "baseline")

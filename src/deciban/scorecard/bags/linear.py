@@ -169,6 +169,11 @@ class LinearBag(Bag):
             self.name, rest[held], informed[held], rows=held, words=lambda: (codes, [value]), basis="absence"
         )
 
+    def evidence_by_column(self, batch: Batch) -> Iterator[Evidence]:
+        if not isinstance(self.reader, BlockReader):
+            return self.evidence(batch)
+        return (part for formula in self.portable() for part in formula.evidence(batch))
+
     def portable(self) -> Sequence[Formula]:
         if not isinstance(self.reader, BlockReader):
             return super().portable()
