@@ -41,7 +41,7 @@ def test_a_density_gives_its_parameters():
 
 
 def test_every_model_describes_itself(model):
-    tables, importances = model.tables(), model.importances()
+    tables, importances = model.tables(), model.importances("term")
     assert set(importances["term"]) <= tables.keys()
     assert importances["importance"].is_sorted(descending=True)
     assert importances["importance"].is_finite().all()

@@ -97,10 +97,9 @@ def _predict(model: Any, stream: "TableStream", args: argparse.Namespace) -> Non
             given = echo.of(rows)
             for start in range(0, max(len(given), 1), step):
                 typed = rows.typed.slice(start, step)
-                decided = model.decisions(typed, *rules)
-                yield answers.beside(
-                    given.slice(start, step), *decided, _reasons(model, typed, decided, args.reasons)
-                )
+                choices, probabilities = model.decisions(typed, *rules)
+                reasons = _reasons(model, typed, (choices, probabilities), args.reasons)
+                yield answers.beside(given.slice(start, step), choices, probabilities, reasons)
 
     write_table(frames(), args.output)
     if args.fill:

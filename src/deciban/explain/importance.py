@@ -46,7 +46,7 @@ class ColumnImportance(NamedTuple):
 
 
 def by_column(model: Model, found: list[Profile]) -> list[ColumnImportance]:
-    """The most important first. A date's parts count as the date."""
+    """The most important first, and constant or blank columns last. A date's parts count as the date."""
     parts, margins, pooled = defaultdict[str, float](float), defaultdict[str, float](float), 0.0
     alone: dict[str, float] = {}
     for profile in found:
@@ -83,11 +83,13 @@ def by_column(model: Model, found: list[Profile]) -> list[ColumnImportance]:
         for name, names in read_as.items()
         if name not in model.schema.columns or model.schema.columns[name].family != "ignore"
     ]
+    varying = {name for profile in found if profile.counts.any(axis=1).sum() > 1 for name in profile.columns}
     return sorted(
         scored,
         key=lambda entry: (
             -np.nan_to_num(entry.decibans),
             -np.nan_to_num(entry.alone),
+            entry.column not in varying,
             entry.family == "blank",
         ),
     )

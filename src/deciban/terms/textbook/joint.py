@@ -13,6 +13,7 @@ from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.factor import Adder, Computed, Evidence, NotPortable
 from deciban.scorecard.factor_sum import Factor
+from deciban.scorecard.shapley import shapley_values, shared_out
 from deciban.scorecard.softmax import log
 from deciban.scorecard.table import Table
 from deciban.tallies.base import State
@@ -160,6 +161,11 @@ class WideTable(Computed):
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
         bins = np.array([axis.bins(batch) for axis in self.axes])
         yield Evidence(self.name, self.look_up(bins), np.asarray(self._present(bins).any(axis=0)), self.axes)
+
+    def evidence_by_column(self, batch: Batch) -> Iterator[Evidence]:
+        bins = np.array([axis.bins(batch) for axis in self.axes])
+        left_out = np.array([axis.size for axis in self.axes])
+        return shared_out(self.axes, shapley_values(self.look_up, bins, left_out), self._present(bins))
 
     def portable(self) -> list[Table]:
         n = len(self.axes)
