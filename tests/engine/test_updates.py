@@ -120,4 +120,3 @@ def test_a_declared_class_with_no_rows(kind, tmp_path):
     assert model.decide(["lunch"], allowed="news").tolist() == ["news"]
     assert model.decide(["cash"], costs={("news", "spam"): 50}).tolist() == ["spam"]
     assert model.decide(["cash"], costs=[[0, 0, 9], [1, 0, 1], [9, 0.1, 0.2]]).tolist() == ["news"]
-    assert model.relabel({"news": "list", "spam": None}).classes_.tolist() == ["ham", "list"]

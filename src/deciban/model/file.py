@@ -10,6 +10,7 @@ import numpy as np
 
 from deciban.model.classes import Classes
 from deciban.model.container import damaged, read_state, write_state
+from deciban.model.history import History
 from deciban.model.lineage import Origin
 from deciban.model.migration import from_format_1
 from deciban.model.model import Model
@@ -49,6 +50,7 @@ def save_model(model: Model, path: PathLike, mode: int = 0o666) -> None:
         "weights": vars(weights) | {"by_term": list(weights.by_term.items())},
         "declared": [_label_state(label) for label in model.declared.values],
         "solo": model.solo.state(),
+        "history": model.history.state(),
         "lineage": model.origin_names(),
         "extra": dict(model.extra),
     }
@@ -94,6 +96,7 @@ def _restored(
         declared=Classes(tuple(map(_restore_label, state["declared"]))),
         extra=dict(state["extra"]),
         solo=SoloWeights.from_state(state["solo"]),
+        history=History.from_state(state["history"], len(classes)),
         lineage=tuple(Origin(str(name)) for name in state["lineage"]),
     )
 
@@ -118,7 +121,7 @@ def _restored_weights(saved: State, terms: dict[Any, Term], n_classes: int) -> W
     side = len(stored(saved, "precision", np.float64, None, len(weights.precision)))
     expect(side - len(weights.fitted()) in (0, n_classes - 1) or not side)
     expect(0 < weights.unit < np.inf and weights.count_at_fit >= 0 and (weights.log_loss or 0) >= 0)
-    expect(all(np.isfinite(offset) for offset in (*weights.spare_offsets.values(), *weights.recent.values())))
+    expect(all(np.isfinite(offset) for offset in weights.spare_offsets.values()))
     return weights
 
 

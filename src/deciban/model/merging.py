@@ -28,7 +28,8 @@ def merged(one: Model, other: Model) -> Model:
     )
     both, declared = first.plus(second).pruned(), one.declared.including(other.declared.values)
     weights = replace(both.weights, adapts=True)
-    return replace(both, weights=weights, declared=declared, extra={}, lineage=lineage)
+    history = replace(both.history, updates=())
+    return replace(both, weights=weights, history=history, declared=declared, extra={}, lineage=lineage)
 
 
 def check_kinds(one: str, other: str) -> None:

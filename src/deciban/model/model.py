@@ -11,6 +11,7 @@ from deciban.columns.batch import Batch, Names
 from deciban.columns.spelling import is_blank
 from deciban.model.classes import Classes
 from deciban.model.examples import Examples
+from deciban.model.history import History
 from deciban.model.lineage import Lineage, digest
 from deciban.model.options import Options
 from deciban.model.planning import Terms, first_schema, plan
@@ -41,6 +42,7 @@ class Model:
     declared: Classes = field(default_factory=Classes)  # Labels that partial_fit was told of, learned or not.
     extra: Mapping[str, Any] = field(default_factory=dict)  # A spam filter's record of its messages.
     solo: SoloWeights = field(default_factory=SoloWeights)
+    history: History = field(default_factory=History)
     lineage: Lineage = ()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -183,7 +185,16 @@ class Model:
             raise DecibanError(
                 f"can't forget: the model never learned column {listed(strange)}; leave it out"
             )
-        return self.plus(replace(shard, schema=self.schema), sign=-1).pruned()
+        return self.plus(replace(shard, schema=self.schema), sign=-1).pruned()._without_names_since(self)
+
+    def _without_names_since(self, earlier: Self) -> Self:
+        """A class that the user has taken out leaves no spare offset under its name."""
+        return replace(self, weights=replace(self.weights, spare_offsets=earlier.weights.spare_offsets))
+
+    def with_weights_of(self, other: Self) -> Self:
+        """And the history of `other`, which may have more classes."""
+        other = replace(other, tallies={})._with_classes(self.classes)
+        return replace(self, weights=other.weights, history=other.history)._without_names_since(self)
 
     def plus(self, other: Self, sign: int = 1) -> Self:
         """Both models' tallies, under this one's weights."""
@@ -213,30 +224,27 @@ class Model:
         """The recipe alone, with no count in any class."""
         weights = replace(self.weights, adapts=False) if self.weights.by_term else self.weights
         counts = np.zeros(len(self.classes))
-        return replace(self, class_counts=counts, tallies={}, weights=weights, extra={}, lineage=())
+        return replace(
+            self, class_counts=counts, tallies={}, weights=weights, extra={}, history=History(), lineage=()
+        )
 
     def relabelled(self, changes: Mapping[Any, Any]) -> Self:
         if not isinstance(changes, Mapping):
             raise DecibanError(f"relabel takes {{old label: new label or None}}, not {changes!r}")
-        renamed = list(self.all_classes.values)
+        labels = list(self.classes.values)
         for old, new in changes.items():
-            renamed[self.all_classes.place(old)] = None if is_blank(new) else new
-        labels, declared = (
-            [renamed[place] for place in self.all_classes.places(each.values)]
-            for each in (self.classes, self.declared)
-        )
+            labels[self.classes.place(old)] = None if is_blank(new) else new
         classes = Classes().including([label for label in labels if label is not None], self.classes.dtype)
         if not len(classes):
             raise DecibanError("that would drop every class")
-        still_declared = Classes().including(label for label in declared if label is not None)
         options = self.options
         if isinstance(options.priors, tuple):
             shares = classes.places(labels), self.classes.shares(options.priors, self.class_counts)
             totals = np.bincount(shares[0] + 1, shares[1])[1:].tolist()
             options = replace(options, priors=tuple(zip(classes.names, totals, strict=True)))
-        return replace(
-            self._regrouped(classes, classes.places(labels)), options=options, declared=still_declared
-        )
+        model = self._regrouped(classes, classes.places(labels))._without_names_since(self)
+        history = replace(model.history, updates=())
+        return replace(model, options=options, declared=Classes(), history=history)
 
     def _with_classes(self, classes: Classes) -> Self:
         if classes is self.classes or classes.names == self.classes.names:
@@ -253,6 +261,7 @@ class Model:
             weights=self.weights.regrouped(new_class, self.classes.names, classes.names, self.class_counts)
             if self.weights.by_term
             else self.weights,
+            history=self.history.regrouped(new_class, n, len(self.weights.fitted())),
         )
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from deciban.columns.batch import Names
 from deciban.runtime.arrays import Floats, Ints
 
+MOST_COUPLED_CLASSES = 100  # With more, the offsets have no part in the precision.
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -24,7 +26,6 @@ class Weights:
     adapts: bool = True  # False in a blank, so that its shards all keep one recipe.
     # By label, the offsets of classes that have no rows for now: a shard may lack a class that the whole has.
     spare_offsets: dict[str, float] = field(default_factory=dict)
-    recent: dict[str, float] = field(default_factory=dict)  # A fading count of the latest rows, by label.
     recipe_id: str = ""  # Equal in models that come from one fit, and so can merge.
 
     def fitted(self) -> Floats:
@@ -40,7 +41,15 @@ class Weights:
             offsets[totals > 0] = 0
             np.add.at(offsets, new_class[kept], self.offsets[kept] * (shares[kept] / totals[new_class[kept]]))
             spare |= {old_names[old]: float(self.offsets[old]) for old in np.flatnonzero(~kept)}
-        n_weights = len(self.fitted())
-        return replace(
-            self, offsets=offsets, spare_offsets=spare, precision=self.precision[:n_weights, :n_weights]
-        )
+        precision = _regrouped_precision(self.precision, len(self.fitted()), new_class, len(names))
+        return replace(self, offsets=offsets, spare_offsets=spare, precision=precision)
+
+
+def _regrouped_precision(precision: Floats, n_weights: int, new_class: Ints, n_classes: int) -> Floats:
+    """Nothing is known of a new class's offset. A dropped class's is taken to follow the mean."""
+    if len(precision) <= n_weights or not 0 < n_classes <= MOST_COUPLED_CLASSES:
+        return precision[:n_weights, :n_weights]
+    old_offsets = np.vstack((np.eye(n_classes), np.full(n_classes, 1 / n_classes)))[new_class]
+    change = np.eye(len(precision), n_weights + n_classes - 1)
+    change[n_weights:, n_weights:] = (old_offsets[1:] - old_offsets[0])[:, 1:]
+    return change.T @ precision @ change

@@ -35,6 +35,12 @@ def _grow(model: Model, stream: ExampleStream) -> Model:
     )
 
 
+def _shrink(model: Model, stream: ExampleStream) -> Model:
+    from deciban.tuning.updating import shrink
+
+    return shrink(model, stream)
+
+
 def _add_mail(model: Model, stream: ExampleStream) -> Model:
     return with_mail_weights(_add(model, stream))
 
@@ -76,7 +82,7 @@ FITTED = Recipe(
     piece_values=5_000_000,
     fit=_fit,
     learn=_grow,
-    forget=_subtract,
+    forget=_shrink,
 )
 MAIL = replace(
     FITTED,

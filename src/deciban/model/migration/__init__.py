@@ -1,5 +1,6 @@
 """A format 1 file's state, rewritten as today's. No count is lost."""
 
+from deciban.model.history import History
 from deciban.model.lineage import digest
 from deciban.model.migration.schema import upgraded_schema
 from deciban.model.migration.terms import upgraded_term, upgraded_weights
@@ -16,6 +17,7 @@ def from_format_1(state: State) -> State:
         "weights": upgraded_weights(state["weights"]),
         "declared": extra.pop("labels", ()),
         "solo": {},
+        "history": History().state(),
         "lineage": [] if recipe == "mail" or not state["class_counts"].any() else [_origin(state)],
         "extra": extra,
     }

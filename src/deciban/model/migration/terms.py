@@ -15,6 +15,7 @@ def upgraded_term(saved: State) -> State:
 def upgraded_weights(saved: State) -> State:
     weights = saved | {"by_term": [(_key(*key), values) for key, values in saved["by_term"]]}
     weights["unexplained_share"] = weights.pop("doubt")
+    del weights["recent"]
     return weights
 
 
