@@ -13,6 +13,7 @@ from deciban.model.classes import Classes
 from deciban.model.examples import Examples
 from deciban.model.history import History
 from deciban.model.lineage import Lineage, digest
+from deciban.model.listed_levels import Counted, on_shared_levels, without_forgotten
 from deciban.model.options import Options
 from deciban.model.planning import Terms, first_schema, plan
 from deciban.model.recipe import Recipe
@@ -185,16 +186,19 @@ class Model:
             raise DecibanError(
                 f"can't forget: the model never learned column {listed(strange)}; leave it out"
             )
-        return self.plus(replace(shard, schema=self.schema), sign=-1).pruned()._without_names_since(self)
+        return self.plus(replace(shard, schema=self.schema), sign=-1).pruned()._without_traces(self)
 
-    def _without_names_since(self, earlier: Self) -> Self:
-        """A class that the user has taken out leaves no spare offset under its name."""
-        return replace(self, weights=replace(self.weights, spare_offsets=earlier.weights.spare_offsets))
+    def _without_traces(self, before: Self) -> Self:
+        """Without the spellings of the categories and classes that have been taken out since `before`."""
+        kept = without_forgotten(Counted(before.terms, before.tallies), Counted(self.terms, self.tallies))
+        weights = replace(self.weights, spare_offsets=before.weights.spare_offsets)
+        return replace(self, terms=kept.terms, tallies=kept.tallies, weights=weights)
 
     def with_weights_of(self, other: Self) -> Self:
         """And the history of `other`, which may have more classes."""
         other = replace(other, tallies={})._with_classes(self.classes)
-        return replace(self, weights=other.weights, history=other.history)._without_names_since(self)
+        weights = replace(other.weights, spare_offsets=self.weights.spare_offsets)
+        return replace(self, weights=weights, history=other.history)
 
     def plus(self, other: Self, sign: int = 1) -> Self:
         """Both models' tallies, under this one's weights."""
@@ -204,10 +208,13 @@ class Model:
         if sign < 0 and ((counts := settle(counts, mine.class_counts)) < 0).any():
             label = classes.values[counts.argmin()]
             raise DecibanError(f"can't forget more rows labelled {label!r} than the model has learned")
-        schema, terms, tallies = self.schema.joined(other.schema), dict(self.terms), dict(mine.tallies)
-        for key, term in other.terms.items():
+        ours, added = on_shared_levels(
+            Counted(mine.terms, mine.tallies), Counted(theirs.terms, theirs.tallies)
+        )
+        schema, terms, tallies = self.schema.joined(other.schema), dict(ours.terms), dict(ours.tallies)
+        for key, term in added.terms.items():
             terms[key] = term if terms.get(key, term) is term else terms[key].merged(term)
-        for key, tally in theirs.tallies.items():
+        for key, tally in added.tallies.items():
             try:
                 tallies[key] = tallies[key].plus(tally, sign) if key in tallies else tally
             except Overdrawn as error:
@@ -242,7 +249,7 @@ class Model:
             shares = classes.places(labels), self.classes.shares(options.priors, self.class_counts)
             totals = np.bincount(shares[0] + 1, shares[1])[1:].tolist()
             options = replace(options, priors=tuple(zip(classes.names, totals, strict=True)))
-        model = self._regrouped(classes, classes.places(labels))._without_names_since(self)
+        model = self._regrouped(classes, classes.places(labels))._without_traces(self)
         history = replace(model.history, updates=())
         return replace(model, options=options, declared=Classes(), history=history)
 

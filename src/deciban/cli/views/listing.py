@@ -7,7 +7,7 @@ import numpy as np
 
 from deciban.columns.spelling import Lookup, loose
 from deciban.explain.evidence import DECIBANS, centred
-from deciban.explain.importance import Importance, ranked
+from deciban.explain.importance import ColumnImportance, by_column
 from deciban.explain.profiles import (
     all_words_that_fit,
     largest_classes,
@@ -41,7 +41,11 @@ def listing(
     if terms:
         found = [profile for term in terms for profile in _named(found, term, model)]
     elif not values:
-        sections += [[str(summarise(model))], _priors(model, most), _importances(ranked(model, found), most)]
+        sections += [
+            [str(summarise(model))],
+            _priors(model, most),
+            _importances(by_column(model, found), most),
+        ]
         # AutoBayes' groups run to thousands of lines, so they are shown only by name.
         found = [p for p in found if not most or (p.family != "group" and not _is_as_codes(p, model))]
     tables = [_table(model, profile, classes, values, most) for profile in found]
@@ -84,8 +88,8 @@ def _priors(model: Model, most: int | None) -> list[str]:
     ]
 
 
-def _importances(scored: list[Importance], most: int | None) -> list[str]:
-    shown = [(entry.term, entry.decibans) for entry in scored[: most and max(most, _MOST_RANKED)]]
+def _importances(scored: list[ColumnImportance], most: int | None) -> list[str]:
+    shown = [(entry.column, entry.decibans) for entry in scored[: most and max(most, _MOST_RANKED)]]
     top = max((value for _, value in shown if value > 0), default=1.0)
     rows = [
         (term, "-", "") if value != value else (term, f"{value:.2f}", "#" * round(_BAR * value / top))
