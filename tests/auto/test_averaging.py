@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from deciban import AutoBayes
-from deciban.tuning import averaging
+from deciban.tuning import averaging, pruning
 
 
 def wavy(n_rows, seed):
@@ -53,7 +53,7 @@ def test_pruning_moves_the_other_weights_as_least_squares_would(seed):
     features = rng.standard_normal((200, 9)) + rng.standard_normal((200, 1))
     before, is_group = rng.uniform(0.2, 1, 9), np.arange(9) >= 3
     after = before.copy()
-    prune = averaging._drop_cheapest.sized(0)
+    prune = pruning._drop_cheapest.sized(0)
     prune(np.linalg.inv(features.T @ features), after, np.ones(9, bool), is_group, 2, 0.0)
     kept = after != 0
     assert kept[:3].all()

@@ -6,5 +6,5 @@ from typing import Literal, TypeAlias
 Kind: TypeAlias = Literal["number", "boolean", "category", "text", "date", "counts", "identifier"]
 
 # How a column must be read, for the families that leave no doubt.
-FAMILY_KINDS: dict[str, Kind] = dict.fromkeys(["gaussian", "kernel", "poisson"], "number")
+FAMILY_KINDS: dict[str, Kind] = dict.fromkeys(["gaussian", "kernel", "poisson", "lda", "qda"], "number")
 FAMILY_KINDS |= {"categorical": "category", "text": "text", "date": "date", "ignore": "identifier"}

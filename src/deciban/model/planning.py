@@ -15,7 +15,7 @@ from deciban.model.options import Choice, Options
 from deciban.model.recipe import Recipe
 from deciban.model.schema import ColumnInfo, Schema, densified, is_sparse
 from deciban.runtime.arrays import Floats
-from deciban.runtime.errors import DecibanError
+from deciban.runtime.errors import DecibanError, listed
 from deciban.tallies.base import State
 from deciban.terms.base import Term
 from deciban.terms.registry import term_class
@@ -26,6 +26,7 @@ from deciban.terms.textbook.custom import Custom, Family
 Terms = dict[Names, Term]
 
 _MOST_MEASUREMENTS = 2000
+_MULTIVARIATE = ("lda", "qda")
 
 
 def first_schema(batch: Batch, options: Options) -> tuple[Schema, Batch]:
@@ -70,6 +71,7 @@ def plan(
     chosen, groups = options.family_of(names, strict), options.groups_in(names, strict)
     schema, batch = with_readings(schema, batch, chosen)
     grouped = {name for group in groups for name in group}
+    normal = {group: _multivariate_family(group, chosen) for group in groups if recipe.group_term}
     columns, terms = dict(schema.columns), dict(terms)
     # Plain numbers under one family differ only in name, which spares a wide array a step for each column.
     plain = _filled_numbers(batch) - grouped - columns.keys()
@@ -95,7 +97,8 @@ def plan(
             raise DecibanError(f"column {name!r} is both ignored and in a joint group; choose one")
         if name in grouped and recipe.group_term:
             columns[name] = info._replace(
-                family=recipe.group_term, kind="category" if info.kind == "text" else info.kind
+                family=info.family if info.family in _MULTIVARIATE else recipe.group_term,
+                kind="category" if info.kind == "text" else info.kind,
             )
             continue
         column.name = name
@@ -105,12 +108,21 @@ def plan(
                 if name in plain and info.kind != "date":
                     alike[chosen.get(name)] = info, term.key
     terms |= {key: terms[key].widened(arrived) for key, arrived in arrivals.items()}
-    for group in groups if recipe.group_term else ():
+    for group, family in normal.items():
         names_counted, numeric = group_columns(group, columns)
-        spec: State = {"group": group, "numeric": numeric}
-        term = term_class(str(recipe.group_term))(names_counted, **spec)
+        spec: State = {"group": group} if family else {"group": group, "numeric": numeric}
+        term = term_class(family or str(recipe.group_term))(names_counted, **spec)
         terms[term.key] = term
     return replace(schema, names=names, columns=columns), terms, batch
+
+
+def _multivariate_family(group: Names, chosen: dict[str, Choice]) -> str | None:
+    """The family that the user has given a whole group, in place of a table of frequencies."""
+    families = [chosen[name] for name in group if name in chosen]
+    family = next((name for name in _MULTIVARIATE if name in families), None)
+    if family and families.count(family) < len(group):
+        raise DecibanError(f"the joint group of {listed(group)} needs the family {family!r} for all or none")
+    return family
 
 
 def _filled_numbers(batch: Batch) -> set[str]:

@@ -20,8 +20,8 @@ from deciban.runtime.primitives import copy_tile, prefetch, product_error, sum_e
 from deciban.runtime.threads import in_threads, split_by, split_evenly
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
 
-_BAND_EDGES = (0.0, 2.0**26, 2.0**52, 2.0**78, 1e140)
-_NOISE = 2.0**-98
+BAND_EDGES = (0.0, 2.0**26, 2.0**52, 2.0**78, 1e140)
+NOISE = 2.0**-98
 _LANES = 64  # A fixed distance between a column's six sums lets the loop vectorise.
 _TILE_ROWS = 32
 _CHUNK_VALUES = 1 << 17
@@ -38,7 +38,7 @@ class Moments(Tally):
         names = self.names if self.names == other.names else tuple(dict.fromkeys(self.names + other.names))
         bands = max(self.high.shape[2], other.high.shape[2])
         mine, theirs = self._laid_out(names, bands), other._laid_out(names, bands)
-        high, low = _add_pairs(mine.high, mine.low, sign * theirs.high, sign * theirs.low)
+        high, low = add_pairs(mine.high, mine.low, sign * theirs.high, sign * theirs.low)
         peak = np.maximum(np.maximum(mine.peak, theirs.peak), np.abs(high))
         if sign > 0:
             return type(self)(names, high, low, peak)
@@ -69,7 +69,7 @@ class Moments(Tally):
         high, low, peak = np.zeros((3, n_classes, *self.high.shape[1:]))
         for old, new in enumerate(new_class.tolist()):
             if new >= 0:
-                high[new], low[new] = _add_pairs(high[new], low[new], self.high[old], self.low[old])
+                high[new], low[new] = add_pairs(high[new], low[new], self.high[old], self.low[old])
                 peak[new] += self.peak[old]
         return type(self)(self.names, high, low, peak)
 
@@ -94,13 +94,13 @@ class Moments(Tally):
         spread = (
             (squares - mean * total) - product_error(mean, total) + squares_low - mean * (total_low + rest)
         )
-        noise = _NOISE * self.peak[..., 2].sum(axis=-1) * np.sqrt(1 + n)
+        noise = NOISE * self.peak[..., 2].sum(axis=-1) * np.sqrt(1 + n)
         return mean + rest / divisor, np.where(spread > noise, spread, 0.0) / divisor
 
     def _over_bands(self) -> tuple[Floats, Floats]:
         high, low = self.high[:, :, 0], self.low[:, :, 0]
         for band in range(1, self.high.shape[2]):
-            high, low = _add_pairs(high, low, self.high[:, :, band], self.low[:, :, band])
+            high, low = add_pairs(high, low, self.high[:, :, band], self.low[:, :, band])
         return high, low
 
     def state(self) -> State:
@@ -114,7 +114,7 @@ class Moments(Tally):
         return cls(names, high, *(stored(state, name, np.float64, *high.shape) for name in ("low", "peak")))
 
 
-def _add_pairs(high: Floats, low: Floats, other_high: Floats, other_low: Floats) -> tuple[Floats, Floats]:
+def add_pairs(high: Floats, low: Floats, other_high: Floats, other_low: Floats) -> tuple[Floats, Floats]:
     total, rest = high + other_high, sum_error(high, other_high) + (low + other_low)
     return total + rest, sum_error(total, rest)
 
@@ -140,7 +140,7 @@ def count_moments(
         for chunk in split_by(part.stop - part.start, chunk_rows):
             rows = slice(part.start + chunk.start, part.start + chunk.stop)
             values, times = numbers(rows), np.empty(0) if counts is None else counts[rows]
-            for band, (bottom, top) in enumerate(pairwise(_BAND_EDGES)):
+            for band, (bottom, top) in enumerate(pairwise(BAND_EDGES)):
                 if band == len(bands):
                     bands.append(aligned_zeros(n_classes, blocks, 6 * _LANES))
                 if not add(
@@ -167,7 +167,7 @@ def count_moments(
 
 def _refuse_or_find_infinite(names: Sequence[str], values: Array, first_row: int, least: float) -> list[str]:
     values = values.astype(np.float64)
-    refused = np.isfinite(values) & ((values < least) | (np.abs(values) >= _BAND_EDGES[-1]))
+    refused = np.isfinite(values) & ((values < least) | (np.abs(values) >= BAND_EDGES[-1]))
     if refused.any():
         row, column = np.argwhere(refused)[0]
         value = values[row, column]

@@ -11,6 +11,8 @@ _TERMS = {
     "gaussian": ("textbook.gaussian", "Gaussian", "numbers"),
     "kernel": ("textbook.kernel_density", "KernelDensity", "numbers"),
     "poisson": ("textbook.poisson", "Poisson", "numbers"),
+    "lda": ("textbook.discriminant", "Linear", "numbers"),
+    "qda": ("textbook.discriminant", "Quadratic", "numbers"),
     "text": ("text.featured", "FeaturedText", "bags"),
     "multinomial": ("text.textbook", "Multinomial", "bags"),
     "complement": ("text.textbook", "Complement", "bags"),
@@ -23,6 +25,7 @@ _TERMS = {
     "category": ("auto.single", "SmoothedCategory", None),
     "number": ("auto.single", "SmoothedNumber", None),
     "group": ("auto.group", "Group", None),
+    "block": ("auto.block", "Block", None),
     "pairs": ("auto.pairs", "Pairs", None),
     "blanks": ("auto.blanks", "Blanks", None),
 }

@@ -135,13 +135,21 @@ class Trial:
         for place, group in enumerate(groups, self._used - len(groups)):
             self.places[group.key] = slice(place, place + 1)
 
-    def keep(self, places: Ints, weights: Floats, offsets: Floats) -> None:
-        """Keep only these features, with these weights. Those that go must have no term yet."""
-        for new, old in enumerate(places.tolist()):
-            if new != old:
-                self._features[new], self._optimism[new] = self._features[old], self._optimism[old]
-        self._used = len(places)
-        self.start_at(weights, offsets)
+    def keep(self, kept: Ints) -> None:
+        """Keep only the features at these places, in order. The others must have no weight."""
+        new_place = {old: new for new, old in enumerate(kept.tolist())}
+        for old, new in new_place.items():
+            for each in (
+                (self._features, self._optimism, self._is_group, self._stiffness) if new != old else ()
+            ):
+                each[new] = each[old]
+        self.places = {
+            key: slice(new_place[place.start], new_place[place.stop - 1] + 1)
+            for key, place in self.places.items()
+            if place.start in new_place
+        }
+        self._used, self._shared = len(kept), None if self._shared is None else new_place[self._shared]
+        self.fit = self.fit._replace(weights=self.fit.weights[kept])
         self.fit = self.fit._replace(precision=self.curvature())
 
     def take(self, step: Step, share: float) -> None:

@@ -12,9 +12,10 @@ from deciban.scorecard.table import Table
 from deciban.tallies.base import State, expect
 from deciban.tallies.cells import BLANK, CellCounts, count_cells
 from deciban.tallies.coding import Coded, coded_levels
+from deciban.terms.auto.gridded import Gridded
 from deciban.terms.auto.group_counts import GroupCounts
 from deciban.terms.auto.shrinkage import centred, less_chance
-from deciban.terms.base import Context, Rows, Term
+from deciban.terms.base import Context, Rows
 from deciban.terms.binning import Entries, group_name
 from deciban.terms.profile import Profile, WordChoice, table_profile
 from deciban.terms.textbook.laplace import laplace
@@ -22,7 +23,7 @@ from deciban.terms.textbook.laplace import laplace
 MOST_AXES = 8
 
 
-class Group(Term):
+class Group(Gridded):
     """Its evidence is a fixed `mix` of the group's own, sharp and smooth, and of each axis's alone.
 
     An axis is `{"cuts": [...]}` for a number, `{"apart": [...], "levels": [...]}` for some levels against the
@@ -68,6 +69,10 @@ class Group(Term):
             for name, axis in zip(self.columns, self._fixed_axes, strict=True)
         ]
         return count_cells(coded, *rows[1:])
+
+    def rebinned(self, tally: CellCounts, finer: "Group") -> CellCounts:
+        axes = zip(self._fixed_axes, finer._fixed_axes, strict=True)
+        return tally.rebinned([new.filled_bins_of(old) if new and old else None for new, old in axes])
 
     def _counts(self, tally: CellCounts, context: Context) -> GroupCounts:
         # A tally has no entry for rows that are blank on every axis; they are what is left of each class.
@@ -121,7 +126,7 @@ def _fixed_axis(column: str, spec: State) -> Axis | None:
     if "apart" not in spec:
         return None
     bin_of = {level: place for place, level in enumerate(spec["apart"])}
-    bins = np.array([bin_of.get(level, len(bin_of)) for level in spec["levels"]])
+    bins = np.array([bin_of.get(level, len(bin_of)) for level in spec["levels"]], np.int64)
     return Axis(column, list(map(str, spec["levels"])), has_blank=bool(spec["blank"]), level_bins=bins)
 
 

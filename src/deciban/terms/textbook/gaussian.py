@@ -13,7 +13,7 @@ from deciban.terms.profile import Profile, WordChoice
 from deciban.terms.textbook.closed_form import ClosedForm
 
 # A class with no spread is given a tenth of the column's standard deviation.
-_FLOOR = 0.01
+FLOOR = 0.01
 
 
 class Gaussian(ClosedForm):
@@ -45,7 +45,7 @@ def _fitted(tally: Moments) -> tuple[Floats, Floats]:
     if seen.all() and variance.all():
         return mean, variance
     overall_mean, overall_variance = tally.pooled().mean_and_variance()
-    variance = np.where(variance > 0, variance, overall_variance * np.where(seen, _FLOOR, 1.0))
+    variance = np.where(variance > 0, variance, overall_variance * np.where(seen, FLOOR, 1.0))
     return np.where(seen, mean, overall_mean), variance * (overall_variance > 0)
 
 
