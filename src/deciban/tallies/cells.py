@@ -1,7 +1,7 @@
 """Counts for each class in the occupied cells of one column or of a group of columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import prod
 from typing import Self
@@ -28,6 +28,7 @@ class CellCounts(Tally):
     cells: Ints  # (axes, entries): a place in `levels`, or BLANK
     classes: Ints
     counts: Floats
+    lenient: bool = False  # Some of the model's rows may not be here, so subtraction stops at zero.
 
     def _axes(self) -> list[Coded]:
         """Unsigned, BLANK is past the last level."""
@@ -39,11 +40,15 @@ class CellCounts(Tally):
     def plus(self, other: Self, sign: int = 1) -> Self:
         axes = [_chained(*pair) for pair in zip(self._axes(), other._axes(), strict=True)]
         classes, counts = (self.classes, other.classes), (self.counts, sign * other.counts)
-        return self.summed(axes, np.concatenate(classes), np.concatenate(counts)).coarsened(KEPT_CELLS)
+        lenient = self.lenient or other.lenient
+        return self.summed(axes, np.concatenate(classes), np.concatenate(counts), lenient).coarsened(
+            KEPT_CELLS
+        )
 
     def regrouped(self, new_class: Ints, n_classes: int) -> Self:
         classes = new_class[self.classes]
-        return self.summed(self._axes(), np.maximum(classes, 0), np.where(classes < 0, 0.0, self.counts))
+        counts = np.where(classes < 0, 0.0, self.counts)
+        return self.summed(self._axes(), np.maximum(classes, 0), counts, self.lenient)
 
     def coarsened(self, most: int = USED_CELLS) -> Self:
         needed = [0 if isinstance(levels, list) else least_shift(levels, most) for levels in self.levels]
@@ -53,15 +58,18 @@ class CellCounts(Tally):
             ordered(*axis[:2], shift) if shift else axis
             for axis, shift in zip(self._axes(), needed, strict=True)
         ]
-        return self.summed(axes, self.classes, self.counts)
+        return self.summed(axes, self.classes, self.counts, self.lenient)
 
     def rebinned(self, new_bins: Sequence[Floats | None]) -> Self:
-        """With each axis's bin numbers replaced by `new_bins` of them. NaN is blank, and None no change."""
+        """With each axis's bin numbers replaced by `new_bins` of them. NaN is blank, and None no change.
+
+        It is lenient, since the rows of a category that leaves a shared bin can't be told from the others.
+        """
         axes = [
             axis if bins is None else ordered(axis.codes, bins[np.asarray(axis.levels, np.int64)])
             for axis, bins in zip(self._axes(), new_bins, strict=True)
         ]
-        return self.summed(axes, self.classes, self.counts)
+        return self.summed(axes, self.classes, self.counts, lenient=True)
 
     def totals(self, axis: int) -> Floats:
         """Each level's count over all classes and other axes."""
@@ -74,9 +82,11 @@ class CellCounts(Tally):
         return counts.astype(np.float64, copy=False).reshape(-1, n_classes)[1:]
 
     @classmethod
-    def summed(cls, axes: Sequence[Coded], classes: Ints, counts: Floats) -> Self:
+    def summed(cls, axes: Sequence[Coded], classes: Ints, counts: Floats, lenient: bool = False) -> Self:
         """From entries in any order, which may repeat and cancel."""
         cells, classes, counts = sum_equal(np.array([axis.codes for axis in axes]), classes, counts)
+        if lenient:
+            return replace(cls.of_sorted(axes, cells, classes, counts), lenient=True)
         if (counts < 0).any():
             entry = int(np.argmin(counts))
             values = [
@@ -131,7 +141,7 @@ class CellCounts(Tally):
             expect(
                 isinstance(shift, int) and 0 <= shift < 64 and ((codes >= BLANK) & (codes < len(axis))).all()
             )
-        return cls(levels, shifts, cells, classes, counts)
+        return cls(levels, shifts, cells, classes, counts, bool(state.get("lenient")))
 
 
 def count_cells(axes: Sequence[Coded], labels: Ints, counts: Floats | None, n_classes: int) -> CellCounts:

@@ -11,7 +11,7 @@ from deciban.runtime.threads import serial_blas
 from deciban.tuning.copies import own_counts_of, unfolded, usual_own_count
 from deciban.tuning.sample import Hashed, on_used_columns, sampled
 from deciban.tuning.selection import select_terms
-from deciban.tuning.updating import refitted
+from deciban.tuning.updating import refitted, started
 
 
 def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
@@ -32,8 +32,8 @@ def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
         if sample.limits:
             show("counting every row")
             sampled_counts, model = model.class_counts, stream.counted_by(model)
-            model = refitted(model, examples, own_counts, model.class_counts / sampled_counts, kept_share=0.0)
-    return replace(model, weights=replace(model.weights, count_at_fit=float(model.class_counts.sum())))
+            model = refitted(model, examples, own_counts, model.class_counts / sampled_counts)
+    return started(model, examples)
 
 
 def _planned(empty: Model, piece: Hashed, strict: bool) -> tuple[Model, Hashed, Floats]:
