@@ -28,6 +28,7 @@ COMMANDS = {
     "explain": "show the evidence behind a prediction",
     "show": "print what a model has learned",
     "evaluate": "measure how good a model is",
+    "drift": "show how far new data has moved from what a model learned",
     "report": "write a model's report as one HTML page",
     "learn": "add labelled rows to a model",
     "forget": "take rows back out of a model",

@@ -10,6 +10,8 @@ from deciban.columns.intake import as_batch
 from deciban.columns.kinds import Kind
 from deciban.estimators import predicting
 from deciban.estimators.holder import ModelHolder, examples_for
+from deciban.estimators.protocol import without_names
+from deciban.estimators.watching import prepared_batches
 from deciban.model.decisions import priors_for
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.files import PathLike
@@ -177,6 +179,18 @@ class Bayes(ModelHolder):
         if not self.model_.schema.named:
             raise AttributeError("the training columns had no names")
         return np.array(self.model_.schema.names, object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        """SHAP sets this to None on its own copy of a model."""
+        self.model_ = without_names(self.model_, names)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of `importances()`, in the order of `X`, which may be sparse."""
+        from deciban.explain.features import feature_importances
+
+        return feature_importances(self.model_)
 
     @property
     def kinds_(self) -> dict[str, Kind]:
@@ -494,6 +508,31 @@ class Bayes(ModelHolder):
         from deciban.explain.tables import importances
 
         return importances(self.model_, by)
+
+    def drift(self, X: Any) -> "pl.DataFrame":
+        """How far each column of these rows has moved from the rows that the model learned.
+
+        Parameters
+        ----------
+        X : table
+            Rows, in any form that `fit` takes. They need no labels.
+
+        Returns
+        -------
+        A Polars frame, worst first, of `column`; `distance`, from 0 to 1; `new_share`, the share of values
+        that training never had; `blank_change`, the rise in the share of blanks; and `changed`, which is
+        "units" or "codes" where those have plainly changed.
+
+        Examples
+        --------
+        >>> from deciban import NaiveBayes
+        >>> model = NaiveBayes().fit({"sky": ["sun", "sun", "rain", "rain"]}, ["out", "out", "in", "in"])
+        >>> model.drift({"sky": ["sun", "snow", None, None]}).row(0)
+        ('sky', 0.5, 0.5, 0.5, None)
+        """
+        from deciban.explain.drift import drift
+
+        return drift(self.model_, prepared_batches(self.model_, X))
 
     def summary(self) -> "Summary":
         """What was inferred for each column, what was left out and what was joined.
