@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deciban.model.weights import MOST_COUPLED_CLASSES
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import add_scaled
 from deciban.runtime.threads import in_threads, split_by
 
 OFFSET_PENALTY = 0.5
-_MOST_COUPLED_CLASSES = 100  # With more, each offset takes its step alone.
 _BLOCK_VALUES = 1 << 20
 _LOWEST_SCORE = np.float32(-30)  # Far lower, and products of probabilities are subnormal, which is slow.
 
@@ -61,7 +61,7 @@ def contrasts(nats: Floats, out: Floats | None = None) -> Floats:
 
 
 def n_coupled(n_classes: int) -> int:
-    return n_classes - 1 if n_classes <= _MOST_COUPLED_CLASSES else 0
+    return n_classes - 1 if n_classes <= MOST_COUPLED_CLASSES else 0
 
 
 def ridge(centre: Floats, strengths: Floats, least: Floats, n_classes: int) -> Penalty:

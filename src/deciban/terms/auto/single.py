@@ -144,6 +144,10 @@ class SmoothedNumber(Smoothed):
     def count(self, rows: Rows) -> CellCounts:
         return count_cells([coded_numbers(rows.batch.column(self.columns[0]))], *rows[1:])
 
+    def smoothing(self, tally: CellCounts, context: Context) -> Smoothing:
+        """On the grid that `fit` would use, so that forgetting rows brings the same bins back."""
+        return super().smoothing(tally.coarsened(), context)
+
     def _filled(self, tally: CellCounts, n_classes: int) -> tuple[Axis, Floats]:
         axis = Axis(self.columns[0], cuts=quantile_cuts(tally, 0, _BINS))
         return axis, binned(tally, [axis], n_classes).dense()[:-1].T
