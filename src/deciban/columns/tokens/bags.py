@@ -11,7 +11,8 @@ from deciban.columns.tokens.grams import Cut, Grams, make_grams
 from deciban.columns.tokens.lexicon import Lexicon, composed
 from deciban.columns.tokens.words import Words, given_words, split_words
 from deciban.runtime.arrays import Array, Ints, offsets
-from deciban.runtime.kernels import kernel, loop_for
+from deciban.runtime.kernels import kernel
+from deciban.runtime.primitives import prefetch
 from deciban.runtime.threads import in_threads, split_by
 
 Documents: TypeAlias = Sequence[Any]  # Strings, lists of the user's own tokens, and blanks.
@@ -56,9 +57,7 @@ def read_words(documents: Documents, cut: Cut) -> tuple[Words, bool]:
         texts = ListColumn("", documents).texts()
     if any(isinstance(text, list) for text in texts):
         return given_words([_own_tokens(text, cut) for text in texts]), False
-    return split_words(
-        [text if isinstance(text, str) else "" for text in texts], cut.punctuation, cut.tagged
-    ), True
+    return read_words([text or "" for text in texts], cut)
 
 
 def _own_tokens(document: str | list[str] | None, cut: Cut) -> list[str]:
@@ -77,7 +76,9 @@ def read_bags(documents: Documents, cut: Cut, spelled: bool = False) -> Bags:
     """Each document's tokens stand in the order of their first use in it, whatever the number of threads."""
     pieces = pieces_of(documents)
     if len(pieces) == 1:
-        return bag_up(read_grams(documents, cut), spelled)
+        grams = read_grams(documents, cut)
+        vocabulary = _Vocabulary(min(len(grams.keys), _PIECE_SIZE), spelled)
+        return Bags(*vocabulary.enter(grams), *vocabulary.contents())
     # A guess, which only spares the vocabulary some of its growing.
     bytes_a_token = 4 if cut.characters[1] else 16 if cut.words[1] > 1 else 64
     room = min(len(pieces) * _PIECE_SIZE // bytes_a_token + _PIECE_SIZE // 8, 1 << 20)
@@ -95,18 +96,8 @@ def read_bags(documents: Documents, cut: Cut, spelled: bool = False) -> Bags:
 
 def read_uses(documents: Documents, cut: Cut) -> Bags:
     """Each use of a token as an entry with a key of its own: quicker, and as good for a plain sum."""
-    grams = read_grams(documents, cut)
-    return Bags(
-        grams.firsts,
-        np.arange(len(grams.keys), dtype=np.uint32),
-        np.ones(len(grams.keys), np.int32),
-        grams.keys,
-    )
-
-
-def bag_up(grams: Grams, spelled: bool = False) -> Bags:
-    vocabulary = _Vocabulary(min(len(grams.keys), _PIECE_SIZE), spelled)
-    return Bags(*vocabulary.enter(grams), *vocabulary.contents())
+    _, keys, _, _, firsts = read_grams(documents, cut)
+    return Bags(firsts, np.arange(len(keys), dtype=np.uint32), np.ones(len(keys), np.int32), keys)
 
 
 def pieces_of(documents: Documents) -> list[slice]:
@@ -131,10 +122,10 @@ class _Vocabulary:
 
     def enter(self, grams: Grams) -> tuple[Ints, Ints, Array]:
         tokens, amounts = np.empty(len(grams.keys), np.uint32), np.empty(len(grams.keys), np.int32)
-        firsts, cursor = np.zeros(len(grams.firsts), np.int64), np.zeros(4, np.int64)
+        firsts, cursor = np.zeros(len(grams.firsts), np.int64), np.zeros(3, np.int64)
         while True:
             self.size = _enter.sized(3 * len(tokens))(
-                *grams, self.size, self.n_entries, self.slots, self.records, self.text, self.edges,
+                grams, self.size, self.n_entries, self.slots, self.records, self.text, self.edges,
                 cursor, firsts, tokens, amounts,
             )  # fmt: skip
             if cursor[0] == len(firsts) - 1:
@@ -164,7 +155,7 @@ def _longer(array: Array, length: int) -> Array:
     return longer
 
 
-_AHEAD = 256
+_AHEAD, _CACHED_SLOTS = 32, 1 << 15  # A table no larger than this gains nothing by prefetching.
 _ONE, _TWO = np.uint64(1), np.uint64(2)
 
 
@@ -178,26 +169,9 @@ def _place_all(records: Array, slots: Ints) -> None:
         slots[slot] = token + 1
 
 
-def _warm(keys: Array, first: int, slots: Ints, records: Array) -> Any:
-    return 0
-
-
-@loop_for(_warm)
-def _read_ahead(keys: Array, first: int, slots: Ints, records: Array) -> Any:
-    """Brings the next keys' records into the cache."""
-    last, seen = np.uint64(len(slots) - 1), np.uint64(0)
-    for gram in range(first, min(first + _AHEAD, len(keys))):
-        seen ^= records[max(np.uint64(slots[keys[np.uint64(gram)] >> _TWO & last]), _ONE) - _ONE, 0]
-    return seen
-
-
 @kernel
 def _enter(
-    text: Array,
-    keys: Array,
-    starts: Ints,
-    ends: Ints,
-    gram_firsts: Ints,
+    grams: Grams,
     size: int,
     before: int,
     slots: Ints,
@@ -213,12 +187,15 @@ def _enter(
 
     Entries are numbered from 1, across calls; `before` of them came before this one's.
     """
+    text, keys, starts, ends, gram_firsts = grams
     last, n = np.uint64(len(slots) - 1), cursor[2]
+    fetching = len(keys) - _AHEAD if len(slots) > _CACHED_SLOTS else 0
     for document in range(cursor[0], len(firsts) - 1):
         opening = before + firsts[document]
         for gram in range(max(cursor[1], gram_firsts[document]), gram_firsts[document + 1]):
-            if gram % _AHEAD == 0:
-                cursor[3] = _warm(keys, gram, slots, records)
+            if gram < fetching:  # A later key's slot, and the record of a nearer one.
+                prefetch(slots, keys[np.uint64(gram + _AHEAD)] >> _TWO & last)
+                prefetch(records, 2 * slots[keys[np.uint64(gram + _AHEAD // 2)] >> _TWO & last] - 2)
             key = keys[np.uint64(gram)]
             slot = key >> _TWO & last
             token: Any = np.uint64(slots[slot])

@@ -59,9 +59,7 @@ def make_grams(words: Words, cut: Cut, extras: bool = True) -> Grams:
     keys, starts, ends = np.empty(room, np.uint64), np.empty(room, np.int32), np.empty(room, np.int32)
     eights = np.ndarray(len(words.text) - 7, np.uint64, words.text, strides=(1,))
     grams = Grams(words.text, keys, starts, ends, np.zeros(n_documents + 1, np.int64))
-    n = _make.sized(3 * room)(
-        *words, eights, shortest, longest, fewest, most, compounds, unspaced, *grams[1:]
-    )
+    n = _make.sized(3 * room)(words, eights, cut, compounds, unspaced, grams)
     return Grams(words.text, keys[:n], starts[:n], ends[:n], grams.firsts)
 
 
@@ -76,6 +74,13 @@ def _key(eights: Array, start: Any, end: Any, group: int) -> Any:
         start += 8
     key ^= eights[np.uint64(start)] & _MASKS[np.uint64(end - start)]
     return scramble(key) & _HIGH_BITS | np.uint64(group)
+
+
+@helper
+def _append(grams: Grams, n: int, eights: Array, start: Any, end: Any, group: int) -> int:
+    at = np.uint64(n)
+    grams.keys[at], grams.starts[at], grams.ends[at] = _key(eights, start, end, group), start, end
+    return n + 1
 
 
 @helper
@@ -115,36 +120,17 @@ def _next_character(text: Array, at: Any) -> Any:
 
 
 @kernel
-def _make(
-    text: Array,
-    word_starts: Ints,
-    word_ends: Ints,
-    word_firsts: Ints,
-    eights: Array,
-    shortest: int,
-    longest: int,
-    fewest: int,
-    most: int,
-    compounds: bool,
-    unspaced: bool,
-    keys: Array,
-    starts: Ints,
-    ends: Ints,
-    firsts: Ints,
-) -> int:
+def _make(words: Words, eights: Array, cut: Cut, compounds: bool, unspaced: bool, grams: Grams) -> int:
+    """Fills `grams`, and returns their number."""
+    text, word_starts, word_ends, word_firsts = words
+    (shortest, longest), (fewest, most) = cut.words, cut.characters
     n = 0
     for document in range(len(word_firsts) - 1):
         first, last = word_firsts[document], word_firsts[document + 1]
         for size in range(max(shortest, 1), longest + 1):
             for word in range(first, last - size + 1):
                 start, end = word_starts[np.uint64(word)], word_ends[np.uint64(word + size - 1)]
-                place = np.uint64(n)
-                keys[place], starts[place], ends[place] = (
-                    _key(eights, start, end, min(size - 1, PHRASE)),
-                    start,
-                    end,
-                )
-                n += 1
+                n = _append(grams, n, eights, start, end, min(size - 1, PHRASE))
         word = first
         while (compounds or unspaced) and word < last - 1:
             if text[np.uint64(word_ends[np.uint64(word)])] != _BLANK:
@@ -154,9 +140,7 @@ def _make(
                 else:
                     final = word + (_is_unspaced(text, start) and _is_unspaced(text, word_starts[word + 1]))
                 if final > word:
-                    end = word_ends[final]
-                    keys[n], starts[n], ends[n] = _key(eights, start, end, WORD), start, end
-                    n += 1
+                    n = _append(grams, n, eights, start, word_ends[final], WORD)
                     word = final - 1
             word += 1
         for size in range(max(fewest, 1), most + 1 if last > first else 0):
@@ -166,8 +150,7 @@ def _make(
             while end < stop:
                 end, taken = _next_character(text, end), taken + 1
                 if taken >= size:
-                    place = np.uint64(n)
-                    keys[place], starts[place], ends[place] = _key(eights, start, end, PIECE), start, end
-                    start, n = _next_character(text, start), n + 1
-        firsts[document + 1] = n
+                    n = _append(grams, n, eights, start, end, PIECE)
+                    start = _next_character(text, start)
+        grams.firsts[document + 1] = n
     return n

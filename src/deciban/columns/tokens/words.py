@@ -78,12 +78,11 @@ def split_words(documents: Sequence[str], punctuation: bool = False, tagged: boo
     room = (3 if tagged else 1) * len(raw) + len(raw) // 4 + 2 * _MARGIN
     firsts, marks = np.zeros(len(documents) + 1, np.int64), np.empty(_MOST_MARKS, np.int64)
     while room <= MOST_BYTES:
-        text, starts, ends = np.empty(room, np.uint8), np.empty(room, np.int32), np.empty(room, np.int32)
-        found = _scan.sized(2 * len(raw))(
-            raw, punctuation, tagged, _PLAIN[punctuation], PLACES, FOLDED, marks, text, starts, ends, firsts
-        )
+        words = Words(np.empty(room, np.uint8), np.empty(room, np.int32), np.empty(room, np.int32), firsts)
+        scan = _scan.sized(2 * len(raw))
+        found = scan(raw, punctuation, tagged, _PLAIN[punctuation], PLACES, FOLDED, marks, words)
         if found >= 0:
-            return Words(text, starts[:found], ends[1 : found + 1], firsts)
+            return Words(words.text, words.starts[:found], words.ends[1 : found + 1], firsts)
         if found == _STRAY_NUL:
             return split_words([document.replace("\0", " ") for document in documents], punctuation, tagged)
         if found == _NEW_CHARACTER:
@@ -158,7 +157,7 @@ def _tag_end(raw: Array, at: int) -> int:
 
 
 def _plain_run(
-    raw: Array, steps: Array, at: int, to: int, found: int, last: int, text: Array, starts: Ints, ends: Ints
+    raw: Array, steps: Array, at: int, to: int, found: int, last: int, words: Words
 ) -> tuple[int, int, int, int]:
     """A short cut through ASCII, for compiled code alone: it saves mispredicted branches, not steps."""
     return at, to, found, last
@@ -166,16 +165,9 @@ def _plain_run(
 
 @loop_for(_plain_run)
 def _plain_loop(
-    raw: Array,
-    steps: Array,
-    first: Any,
-    to: Any,
-    found: Any,
-    last: Any,
-    text: Array,
-    starts: Ints,
-    ends: Ints,
+    raw: Array, steps: Array, first: Any, to: Any, found: Any, last: Any, words: Words
 ) -> tuple[int, int, int, int]:
+    text, starts, ends, _ = words
     stop = first + (len(text) - _MARGIN - to) // 2
     for at in range(first, stop):
         byte = np.int64(raw[np.uint64(at)])
@@ -205,15 +197,13 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
     places: Ints,
     folded: Ints,
     marks: Ints,
-    text: Array,
-    starts: Ints,
-    ends: Ints,
-    firsts: Ints,
+    words: Words,
 ) -> int:
     """Reads documents that each end in NUL. Returns the number of words, or why it stopped.
 
     A word's end is written one place later than its start.
     """
+    text, starts, ends, firsts = words
     at, to, found, document = 0, 0, 0, 0
     part, last_part = 0, 0  # What is left of a character that folds to several.
     growing, gap = SPACE, True  # The kind of the word that is still open; whether a space is owed.
@@ -225,7 +215,7 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
             return _NO_ROOM
         if not tagged and part == last_part and joiner == 0 and (gap or growing == LETTER):
             before = at
-            at, to, found, growing = _plain_run(raw, plain, at, to, found, growing, text, starts, ends)
+            at, to, found, growing = _plain_run(raw, plain, at, to, found, growing, words)
             if at > before:
                 gap, n_marks = growing == SPACE, 0
         if part < last_part:
@@ -241,11 +231,8 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
                 return _NEW_CHARACTER
             if place & 31 == 0:
                 continue
-            character, part, last_part = (
-                folded[np.uint64(place >> 5)],
-                (place >> 5) + 1,
-                (place >> 5) + (place & 31),
-            )
+            character = folded[np.uint64(place >> 5)]
+            part, last_part = (place >> 5) + 1, (place >> 5) + (place & 31)
         kind = character >> 40 & 255
 
         if kind == MARK:

@@ -13,7 +13,7 @@ from deciban.runtime.arrays import Array, Flags, Floats, Ints
 from deciban.runtime.threads import in_threads, split_by
 from deciban.scorecard.bags import features as formulas
 from deciban.scorecard.bags.by_token import Bag, in_runs, owners, token_evidence
-from deciban.scorecard.bags.features import TokenEvidence
+from deciban.scorecard.bags.features import HeldOut, TokenEvidence
 from deciban.scorecard.bags.lengths import Lengths, length_range
 from deciban.scorecard.bags.token_table import Found, TokenLayout, TokenTables, remembering
 from deciban.scorecard.factor import Adder, Evidence
@@ -22,8 +22,7 @@ from deciban.tallies.tokens import TokenTally
 
 _LEAST_TEXT = 10.0  # Added to each class's total, so that a class of one short row doesn't own its words.
 _LEAST_SHARE = 0.02  # Of the mean total, likewise. At 0.1, such classes start to lose recall.
-_NO_LABELS, _NO_NUMBERS = np.zeros(0, np.int32), np.zeros(0)
-_NO_SCORES, _NO_FEATURES = np.zeros((0, 0)), np.zeros((0, 0, 0), np.float32)
+_NO_ROWS = HeldOut(np.zeros(0, np.int32), np.zeros(0), np.zeros((0, 0, 0), np.float32), 0)
 
 
 def group_starts(reader: BagReader) -> Ints:
@@ -41,9 +40,8 @@ def with_prominences(bags: Bags, ordered: bool) -> Bags:
     find = formulas.find_prominences.sized(4 * len(found))
 
     def fill(rows: slice) -> None:
-        find(
-            bags.firsts[rows.start : rows.stop + 1], *bags[1:4], ordered, np.empty(N_GROUPS, np.int64), found
-        )
+        firsts = bags.firsts[rows.start : rows.stop + 1]
+        find(firsts, bags.tokens, bags.amounts, bags.keys, ordered, np.empty(N_GROUPS, np.int64), found)
 
     in_threads(fill, [slice(0, bags.n_rows)] if len(found) < 2 * RUN_VALUES else bags.runs())
     return Bags(bags.firsts, bags.tokens, found, bags.keys, bags.lexicon)
@@ -80,15 +78,8 @@ class FeaturedBag(Bag):
         by_range, tilt = self._lengths.weighed(self._weights[-Lengths.n_features :])
         return by_range + tilt
 
-    def _run(
-        self,
-        bags: Bags,
-        found: Found[TokenEvidence],
-        labels: Ints,
-        own_counts: Floats,
-        scores: Floats,
-        features: Array,
-        first: int,
+    def _add(
+        self, bags: Bags, found: Found[TokenEvidence], scores: Floats, held_out: HeldOut = _NO_ROWS
     ) -> Floats:
         """For bags that have prominences. Returns each document's factors."""
         layout, table, rows, spans = found
@@ -96,14 +87,11 @@ class FeaturedBag(Bag):
         factors = np.empty((bags.n_rows, n_features + 1))
         steps = (len(bags.tokens) + n_features * bags.n_rows) * (10 + 2 * self.n_classes)
         formulas.add_features.sized(steps)(
-            *bags[:4], rows, spans, layout.classes, *table, self._totals, self._scales,
-            self._group_starts, labels, own_counts, np.empty((n_features, self.n_classes)),
-            np.empty(n_features), np.empty((N_GROUPS, 3)), factors, self._weights, scores, features, first,
+            *bags[:4], rows, spans, layout.classes, table, self._totals, self._scales,
+            self._group_starts, np.empty((n_features, self.n_classes)),
+            np.empty(n_features), np.empty((N_GROUPS, 2)), factors, self._weights, scores, held_out,
         )  # fmt: skip
         return factors
-
-    def _add(self, bags: Bags, found: Found[TokenEvidence], scores: Floats) -> Floats:
-        return self._run(bags, found, _NO_LABELS, _NO_NUMBERS, scores, _NO_FEATURES, 0)
 
     def held_out(self, bags: Bags, labels: Ints, own_counts: Floats) -> Floats:
         found = self.tables.look_up(bags.keys)
@@ -111,11 +99,10 @@ class FeaturedBag(Bag):
         features = np.empty((len(self._weights), self.n_classes, bags.n_rows), np.float32)
 
         def fill(run: slice) -> None:
-            part = bags.take(run)
-            factors = self._run(part, found, labels[run], own_counts[run], _NO_SCORES, features, run.start)
-            by_length = self._lengths.held_out(
-                length_range(np.diff(part.firsts)), labels[run], own_counts[run]
-            )
+            part, rows = bags.take(run), HeldOut(labels[run], own_counts[run], features, run.start)
+            factors = self._add(part, found, np.zeros((0, 0)), rows)
+            ranges = length_range(np.diff(part.firsts))
+            by_length = self._lengths.held_out(ranges, rows.labels, rows.own_counts)
             features[-Lengths.n_features :, :, run] = by_length * factors[:, -1]
 
         in_threads(fill, bags.runs(self.n_classes))
@@ -142,10 +129,8 @@ class FeaturedBag(Bag):
         starts = self._group_starts[groups_of(bags.keys[tokens])]
         bands = starts + np.searchsorted(formulas.BAND_EDGES, counts)
         early = formulas.opening_share(bags.amounts[known].astype(np.float64))
-        by_vote = (
-            factors[documents, bands + formulas.VOTES]
-            + early * factors[documents, starts + formulas.OPENING_VOTES]
-        )
+        by_vote = factors[documents, bands + formulas.VOTES]
+        by_vote += early * factors[documents, starts + formulas.OPENING_VOTES]
         votes = (layout.dense(table.even, rows[tokens]) / (totals[:, None] + formulas.VOTE_PSEUDOCOUNT)) ** 2
         ratios = layout.dense(table.ratios, rows[tokens])
         nats[known] = by_vote[:, None] * votes + factors[documents, bands + formulas.RATIOS][:, None] * ratios
@@ -167,10 +152,8 @@ class FeaturedBag(Bag):
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
         reader = self.reader
         for run, bags, found in in_runs(reader, batch, self.n_classes, self.tables.look_up):
-            nats, known = (
-                self._apart(with_prominences(bags, self._ordered), found),
-                found.rows[bags.tokens] >= 0,
-            )
+            nats = self._apart(with_prominences(bags, self._ordered), found)
+            known = found.rows[bags.tokens] >= 0
             informed = np.flatnonzero(np.bincount(bags.rows(), known, bags.n_rows))
             if isinstance(reader, TextReader) and reader.cut.characters[1] and reader.cut.words[0] == 1:
                 owner = owners(reader.documents(batch)[run], reader.cut)
@@ -179,8 +162,6 @@ class FeaturedBag(Bag):
                 known[owner[pieces]], known[pieces] = True, False
             yield token_evidence(self.name, reader, bags, run.start, nats, known)
             if len(informed):
-                ranges, weights = (
-                    length_range(np.diff(bags.firsts)[informed]),
-                    self._weights[-Lengths.n_features :],
-                )
+                ranges = length_range(np.diff(bags.firsts)[informed])
+                weights = self._weights[-Lengths.n_features :]
                 yield from self._lengths.evidence(self.name, informed + run.start, ranges, weights)

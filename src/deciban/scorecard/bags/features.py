@@ -7,7 +7,8 @@ import numpy as np
 
 from deciban.columns.tokens.grams import N_GROUPS
 from deciban.runtime.arrays import Array, Floats, Ints
-from deciban.runtime.kernels import helper, kernel, loop_for
+from deciban.runtime.kernels import helper, kernel
+from deciban.runtime.primitives import prefetch
 from deciban.scorecard.bags.token_table import SPAN_LENGTH, SPAN_SHIFT
 
 # On eight corpora, mean log loss moved by about 1% or less with 3 to 6 bands, RATIO_PSEUDOCOUNT from
@@ -29,6 +30,7 @@ GAINS = (8.0, 2.0, 4.0)
 
 _GRAIN = 1024.0  # Prominences are multiples of its inverse, so their sums are exact in any order.
 _GROUP_MASK = np.uint64(N_GROUPS - 1)
+_AHEAD, _CACHED_VALUES = 12, 1 << 16  # A table no larger than this gains nothing by prefetching.
 
 
 class TokenEvidence(NamedTuple):
@@ -37,6 +39,15 @@ class TokenEvidence(NamedTuple):
     even: Array  # float32, for each place in the layout.
     ratios: Array  # float32: log(1 + even / RATIO_PSEUDOCOUNT)
     sums: Floats  # (tokens, 2): each token's total count, and its total even count.
+
+
+class HeldOut(NamedTuple):
+    """Training rows to score as if they hadn't been counted."""
+
+    labels: Ints
+    own_counts: Floats  # How much of each row to take out of its class.
+    features: Array  # float32 (features, classes, rows), to fill from `first_row` on.
+    first_row: int
 
 
 @helper
@@ -105,25 +116,6 @@ def _measure(begin: int, finish: int, tokens: Ints, prominences: Array, keys: Ar
     sizes[current, 0], sizes[current, 1] = number, total
 
 
-def _warm(
-    begin: int, finish: int, tokens: Ints, rows: Ints, spans: Ints, sums: Floats, even: Array, ratios: Array
-) -> float:
-    return 0.0
-
-
-@loop_for(_warm)
-def _read_ahead(
-    begin: int, finish: int, tokens: Ints, rows: Ints, spans: Ints, sums: Floats, even: Array, ratios: Array
-) -> float:
-    """Brings a document's rows into the cache: reads alone overlap, where reads among writes wait in turn."""
-    total = 0.0
-    for entry in range(begin, finish if len(even) else begin):
-        token = tokens[np.uint64(entry)]
-        start = np.uint64(max(spans[token] >> SPAN_SHIFT, 0))
-        total += sums[np.uint64(max(rows[token], 0)), 0] + even[start] + ratios[start]
-    return total
-
-
 @kernel
 def add_features(  # noqa: C901
     firsts: Ints,
@@ -133,35 +125,30 @@ def add_features(  # noqa: C901
     rows: Ints,
     spans: Ints,
     classes: Ints,
-    even: Array,
-    ratios: Array,
-    token_sums: Floats,
+    table: TokenEvidence,
     class_totals: Floats,
     scales: Floats,
     group_starts: Ints,
-    labels: Ints,
-    own_counts: Floats,
     sums: Floats,
     products: Floats,
     sizes: Floats,
     factors: Floats,
     weights: Floats,
     scores: Floats,
-    features: Array,
-    first_row: int,
+    held_out_rows: HeldOut,
 ) -> None:
     """Feature `f` of a document is `factors[document, f] * sums[f]`. Its last factor is 1 if it has any.
 
-    With `labels`, `own_counts` of each document is held out and the features are written to `features`.
-    Without, their weighted sum is added to `scores`.
+    The features of `held_out_rows` are written out. If it has none, their weighted sum is added to `scores`.
     """
-    n_features, n_classes = sums.shape
+    (n_features, n_classes), (even, ratios, token_sums) = sums.shape, table
+    labels, own_counts, features, first_row = held_out_rows
+    fetching = len(tokens) - _AHEAD if len(even) > _CACHED_VALUES else 0
     for document in range(len(firsts) - 1):
         begin, finish = firsts[document], firsts[document + 1]
         sums[:] = 0.0
         products[:] = 1.0  # Of the own class's held-out ratios, which spares a logarithm for each token.
         _measure(begin, finish, tokens, prominences, keys, sizes)
-        sizes[0, 2] = _warm(begin, finish, tokens, rows, spans, token_sums, even, ratios)
         own, left = 0, 0.0
         if len(labels):
             own, left = labels[document], own_counts[document]
@@ -169,6 +156,11 @@ def add_features(  # noqa: C901
             sizes[g, 1] = class_totals[g, own] / max(class_totals[g, own] - left * sizes[g, 1], 1.0)
         informed = 0.0
         for entry in range(begin, finish):
+            if entry < fetching:
+                coming = tokens[np.uint64(entry + _AHEAD)]
+                prefetch(token_sums, 2 * rows[coming])
+                prefetch(even, spans[coming] >> SPAN_SHIFT)
+                prefetch(ratios, spans[coming] >> SPAN_SHIFT)
             token = tokens[np.uint64(entry)]
             span = spans[token]
             if span < 0:
