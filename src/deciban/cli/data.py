@@ -13,8 +13,6 @@ from deciban.runtime.errors import DecibanError
 from deciban.runtime.progress import progress
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from deciban.columns.kinds import Kind
     from deciban.sources.stream import TableStream
 
@@ -95,11 +93,7 @@ def open_data(
 @contextmanager
 def showing_progress(stream: "TableStream", doing: str) -> Iterator[None]:
     with progress() as show:
-
-        def watch(frame: "pl.DataFrame") -> None:
-            show(f"{doing}: {stream.n_rows:,} rows, {stream.share_read:.0%}")
-
-        stream.watchers.append(watch)
+        stream.watchers.append(lambda _: show(f"{doing}: {stream.n_rows:,} rows, {stream.share_read:.0%}"))
         yield
 
 
@@ -117,11 +111,8 @@ def check_output(path: str | None, inputs: Iterable[Any]) -> None:
     if not output.is_file():
         return
     for given in inputs:
-        names = (
-            [source.name if not source.piped else 0 for source in given.inputs]
-            if hasattr(given, "inputs")
-            else [given]
-        )
+        is_stream = hasattr(given, "inputs")  # 0 is standard input's descriptor.
+        names = [0 if source.piped else source.name for source in given.inputs] if is_stream else [given]
         if any(_is_same(output, name) for name in names):
             raise DecibanError(f"{path} is also an input, and would be lost; write to another file")
 

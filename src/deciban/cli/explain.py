@@ -81,11 +81,10 @@ def run(args: argparse.Namespace) -> None:
 
 def _tables(model: Any, stream: "TableStream", args: argparse.Namespace) -> Iterator["pl.DataFrame"]:
     first, step = 1, max(_VALUES_AT_ONCE // len(model.classes_), 1)
+    priors, by = read_priors(args.priors), "term" if args.terms else "column"
     for frame in stream:
         for start in range(0, max(len(frame), 1), step):
-            table = model.explain(
-                frame.slice(start, step), read_priors(args.priors), "term" if args.terms else "column"
-            )
+            table = model.explain(frame.slice(start, step), priors, by)
             yield table.with_columns(table["row"] + first + start)
         first += len(frame)
 
@@ -118,10 +117,8 @@ def _print(
 
     model = estimator.model_
     priors, teacher = priors_for(model, read_priors(args.priors)), Teacher(model) if args.worked else None
-    width, plain = (
-        shutil.get_terminal_size((100, 24)).columns,
-        "utf" not in (sys.stdout.encoding or "utf").lower(),
-    )
+    width = shutil.get_terminal_size((100, 24)).columns
+    plain = "utf" not in (sys.stdout.encoding or "utf").lower()
     for place, (number, frame) in enumerate(rows):
         batch = model.prepared(as_batch(frame), quiet=True)  # The explanation itself names what is missing.
         if teacher:

@@ -29,11 +29,8 @@ def read_priors(texts: list[str] | None) -> str | dict[str, float] | None:
 def read_allowed(texts: list[str] | None, classes: Sequence[Any]) -> list[str] | None:
     if texts is None:
         return None
-    return [
-        label
-        for text in texts
-        for label in ([text] if find_label(text, classes) is not None else text.split(","))
-    ]
+    lists = ([text] if find_label(text, classes) is not None else text.split(",") for text in texts)
+    return [label for labels in lists for label in labels]
 
 
 def read_costs(texts: list[str] | None, classes: Sequence[Any]) -> dict[Any, float] | None:

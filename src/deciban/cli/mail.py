@@ -18,6 +18,7 @@ from deciban.mail.verdicts import HAM_CUTOFF, SPAM_CUTOFF
 from deciban.runtime.errors import DecibanError
 
 ERROR_EXIT = 3
+_CUTOFFS = {"spam": (SPAM_CUTOFF, "of P or more"), "ham": (HAM_CUTOFF, "below P")}
 
 # Each action's module in this folder, and its summary.
 _ACTIONS = {
@@ -52,10 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if name in ("forget", "classify", "explain"):
             add("paths", nargs="*", metavar="PATH", help="default: one message on standard input")
         if name in ("classify", "filter", "explain", "evaluate"):
-            for label, default, side in (
-                ("spam", SPAM_CUTOFF, "of P or more"),
-                ("ham", HAM_CUTOFF, "below P"),
-            ):
+            for label, (default, side) in _CUTOFFS.items():
                 text = f"{label} is a P(spam) {side}; default: {default}"
                 add(f"--{label}-cutoff", type=float, default=default, metavar="P", help=text)
         if name == "explain":

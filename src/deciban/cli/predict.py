@@ -98,7 +98,11 @@ def _predict(model: Any, stream: "TableStream", args: argparse.Namespace) -> Non
             for start in range(0, max(len(given), 1), step):
                 typed = rows.typed.slice(start, step)
                 choices, probabilities = model.decisions(typed, *rules)
-                reasons = _reasons(model, typed, (choices, probabilities), args.reasons)
+                reasons = {}
+                if args.reasons:
+                    from deciban.cli.output.reasons import reason_columns
+
+                    reasons = reason_columns(model.model_, typed, choices, probabilities, args.reasons)
                 yield answers.beside(given.slice(start, step), choices, probabilities, reasons)
 
     write_table(frames(), args.output)
@@ -106,13 +110,3 @@ def _predict(model: Any, stream: "TableStream", args: argparse.Namespace) -> Non
         say(f"note: filled {answers.filled:,} blank labels; left {answers.unsure:,} blank, as unsure")
     elif answers.unsure:
         say(f"note: unsure of {answers.unsure:,} of {stream.n_rows:,} rows, whose prediction is blank")
-
-
-def _reasons(
-    model: Any, rows: "pl.DataFrame", decided: tuple[Any, Any], most: int | None
-) -> "dict[str, pl.Series]":
-    if not most:
-        return {}
-    from deciban.cli.output.reasons import reason_columns
-
-    return reason_columns(model.model_, rows, *decided, most)

@@ -8,14 +8,7 @@ import argparse
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from deciban.cli.data import (
-    DATA_HELP,
-    add_reading_options,
-    check_output,
-    open_data,
-    pair,
-    showing_progress,
-)
+from deciban.cli.data import DATA_HELP, add_reading_options, check_output, open_data, pair, showing_progress
 from deciban.cli.labels import PRIORS_HELP, read_priors
 from deciban.cli.main import UsageError
 from deciban.cli.saving import save_model

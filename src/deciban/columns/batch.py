@@ -1,7 +1,8 @@
 """Rows of a user's table, in the one form that the engine reads."""
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ def positional_names(width: int) -> Names:
     return tuple(f"column_{place}" for place in range(1, width + 1))
 
 
+@dataclass(eq=False, repr=False)
 class Batch:
     """Named columns of equal length.
 
@@ -28,18 +30,12 @@ class Batch:
     whose columns are the first of `names`, so that kernels can read them in place.
     """
 
-    __slots__ = ("_columns", "_places", "lacking", "matrix", "n_rows", "named", "names")
-
-    def __init__(
-        self, names: Names, columns: dict[str, Column], n_rows: int, named: bool, matrix: Array | None = None
-    ) -> None:
-        self.names = names
-        self.n_rows = n_rows
-        self.named = named
-        self.matrix = matrix
-        self.lacking: Mapping[str, Flags] = {}  # For a list of dicts, the rows that lack each key, if any do.
-        self._columns = columns
-        self._places: dict[str, int] | None = None
+    names: Names
+    _columns: dict[str, Column]
+    n_rows: int
+    named: bool
+    matrix: Array | None = None
+    lacking: Mapping[str, Flags] = field(default_factory=dict)  # The rows, given as dicts, that lack a key.
 
     @classmethod
     def of(cls, columns: Sequence[Column], named: bool = True) -> "Batch":
@@ -47,29 +43,23 @@ class Batch:
         return cls(tuple(by_name), by_name, len(columns[0]) if columns else 0, named)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._place_of()
+        return name in self._place_of
 
+    @cached_property
     def _place_of(self) -> dict[str, int]:
-        if self._places is None:
-            self._places = {name: place for place, name in enumerate(self.names)}
-        return self._places
+        return {name: place for place, name in enumerate(self.names)}
 
     def column(self, name: str) -> Column:
         """An absent column reads as all blank."""
         if name not in self._columns:
             if self.matrix is None or name not in self:
                 return ArrayColumn(name, np.full(self.n_rows, np.nan))
-            self._columns[name] = ArrayColumn(name, self.matrix[:, self._place_of()[name]])
+            self._columns[name] = ArrayColumn(name, self.matrix[:, self._place_of[name]])
         return self._columns[name]
 
     def absent(self, name: str) -> Flags | bool:
         """Whether the user left the column out, as against giving a blank: for all rows, or for each."""
         return name not in self or self.lacking.get(name, False)
-
-    def with_lacking(self, lacking: Mapping[str, Flags]) -> "Batch":
-        """For a batch that has just been made."""
-        self.lacking = lacking
-        return self
 
     def with_strings(self, names: Container[str]) -> Iterator[tuple[str, Column]]:
         """Those of these columns that may have a string among their values."""
@@ -92,7 +82,7 @@ class Batch:
         if self.matrix is not None and self._is_matrix(names):
             return self.matrix.__getitem__
         if self.matrix is not None:
-            whole, places = self.matrix, [self._place_of().get(name, len(self.names)) for name in names]
+            whole, places = self.matrix, [self._place_of.get(name, len(self.names)) for name in names]
             if max(places) < whole.shape[1]:
                 return lambda rows: whole[rows][:, places]
         columns = [self.column(name).numbers() for name in names]
@@ -103,26 +93,27 @@ class Batch:
         matrix = None if self.matrix is None else self.matrix[rows]
         columns = {name: self._columns[name].picked(rows) for name in self.names[self._matrix_width() :]}
         lacking = {name: flags[rows] for name, flags in self.lacking.items()}
-        return Batch(self.names, columns, n_rows, self.named, matrix).with_lacking(lacking)
+        return Batch(self.names, columns, n_rows, self.named, matrix, lacking)
 
     def renamed(self, names: Names) -> "Batch":
         """The same columns, in order, under other names."""
         pairs = list(zip(self.names[self._matrix_width() :], names[self._matrix_width() :], strict=True))
-        batch = Batch(names, {new: self._columns[old] for old, new in pairs}, self.n_rows, True, self.matrix)
-        return batch.with_lacking({new: self.lacking[old] for old, new in pairs if old in self.lacking})
+        lacking = {new: self.lacking[old] for old, new in pairs if old in self.lacking}
+        columns = {new: self._columns[old] for old, new in pairs}
+        return Batch(names, columns, self.n_rows, True, self.matrix, lacking)
 
     def select(self, names: Sequence[str]) -> "Batch":
         if tuple(names) == self.names:
             return self
         columns = {name: self.column(name) for name in names}
-        return Batch(tuple(names), columns, self.n_rows, self.named).with_lacking(self.lacking)
+        return Batch(tuple(names), columns, self.n_rows, self.named, lacking=self.lacking)
 
     def with_columns(self, columns: Mapping[str, Column], source: str = "") -> "Batch":
         """Columns that are derived from a `source` column are absent where it is."""
         names = self.names + tuple(name for name in columns if name not in self)
         derived = dict.fromkeys(columns, self.lacking[source]) if source in self.lacking else {}
-        batch = Batch(names, self._columns | dict(columns), self.n_rows, self.named, self.matrix)
-        return batch.with_lacking({**self.lacking, **derived})
+        lacking = {**self.lacking, **derived}
+        return Batch(names, self._columns | dict(columns), self.n_rows, self.named, self.matrix, lacking)
 
     def _matrix_width(self) -> int:
         return 0 if self.matrix is None else int(self.matrix.shape[1])

@@ -6,7 +6,7 @@ The conversions here are Python's own. What a string means is decided beforehand
 import datetime as dt
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, compress
 from numbers import Number
@@ -127,7 +127,7 @@ class Column(ABC):
         return readings[codes]
 
 
-def utf8(strings: Sequence[str]) -> tuple[bytes, Ints]:
+def utf8(strings: Iterable[str]) -> tuple[bytes, Ints]:
     pieces = [string.encode("utf-8", "surrogatepass") for string in strings]
     return b"".join(pieces), offsets(list(map(len, pieces)))
 

@@ -1,5 +1,6 @@
 """How a filter does on mail that it hasn't learned."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from deciban.mail.learning import PathsByLabel, labelled_rows, learned
 from deciban.mail.rows import Row
 from deciban.mail.spam_filter import SpamFilter
-from deciban.mail.verdicts import HAM, LEAST_MESSAGES, SPAM, Cutoffs
+from deciban.mail.verdicts import HAM, LEAST_MESSAGES, SPAM, UNSURE, Cutoffs
 from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError
 
@@ -28,16 +29,8 @@ class HeldOutScores(NamedTuple):
     ham: Floats
 
     def errors(self, cutoffs: Cutoffs) -> ErrorCounts:
-        def count(decibans: Floats, low: float, high: float) -> int:
-            return int(((low <= decibans) & (decibans < high)).sum())
-
-        unsure = cutoffs.ham, cutoffs.spam
-        return ErrorCounts(
-            count(self.ham, cutoffs.spam, np.inf),
-            count(self.ham, *unsure),
-            count(self.spam, -np.inf, cutoffs.ham),
-            count(self.spam, *unsure),
-        )
+        ham, spam = (Counter(map(cutoffs.verdict, scores.tolist())) for scores in (self.ham, self.spam))
+        return ErrorCounts(ham[SPAM], ham[UNSURE], spam[HAM], spam[UNSURE])
 
     def one_minus_auc(self) -> float:
         """The share of pairs of a ham and a spam in which the ham scores higher: 1 - AUC."""

@@ -80,11 +80,8 @@ def _row_of(content: Content) -> Row:
     texts = [_cut(text if len(text) <= share else _collapsed(text, share), share) for text in content.texts]
     if links:
         headers.append(f"link:{_collapsed(links, MOST_LINKS)}")
-    return Row(
-        _cut("\n".join(headers), MOST_HEADERS),
-        _cut("\n".join(route), MOST_ROUTE),
-        "\n".join([subject, *texts]),
-    )
+    text = "\n".join([subject, *texts])
+    return Row(_cut("\n".join(headers), MOST_HEADERS), _cut("\n".join(route), MOST_ROUTE), text)
 
 
 def _lines(fields: dict[str, list[str]], names: tuple[str, ...]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -31,15 +32,18 @@ def copy_stamped(source: IO[bytes], sink: IO[bytes], judge: Callable[[bytes], st
         first_end = start.find(b"\n", place) if b"\n" in start[place:] else start.rfind(b"\n")
         line_end = b"\r\n" if start[: first_end + 1].endswith(b"\r\n") else b"\n"
         sink.write(b"%s: %s%s" % (HEADER, value.encode(), line_end))
-    rest = io.BufferedReader(_Joined(start[place:], source))
-    sink.writelines(chain(_genuine_headers(rest), iter(partial(rest.read, _BLOCK), b"")))
+    # What was read already, with the rest of its last line so that no header's name is cut in two.
+    streams = io.BytesIO(start[place:] + source.readline(_BLOCK)), source
+    sink.writelines(_genuine_headers(chain(*(iter(partial(s.readline, _BLOCK), b"") for s in streams))))
+    for stream in streams:
+        shutil.copyfileobj(stream, sink)
     sink.flush()
 
 
-def _genuine_headers(stream: IO[bytes]) -> Iterator[bytes]:
+def _genuine_headers(pieces: Iterator[bytes]) -> Iterator[bytes]:
     """Up to the blank line, and in pieces: a line may be of any length."""
     forged, at_line_start = False, True
-    while piece := stream.readline(_BLOCK):
+    for piece in pieces:
         if at_line_start and piece in (b"\n", b"\r\n"):
             yield piece
             return
@@ -48,16 +52,3 @@ def _genuine_headers(stream: IO[bytes]) -> Iterator[bytes]:
         if not forged:
             yield piece
         at_line_start = piece.endswith(b"\n")
-
-
-class _Joined(io.RawIOBase):
-    """Bytes that were read already, then the rest of their stream."""
-
-    def __init__(self, start: bytes, rest: IO[bytes]) -> None:
-        self._start, self._rest = io.BytesIO(start), rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        return self._start.readinto(buffer) or self._rest.readinto(buffer)  # type: ignore[attr-defined]

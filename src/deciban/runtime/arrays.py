@@ -9,6 +9,7 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Floats: TypeAlias = Array
 Ints: TypeAlias = Array
 Flags: TypeAlias = Array
+Rng: TypeAlias = "np.random.Generator"  # Quoted, because NumPy imports np.random only when it is used.
 
 
 def spread(starts: Ints, lengths: Ints) -> Ints:

@@ -43,13 +43,8 @@ class Formula(Computed):
 
         def adder(rows: slice, scores: Floats) -> None:
             values = numbers(rows)
-            if add(
-                values,
-                self._form,
-                self.parameters,
-                np.empty((scores.shape[1] + 1 + _TILE_COLUMNS, _TILE_ROWS + 8)),
-                scores,
-            ):
+            scratch = np.empty((self.n_classes + 1 + _TILE_COLUMNS, _TILE_ROWS + 8))
+            if add(values, self._form, self.parameters, scratch, scores):
                 self._refuse_or_warn(values, rows.start)
 
         return adder

@@ -128,28 +128,22 @@ def read_small_codes(values: Array, bin_of: Ints, bins: Ints) -> bool:
 def count_small_codes(values: Array, labels: Ints, counts: Floats, totals: Floats) -> bool:
     """Add to (columns, classes, codes + 1) `totals`. False if some value isn't a small code."""
     span = totals.shape[2] - 1
-    along_rows = values.strides[1] <= values.strides[0]
-    height = 1 if along_rows else 4096
-    for start in range(0, len(values), height):
-        if along_rows:
-            source, label, count = (
-                values[start],
-                np.uint32(labels[start]),
-                counts[start] if len(counts) else 1.0,
-            )
+    if values.strides[1] <= values.strides[0]:  # Each row lies together in memory.
+        for row in range(len(values)):
+            source, label, count = values[row], np.uint32(labels[row]), counts[row] if len(counts) else 1.0
             for column in range(len(source)):
                 code = _small_code(source[column], span)
                 if code < 0:
                     return False
                 totals[column, label, np.uint64(code)] += count
-            continue
+        return True
+    for start in range(0, len(values), 4096):
         for column in range(len(totals)):
-            source, table = values[start : start + height, column], totals[column]
+            source, table = values[start : start + 4096, column], totals[column]
             for row in range(len(source)):
                 code = _small_code(source[row], span)
                 if code < 0:
                     return False
-                table[np.uint32(labels[start + row]), np.uint64(code)] += (
-                    counts[start + row] if len(counts) else 1.0
-                )
+                count = counts[start + row] if len(counts) else 1.0
+                table[np.uint32(labels[start + row]), np.uint64(code)] += count
     return True

@@ -19,18 +19,17 @@ _SAMPLE_BYTES = 4 * limits.MB
 
 def encoding_of(source: Input, context: ReadContext) -> str:
     if source.encoding is None:
-        source.encoding = context.options.encoding or _detect(
-            source.head(min(_SAMPLE_BYTES, 50 * source.size))
-        )
+        source.encoding = context.options.encoding or _detect(source)
         if source.encoding != "utf-8" and not context.options.encoding:
             remedy = context.options.spell("encoding")
             context.note(f"{source.name} was read as {source.encoding}; if that is wrong, give {remedy}")
     return source.encoding
 
 
-def _detect(sample: bytes) -> str:
+def _detect(source: Input) -> str:
     import chardet
 
+    sample = source.head(min(_SAMPLE_BYTES, 50 * source.size))
     found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, encoding_era=chardet.EncodingEra.MODERN_WEB)
     name = codecs.lookup(found["encoding"] or "utf-8").name
     return "utf-8" if name in ("ascii", "utf-8-sig") else name

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -45,10 +45,9 @@ class Input:
             raise DecibanError("no data: name a file, or pipe the data in")
         handle, name = tempfile.mkstemp(prefix="deciban-")
         weakref.finalize(self, os.unlink, name)
-        with os.fdopen(handle, "wb") as copy, ExitStack() as stack:
-            shutil.copyfileobj(
-                sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb")), copy
-            )
+        pipe = nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb")  # noqa: SIM115
+        with os.fdopen(handle, "wb") as copy, pipe as stream:
+            shutil.copyfileobj(stream, copy)
         return Path(name)
 
     @cached_property

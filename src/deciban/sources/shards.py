@@ -74,9 +74,8 @@ def shards_of(stream: TableStream, settled: bool = False) -> list[Shard]:
     stream.context.plain = {}
     survey.add(next(iter(stream.alignment)))
     stream.readings, stream.separator = survey.readings(), survey.separator
-    if settled := settled or any(
-        r.kind in ("empty", "missing", "ambiguous") for r in stream.readings.values()
-    ):
+    undecided = any(r.kind in ("empty", "missing", "ambiguous") for r in stream.readings.values())
+    if settled := settled or undecided:
         stream.run(lambda rows: sum(1 for _ in rows))
     return [
         Shard(stream, part.inputs[0].path, span, None if settled else survey)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from deciban.tallies.token_counts import TokenCounts, groups_of
 
 _ENTRIES_A_THREAD = 1 << 17
 _AHEAD = 6
+# A sparse matrix of classes by tokens, with gaps: each class's start and end, then the tokens and their sums.
+_ClassSums: TypeAlias = tuple[Ints, Ints, Ints, Floats]
 
 
 def count_tokens(
@@ -30,25 +32,13 @@ def count_tokens(
     class_rows = offsets(np.bincount(labels, minlength=n_classes))
     work = offsets(np.bincount(labels, np.diff(bags.firsts), n_classes).astype(np.int64))
     room = offsets(np.minimum(np.diff(work), n_tokens) + 1)
-    used, sums, ends = np.empty(room[-1], np.uint32), np.empty(room[-1]), room[:-1].copy()
+    by_class: _ClassSums = room, room[:-1].copy(), np.empty(room[-1], np.uint32), np.empty(room[-1])
     weights = np.ones(len(labels)) if row_counts is None else np.array(row_counts, np.float64)
 
     def add_up(span: tuple[int, int]) -> Ints:
-        lengths = np.zeros(n_tokens, np.int32)
-        _add_up.sized(2 * n_entries)(
-            *bags[:3],
-            presence,
-            weights,
-            order,
-            class_rows,
-            room,
-            *span,
-            np.zeros(n_tokens),
-            used,
-            sums,
-            ends,
-            lengths,
-        )
+        lengths, running = np.zeros(n_tokens, np.int32), np.zeros(n_tokens)
+        add = _add_up.sized(2 * n_entries)
+        add(bags[:3], presence, weights, order, class_rows, span, running, by_class, lengths)
         return lengths
 
     n_shares = max(1, min(thread_count(), n_classes, n_entries // _ENTRIES_A_THREAD))
@@ -66,7 +56,7 @@ def count_tokens(
     transpose = _transpose.sized(2 * len(counts))
     jobs: list[Callable[[], Any]] = [
         lambda: bags.lexicon and bags.lexicon.take(tokens),
-        lambda: transpose(used, sums, room, ends, groups, places, classes, counts, totals),
+        lambda: transpose(by_class, groups, places, classes, counts, totals),
     ]
     lexicon, _ = in_threads(lambda job: job(), jobs, worthwhile=len(tokens) > 30_000)
     return TokenCounts(bags.keys[tokens], firsts, classes, counts, lexicon), totals
@@ -81,24 +71,19 @@ def _fetch_row(start: int, tokens: Ints, amounts: Array) -> None:
 
 @kernel
 def _add_up(
-    firsts: Ints,
-    tokens: Ints,
-    amounts: Array,
+    bags: tuple[Ints, Ints, Array],
     presence: bool,
     weights: Floats,
     order: Ints,
     class_rows: Ints,
-    room: Ints,
-    first_class: int,
-    last_class: int,
+    span: tuple[int, int],
     running: Floats,
-    used: Ints,
-    sums: Floats,
-    ends: Ints,
+    by_class: _ClassSums,
     lengths: Ints,
 ) -> None:
-    """Lists each class's tokens and their sums from `ends[class]` on, and moves that past them."""
-    for label in range(first_class, last_class):
+    """Fills `by_class` for a `span` of classes. `lengths` gets the number of them that use each token."""
+    (firsts, tokens, amounts), (room, ends, used, sums) = bags, by_class
+    for label in range(span[0], span[1]):
         start = end = ends[label]
         crowded = 4 * (room[label + 1] - start) > len(lengths)  # Then a sweep beats noting each new token.
         for rank in range(class_rows[label], class_rows[label + 1]):
@@ -125,16 +110,9 @@ def _add_up(
 
 @kernel
 def _transpose(
-    used: Ints,
-    sums: Floats,
-    starts: Ints,
-    ends: Ints,
-    groups: Ints,
-    places: Ints,
-    classes: Ints,
-    counts: Floats,
-    totals: Floats,
+    by_class: _ClassSums, groups: Ints, places: Ints, classes: Ints, counts: Floats, totals: Floats
 ) -> None:
+    starts, ends, used, sums = by_class
     for label in range(len(ends)):
         for entry in range(starts[label], ends[label]):
             token, total = used[np.uint64(entry)], sums[np.uint64(entry)]

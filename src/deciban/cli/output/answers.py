@@ -40,11 +40,7 @@ class Answers:
         self.unsure = self.filled = 0
 
     def beside(
-        self,
-        given: pl.DataFrame,
-        choices: Ints,
-        probabilities: Floats,
-        reasons: dict[str, pl.Series],
+        self, given: pl.DataFrame, choices: Ints, probabilities: Floats, reasons: dict[str, pl.Series]
     ) -> pl.DataFrame:
         """`choices` holds a class for each row, or -1 for unsure, which is written as a blank."""
         sure = choices >= 0

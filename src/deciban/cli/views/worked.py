@@ -61,10 +61,8 @@ class Teacher:
                 for term, value, nats, summed_out in used
             ]
             products.append(_product(factors))
-            steps = [
-                (name, "= " + " = ".join(filter(None, factor[:2])))
-                for name, factor in zip(names, factors, strict=True)
-            ]
+            workings = ("= " + " = ".join(filter(None, factor[:2])) for factor in factors)
+            steps = list(zip(names, workings, strict=True))
             whole = [_TIMES.join(factor.shown for factor in factors)] * (1 < len(factors) <= 8)
             whole += [str(products[-1])] * (products[-1] is not None)
             steps.append(("product", "= " + " = ".join(dict.fromkeys([*whole, _power(joint[place])]))))

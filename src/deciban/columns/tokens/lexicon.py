@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deciban.columns.column import utf8
 from deciban.runtime.arrays import Array, Flags, Ints, offsets, spread
 from deciban.runtime.kernels import Policy, kernel
 
@@ -17,8 +18,8 @@ class Lexicon(NamedTuple):
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Lexicon":
-        encoded = [string.encode("utf-8", "surrogatepass") for string in strings]
-        return cls(np.frombuffer(bytearray().join(encoded), np.uint8), offsets(list(map(len, encoded))))
+        text, edges = utf8(strings)
+        return cls(np.frombuffer(bytearray(text), np.uint8), edges)
 
     @classmethod
     def cut_from(cls, text: Array, starts: Ints, lengths: Ints) -> "Lexicon":
@@ -40,12 +41,10 @@ class Lexicon(NamedTuple):
     def inserted(self, before: Ints, other: "Lexicon") -> "Lexicon":
         """With each of `other`'s strings put in, as `np.insert` would. `before` is ascending."""
         lengths = np.diff(other.edges)
-        text = interleave(
-            self.text[: self.edges[-1]], spread(self.edges[before] + other.edges[:-1], lengths), other.text
-        )
-        return Lexicon(
-            text, offsets(interleave(np.diff(self.edges), before + np.arange(len(before)), lengths))
-        )
+        new_bytes = spread(self.edges[before] + other.edges[:-1], lengths)
+        text = interleave(self.text[: self.edges[-1]], new_bytes, other.text)
+        lengths = interleave(np.diff(self.edges), before + np.arange(len(before)), lengths)
+        return Lexicon(text, offsets(lengths))
 
     def strings(self) -> list[str]:
         text, edges = self.text.tobytes(), self.edges.tolist()

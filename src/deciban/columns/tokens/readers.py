@@ -78,8 +78,7 @@ class SparseReader(BagReader):
         yield slice(None), self._read(batch.column(self.name))
 
     def runs(self, batch: Batch) -> Runs:
-        bags = self._read(batch.column(self.name))
-        return bags.take
+        return self._read(batch.column(self.name)).take
 
     def _read(self, column: Column) -> Bags:
         matrix = column.values
@@ -134,11 +133,8 @@ class BlockReader(BagReader):
         return read_grams([list(self.names)], Cut()).keys, Lexicon.of(self.names)
 
     def pieces(self, batch: Batch) -> Iterator[tuple[slice, Bags]]:
-        read = self.runs(batch)
-        return (
-            (rows, read(rows))
-            for rows in split_by(max(batch.n_rows, 1), max(_BLOCK_VALUES // self.width, 512))
-        )
+        read, size = self.runs(batch), max(_BLOCK_VALUES // self.width, 512)
+        return ((rows, read(rows)) for rows in split_by(max(batch.n_rows, 1), size))
 
     def matrices(self, batch: Batch) -> NumberRows:
         """Runs of rows as float64, with 0 for what is missing."""

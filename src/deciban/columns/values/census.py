@@ -178,12 +178,10 @@ class Census:
     @property
     def mixture(self) -> str | None:
         """What most cells are, if they are measurements or dates, yet too few to give the column its type."""
-        for what, found, measured in (
-            ("numbers", self.numbers, self.fractional),
-            ("dates", self.dates, True),
-        ):
+        measured = {"numbers": self.numbers} if self.fractional else {}
+        for what, found in (measured | {"dates": self.dates}).items():
             most = 2 * max(found.read) >= self.present and len(found.values) > _MANY
-            if measured and most and found.strays and not found.holds(self.present):
+            if most and found.strays and not found.holds(self.present):
                 return f"mixes {what} with values such as {min(found.strays)[:40]!r}, so it was read as words"
         return None
 

@@ -52,16 +52,12 @@ def owners(documents: Documents, cut: Cut) -> Ints:
     _, first_uses, inverse = np.unique(cells, return_index=True, return_inverse=True)
     entry_of_gram = np.argsort(np.argsort(first_uses))[inverse]
     first_uses = np.sort(first_uses)
-    rows, middles = (
-        rows[first_uses],
-        (grams.starts[first_uses].astype(np.int64) + grams.ends[first_uses]) // 2,
-    )
+    rows = rows[first_uses]
+    middles = (grams.starts[first_uses].astype(np.int64) + grams.ends[first_uses]) // 2
     word = np.searchsorted(words.starts, middles, side="right") - 1
     word = np.clip(word, words.firsts[rows], words.firsts[rows + 1] - 1) - words.firsts[rows]
-    owner: Ints = entry_of_gram[
-        np.where(groups_of(grams.keys[first_uses]) == PIECE, grams.firsts[rows] + word, first_uses)
-    ]
-    return owner
+    is_piece = groups_of(grams.keys[first_uses]) == PIECE
+    return np.take(entry_of_gram, np.where(is_piece, grams.firsts[rows] + word, first_uses))
 
 
 def token_evidence(

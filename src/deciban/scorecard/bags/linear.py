@@ -83,9 +83,8 @@ class LinearBag(Bag):
         if not len(found.table[0].by_token):
             return found
         known = found.rows >= 0
-        return found._replace(
-            table=[each._replace(by_token=each.by_token[found.rows] * known) for each in found.table]
-        )
+        table = [parts._replace(by_token=parts.by_token[found.rows] * known) for parts in found.table]
+        return found._replace(table=table)
 
     @cached_property
     def _by_column(self) -> Floats:
@@ -111,11 +110,9 @@ class LinearBag(Bag):
         return add
 
     def _add(self, bags: Bags, found: Found[list[Parts]], which: int, scores: Floats) -> Floats:
-        by_entry, by_token, by_class = found.table[which]
         _score.sized(len(bags.tokens) * 4 + scores.size)(
             *bags[:3], self._presence, not self._is_text, found.spans, found.layout.classes,
-            by_entry, by_token, by_class, self._constants[which],
-            scores,
+            found.table[which], self._constants[which], scores,
         )  # fmt: skip
         return scores
 
@@ -216,13 +213,11 @@ def _score(  # noqa: C901
     empty_counts: bool,
     spans: Ints,
     classes: Ints,
-    by_entry: Floats,
-    by_token: Floats,
-    by_class: Floats,
+    parts: Parts,
     constant: Floats,
     scores: Floats,
 ) -> None:
-    n_classes = scores.shape[1]
+    (by_entry, by_token, by_class), n_classes = parts, scores.shape[1]
     fetching = len(tokens) - _AHEAD if n_classes > 2 and len(by_entry) > _CACHED_VALUES else 0
     for document in range(len(scores)):
         line, uses, shared = scores[document], 0.0, 0.0

@@ -32,10 +32,8 @@ class TokenLayout:
         full = 4 * lengths >= n_classes
         self.places = offsets(np.append(np.where(full, n_classes, lengths), 0))
         self.rows = counts.rows()
-        shift = np.where(
-            full[self.rows], counts.classes, np.arange(len(self.rows)) - counts.firsts[self.rows]
-        )
-        self._slots = self.places[self.rows] + shift
+        ranks = np.arange(len(self.rows)) - counts.firsts[self.rows]
+        self._slots = self.places[self.rows] + np.where(full[self.rows], counts.classes, ranks)
         self.classes = self.laid_out(counts.classes, np.uint16)
 
     def laid_out(self, values: Array, dtype: type = np.float64) -> Array:

@@ -117,11 +117,8 @@ class TableBody:
         """A full row with one value is data, unless a header follows it or an empty row sets it apart."""
         apart = what == "a title"
         # No note is a number or a date in a row of the table's width.
-        data = [
-            n
-            for n, (_, cells) in enumerate(self.held, 1)
-            if len(cells) == self.width and looks_typed(cells[0])
-        ]
+        full_width = ((n, cells) for n, (_, cells) in enumerate(self.held, 1) if len(cells) == self.width)
+        data = [n for n, cells in full_width if looks_typed(cells[0])]
         if data and not apart:
             self.held, rest = self.held[: data[-1]], self.held[data[-1] :]
             self._keep_held(rows)

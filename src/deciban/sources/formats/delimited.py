@@ -17,14 +17,7 @@ from deciban.runtime.threads import split_by
 from deciban.sources import block, limits
 from deciban.sources.ahead import ahead, begun
 from deciban.sources.block import Block
-from deciban.sources.decoding import (
-    chunks,
-    count_of,
-    decoding,
-    encoding_of,
-    first_lines,
-    lines_of,
-)
+from deciban.sources.decoding import chunks, count_of, decoding, encoding_of, first_lines, lines_of
 from deciban.sources.formats.body import TableBody
 from deciban.sources.formats.dialect import NO_SEPARATOR, SAMPLE_BYTES, CsvDialect, OpenQuote, find_dialect
 from deciban.sources.formats.layout import SAMPLE_ROWS, Record, find_layout

@@ -146,11 +146,8 @@ def _likeliest_header(grid: list[list[str]], candidates: list[int], context: Rea
     names = {place: len(set(key(grid[place])) - {""}) for place in best}
     first, second = best[0], best[min(1, len(best) - 1)]
     spelled = key(grid[first])
-    grouped = all(
-        spelled[place - 1] == cell
-        for place, cell in enumerate(spelled)
-        if cell in spelled[max(place - 9, 0) : place] and cell
-    )
+    repeated = (i for i, cell in enumerate(spelled) if cell and cell in spelled[max(i - 9, 0) : i])
+    grouped = all(spelled[i - 1] == spelled[i] for i in repeated)
     values_again = spelled[0] and any(key(row)[:1] == spelled[:1] for row in grid[first + 1 :])
     narrow = len(grid[first]) + 1 < len(grid[second])
     fewer_names = names[first] * 2 <= names[second] == filled(grid[second]) > 2

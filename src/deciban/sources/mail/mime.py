@@ -26,13 +26,10 @@ _BASE64_END = re.compile(rb"=+|\n(?=[-_]{2})|\n\n(?![A-Za-z0-9+/=]{16})")
 _NOT_BASE64 = re.sub(rb"[A-Za-z0-9+/]", b"", bytes(range(256)))
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]{1,40})""", re.I)
 _MIME_HEADERS = (b"content-type", b"content-transfer-encoding", b"content-disposition")
-# Mail programs often name a charset but use its superset. The last five here aren't charsets at all.
-_CODEC_FOR = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"} | {
-    "shift_jis": "cp932",
-    **dict.fromkeys(
-        ("ascii", "idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined"), "utf-8"
-    ),
-}
+_NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
+# Mail programs often name a charset but use its superset.
+_CODEC_FOR = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
+_CODEC_FOR |= {"shift_jis": "cp932", "ascii": "utf-8"} | dict.fromkeys(_NOT_CHARSETS, "utf-8")
 
 
 class Content(NamedTuple):

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from deciban.columns.column import ListColumn
 from deciban.columns.tokens.bags import Bags
 from deciban.columns.tokens.grams import PIECE, Cut
 from deciban.columns.tokens.readers import BagReader, BlockReader, SparseReader, TextReader
-from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.arrays import Array, Floats
 from deciban.scorecard.bags.by_token import Bag
+from deciban.scorecard.bags.lengths import length_range
 from deciban.tallies.base import State, expect
 from deciban.tallies.token_counting import count_tokens
 from deciban.tallies.token_counts import TokenCounts, groups_of
@@ -46,9 +47,8 @@ class BagTerm(Term):
             words, characters = self.options.word_ngrams, self.options.char_ngrams
             assert isinstance(words, tuple)
             assert isinstance(characters, tuple)
-            self.reader = TextReader(
-                self.name, Cut(words, characters, self.punctuation, self.options.tagged), distinct
-            )
+            cut = Cut(words, characters, self.punctuation, self.options.tagged)
+            self.reader = TextReader(self.name, cut, distinct)
         else:
             assert width
             self.reader = SparseReader(self.name, width, distinct)
@@ -68,7 +68,7 @@ class BagTerm(Term):
         counts, totals = count_tokens(bags, labels, weights, rows.n_classes, self.presence)
         lengths = np.diff(bags.firsts)
         held = lengths > 0 if self.options else np.ones(len(labels), np.bool_)  # A row of zeros isn't blank.
-        cells = self.length_range(lengths) * rows.n_classes + labels
+        cells = length_range(lengths) * rows.n_classes + labels if self.n_lengths > 1 else labels
         documents = np.bincount(
             cells, held if weights is None else held * weights, self.n_lengths * rows.n_classes
         )
@@ -79,9 +79,6 @@ class BagTerm(Term):
 
     def to_count(self, batch: Batch) -> Iterable[tuple[slice, Bags]]:
         return self.reader.pieces(batch)
-
-    def length_range(self, lengths: Ints) -> Any:
-        return 0
 
     @abstractmethod
     def bag(self, tally: TokenTally, context: Context) -> Bag: ...

@@ -6,10 +6,10 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.tokens.bags import Bags
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats
 from deciban.scorecard.bags.featured import FeaturedBag, group_starts, with_prominences
 from deciban.scorecard.bags.features import PER_GROUP
-from deciban.scorecard.bags.lengths import N_LENGTHS, Lengths, length_range
+from deciban.scorecard.bags.lengths import N_LENGTHS, Lengths
 from deciban.tallies.base import State
 from deciban.tallies.token_counts import TokenCounts, groups_of
 from deciban.tallies.tokens import TokenTally
@@ -44,9 +44,6 @@ class FeaturedText(BagTerm):
             return [(rows, with_prominences(bags, self.ordered)) for rows, bags in self.reader.pieces(batch)]
 
         return batch.column(self.name).memo((self.family, self.options, self.ordered), read)
-
-    def length_range(self, lengths: Ints) -> Ints:
-        return length_range(lengths)
 
     def bag(self, tally: TokenTally, context: Context) -> FeaturedBag:
         return FeaturedBag(self.name, self.reader, self.ordered, tally, context.mix, context.unit)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from deciban.columns.tokens.readers import BagReader
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats, Ints, Rng
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.limits import MOST_COLUMNS
 from deciban.tallies.tokens import TokenTally
@@ -14,12 +14,10 @@ from deciban.tallies.tokens import TokenTally
 _MOST_VALUES = 100_000_000
 
 # From one class's count of each token, its number of rows and alpha: the tokens of `n` rows, as (row, token).
-Draw: TypeAlias = Callable[[Floats, float, float, int, "np.random.Generator"], tuple[Ints, Ints]]
+Draw: TypeAlias = Callable[[Floats, float, float, int, Rng], tuple[Ints, Ints]]
 
 
-def draw_uses(
-    counts: Floats, documents: float, alpha: float, n: int, rng: "np.random.Generator"
-) -> tuple[Ints, Ints]:
+def draw_uses(counts: Floats, documents: float, alpha: float, n: int, rng: Rng) -> tuple[Ints, Ints]:
     """A row's length is Poisson, with the class's mean."""
     if not counts.any():
         return np.zeros(0, np.int64), np.zeros(0, np.int64)
@@ -27,9 +25,7 @@ def draw_uses(
     return rows, rng.choice(len(counts), len(rows), p=(counts + alpha) / (counts + alpha).sum())
 
 
-def draw_present(
-    counts: Floats, documents: float, alpha: float, n: int, rng: "np.random.Generator"
-) -> tuple[Ints, Ints]:
+def draw_present(counts: Floats, documents: float, alpha: float, n: int, rng: Rng) -> tuple[Ints, Ints]:
     alpha = alpha if documents else 1.0
     times = rng.binomial(n, np.minimum((counts + alpha) / (documents + 2 * alpha), 1.0))
     rows = [rng.choice(n, time, replace=False) for time in times[times > 0].tolist()]
@@ -37,13 +33,7 @@ def draw_present(
 
 
 def drawn_columns(
-    reader: BagReader,
-    name: str,
-    tally: TokenTally,
-    alpha: float,
-    labels: Ints,
-    rng: "np.random.Generator",
-    draw: Draw,
+    reader: BagReader, name: str, tally: TokenTally, alpha: float, labels: Ints, rng: Rng, draw: Draw
 ) -> dict[str, Any]:
     """Text comes as its words, and counts as one column for each token."""
     counts, width = tally.whole, reader.width or 0

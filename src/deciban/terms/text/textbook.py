@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats, Ints, Rng
 from deciban.scorecard.bags.linear import NOTHING, LinearBag, Log, Parts, zeros
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
@@ -33,10 +33,8 @@ class TextbookBag(BagTerm):
         return max(self.reader.width or tally.size, 1)
 
     def bag(self, tally: TokenTally, context: Context) -> LinearBag:
-        parts, constant = (
-            partial(self.parts, tally, context.alpha),
-            partial(self.constant, tally, context.alpha),
-        )
+        parts = partial(self.parts, tally, context.alpha)
+        constant = partial(self.constant, tally, context.alpha)
         return LinearBag(
             self.name, self.columns, self.reader, self.presence, tally, parts, constant, context.alpha == 0
         )
@@ -61,11 +59,8 @@ class Multinomial(TextbookBag):
         by_class = log(added) - log(totals + added * self.n_tokens(tally))
         return Parts(log(counts.counts + alpha) - log(alpha), NOTHING, by_class)
 
-    def sample(
-        self, tally: Any, context: Context, labels: Ints, rng: "np.random.Generator"
-    ) -> dict[str, Any]:
-        tally = tally.capped()
-        return drawn_columns(self.reader, self.name, tally, context.alpha, labels, rng, draw_uses)
+    def sample(self, tally: Any, context: Context, labels: Ints, rng: Rng) -> dict[str, Any]:
+        return drawn_columns(self.reader, self.name, tally.capped(), context.alpha, labels, rng, draw_uses)
 
 
 class Complement(TextbookBag):
@@ -112,9 +107,7 @@ class BernoulliBag(TextbookBag):
         added = _added(alpha, tally.documents[0])
         return np.asarray((counts.dense(tally.n_classes) + added) / (tally.documents[0] + 2 * added))
 
-    def sample(
-        self, tally: Any, context: Context, labels: Ints, rng: "np.random.Generator"
-    ) -> dict[str, Any]:
+    def sample(self, tally: Any, context: Context, labels: Ints, rng: Rng) -> dict[str, Any]:
         return drawn_columns(self.reader, self.name, tally.capped(), context.alpha, labels, rng, draw_present)
 
 

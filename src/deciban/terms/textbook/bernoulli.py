@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats, Ints, Rng
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.formula import Form, Formula
 from deciban.scorecard.softmax import log
@@ -34,9 +34,7 @@ class Bernoulli(ClosedForm):
             )
             yield table_profile(table, self.family, cells, counts, laplace(counts, context.alpha))
 
-    def sample(
-        self, tally: Moments, context: Context, labels: Ints, rng: "np.random.Generator"
-    ) -> dict[str, Any]:
+    def sample(self, tally: Moments, context: Context, labels: Ints, rng: Rng) -> dict[str, Any]:
         yes = laplace(_no_and_yes(tally), context.alpha)[1, labels]
         return dict(zip(tally.names, (rng.random(yes.shape) < yes).T, strict=True))
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from deciban.columns.batch import Names
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats, Ints, Rng
 from deciban.runtime.threads import in_threads, split_evenly
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.softmax import log
@@ -51,9 +51,7 @@ class Categorical(Term):
         for table, counts, shares in _tables(tally, context):
             yield table_profile(table, self.family, np.arange(len(counts))[None], counts, shares)
 
-    def sample(
-        self, tally: CellsByColumn, context: Context, labels: Ints, rng: "np.random.Generator"
-    ) -> dict[str, Any]:
+    def sample(self, tally: CellsByColumn, context: Context, labels: Ints, rng: Rng) -> dict[str, Any]:
         return {
             table.name: np.array(table.axes[0].levels, object)[draw(shares, labels, rng)].tolist()
             for table, _, shares in _tables(tally, context)
@@ -67,11 +65,8 @@ def _tables(tally: CellsByColumn, context: Context) -> Iterator[tuple[Table, Flo
     for name, cells in tally.columns.items():
         counts = cells.dense(len(context.class_counts))
         shares = laplace(counts, context.alpha)
-        yield (
-            Table(name, (Axis(name, list(cells.levels[0])),), np.vstack((log(shares), left_out))),
-            counts,
-            shares,
-        )
+        table = Table(name, (Axis(name, list(cells.levels[0])),), np.vstack((log(shares), left_out)))
+        yield table, counts, shares
 
 
 def _count_in_place(names: Names, rows: Rows) -> list[CellCounts] | None:
@@ -83,12 +78,8 @@ def _count_in_place(names: Names, rows: Rows) -> list[CellCounts] | None:
         totals = np.zeros((len(names), rows.n_classes, int(span) + 1))
         for start in range(part.start, part.stop, run_rows := max(_RUN_VALUES // len(names), 1024)):
             run = slice(start, min(start + run_rows, part.stop))
-            if not count(
-                numbers(run),
-                rows.labels[run],
-                np.empty(0) if rows.counts is None else rows.counts[run],
-                totals,
-            ):
+            counts = np.empty(0) if rows.counts is None else rows.counts[run]
+            if not count(numbers(run), rows.labels[run], counts, totals):
                 return None
         return totals
 

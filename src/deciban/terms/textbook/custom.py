@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from deciban.columns.batch import Batch
-from deciban.runtime.arrays import Flags, Floats, Ints
+from deciban.runtime.arrays import Flags, Floats, Ints, Rng
 from deciban.runtime.errors import DecibanError
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.factor import Adder, Computed, Evidence, NotPortable
@@ -45,7 +45,7 @@ class Family(ABC):
     def log_likelihood(self, values: Floats, count: float, sums: Floats) -> Floats:
         """The log density of each value, in a class of `count` values whose statistics add up to `sums`."""
 
-    def sample(self, n: int, count: float, sums: Floats, rng: "np.random.Generator") -> Floats:
+    def sample(self, n: int, count: float, sums: Floats, rng: Rng) -> Floats:
         raise DecibanError(f"{type(self).__name__} can't be sampled; give it a sample method")
 
     def __repr__(self) -> str:
@@ -96,21 +96,15 @@ class Custom(Term):
         """By simulation, since only the family knows where its values lie. Unknown without a sampler."""
         if type(self.distribution).sample is Family.sample or not counts.all():
             return np.nan
-        density, rng = (
-            CustomDensity(self.columns[0], self.distribution, counts, sums),
-            np.random.default_rng(0),
-        )
-        priors, total = counts / counts.sum(), 0.0
+        density = CustomDensity(self.columns[0], self.distribution, counts, sums)
+        priors, rng, total = counts / counts.sum(), np.random.default_rng(0), 0.0
         for label, prior in enumerate(priors):
-            nats = density.log_likelihoods(
-                np.asarray(self.distribution.sample(500, counts[label], sums[label], rng), float)
-            )
+            drawn = self.distribution.sample(500, counts[label], sums[label], rng)
+            nats = density.log_likelihoods(np.asarray(drawn, float))
             total += prior * (nats[:, label] - np.logaddexp.reduce(nats + np.log(priors), axis=1)).mean()
         return max(float(total), 0.0)
 
-    def sample(
-        self, tally: Moments, context: Context, labels: Ints, rng: "np.random.Generator"
-    ) -> dict[str, Any]:
+    def sample(self, tally: Moments, context: Context, labels: Ints, rng: Rng) -> dict[str, Any]:
         values = np.full(len(labels), np.nan)
         for label, (count, sums) in enumerate(zip(*_by_class(tally), strict=True)):
             if count and (rows := np.flatnonzero(labels == label)).size:

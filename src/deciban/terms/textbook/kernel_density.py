@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats, Ints, Rng
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.table import Table
 from deciban.tallies.cells import CellCounts, count_cells
@@ -55,9 +55,7 @@ class KernelDensity(Term):
         xs, nats, bandwidths = _tabulated(tally, context, 160)
         yield density_profile(name, self.family, xs, nats, counts, {"bandwidth": bandwidths})
 
-    def sample(
-        self, tally: CellCounts, context: Context, labels: Ints, rng: "np.random.Generator"
-    ) -> dict[str, Any]:
+    def sample(self, tally: CellCounts, context: Context, labels: Ints, rng: Rng) -> dict[str, Any]:
         values = np.full(len(labels), tally.levels[0][0] if len(tally.levels[0]) else np.nan)
         for label, density in enumerate(_densities(tally, context)):
             rows = np.flatnonzero(labels == label)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats, Ints, Rng
 
 
 def laplace(counts: Floats, alpha: float, n_cells: float | None = None) -> Floats:
@@ -16,7 +16,7 @@ def laplace(counts: Floats, alpha: float, n_cells: float | None = None) -> Float
     return shares
 
 
-def draw(shares: Floats, labels: Ints, rng: "np.random.Generator") -> Ints:
+def draw(shares: Floats, labels: Ints, rng: Rng) -> Ints:
     """For each label, a cell drawn from its column of (cells, classes) `shares`."""
     cells = np.empty(len(labels), np.int64)
     for label in np.unique(labels):

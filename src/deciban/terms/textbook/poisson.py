@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats, Ints, Rng
 from deciban.scorecard.formula import Form, Formula
 from deciban.tallies.moments import Moments
 from deciban.terms.base import Context
@@ -30,9 +30,7 @@ class Poisson(ClosedForm):
         points = (np.unique(np.linspace(low, high, 200).round()) for low, high in ends)
         return self.densities(tally, context, points, rate=rates)
 
-    def sample(
-        self, tally: Moments, context: Context, labels: Ints, rng: "np.random.Generator"
-    ) -> dict[str, Any]:
+    def sample(self, tally: Moments, context: Context, labels: Ints, rng: Rng) -> dict[str, Any]:
         return dict(zip(tally.names, rng.poisson(_rates(tally, context.alpha)[labels]).T, strict=True))
 
 
