@@ -50,7 +50,8 @@ def test_auto_bayes_keeps_its_log_loss(name, tmp_path):
     model.save(tmp_path / "model")
     np.testing.assert_array_equal(load(tmp_path / "model").predict_proba(TEST), model.predict_proba(TEST))
     assert log_loss(model.partial_fit(TEST[:150], "y"), TEST[150:], TRUTH[150:]) < 1.25 * then
-    assert log_loss(model.forget(TEST[:150], "y"), TEST, TRUTH) < 1.02 * then
+    after = model.forget(TEST[:150], "y").predict_proba(TEST)
+    np.testing.assert_allclose(after, opened(name).predict_proba(TEST), atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["groups", "text", "joint"])

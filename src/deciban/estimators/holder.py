@@ -91,7 +91,9 @@ class ModelHolder(Classifier, ABC):
         empty = Model(self._options())
         examples = examples_for(empty, X, y, sample_weight)
         with self._lock:
-            return self._keep(empty.recipe.fit(empty, examples), examples, needs_rows=True)
+            self._keep(empty.recipe.fit(empty, examples), examples, needs_rows=True)
+            self.model_.classes.warn_of_spare_priors(self.model_.options.priors)
+        return self
 
     def _learn(self, X: Any, y: Any, classes: Iterable[Any] | None, sample_weight: Any) -> Self:
         with self._lock:

@@ -7,6 +7,7 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.intake import as_batch, as_batches, is_stream, library_of
+from deciban.estimators.watching import watched
 from deciban.model.decisions import decide, priors_for
 from deciban.model.examples import read_examples
 from deciban.model.model import Model
@@ -24,16 +25,18 @@ def batch_for(model: Model, X: Any, quiet: bool = False) -> Batch:
     return model.prepared(as_batch(X, model.schema.takes_documents), quiet)
 
 
-def scores(model: Model, X: Any, scale: Scale, priors: Any) -> Floats:
+def scores(model: Model, X: Any, scale: Scale, priors: Any, said: set[str] | None = None) -> Floats:
     if type(X) is not np.ndarray and type(X) is not list:
-        score = partial(scores, model, scale=scale, priors=priors)
+        score = partial(scores, model, scale=scale, priors=priors, said=set() if said is None else said)
         if library_of(X) == "dask":
             from deciban.distributed.scoring import score_partitions
 
             return score_partitions(X, score, len(model.all_classes))
         if is_stream(X):
             return np.concatenate([np.empty((0, len(model.all_classes))), *map(score, as_batches(X))])
-    found = model.scorecard.scores(batch_for(model, X), scale, priors_for(model, priors))
+    found = model.scorecard.scores(
+        watched(model, batch_for(model, X), said), scale, priors_for(model, priors)
+    )
     return model.with_declared(found, 0.0 if scale == "probability" else -np.inf)
 
 
@@ -47,9 +50,10 @@ def likeliest(model: Model, X: Any, priors: Any) -> Array:
 
 def decisions(model: Model, X: Any, *rules: Any) -> tuple[Ints, Floats]:
     """`rules` are the rest of `decide`'s arguments."""
+    said: set[str] = set()
 
     def answer(part: Any) -> tuple[Ints, Floats]:
-        return decide(model, batch_for(model, part), *rules)
+        return decide(model, watched(model, batch_for(model, part), said), *rules)
 
     answers = list(map(answer, as_batches(X) if is_stream(X) else [X])) or [answer([])]
     choices, probabilities = map(np.concatenate, zip(*answers, strict=True))

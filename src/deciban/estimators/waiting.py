@@ -13,8 +13,8 @@ from deciban.model.model import Model
 from deciban.model.stream import ExampleStream
 
 MOST_WAITING = 4096
-# Past this many rows, weights move only at every so many, so that a read after each row stays cheap.
-_ALWAYS_WEIGHED, _WEIGHED_TOGETHER = 128, 64
+# Past this many rows, weights move only at its multiples, so that a read after each row stays cheap.
+_WEIGHED_TOGETHER = 64
 
 _SAFE_TYPES: dict[tuple[str, str], tuple[type, ...]] = {
     ("number", "gaussian"): (float, int),
@@ -87,8 +87,8 @@ class WaitingRows:
         return self._last_read[1]
 
     def _with_first(self, n_rows: int) -> Model:
-        n_weighed = n_rows if n_rows <= _ALWAYS_WEIGHED else n_rows - n_rows % _WEIGHED_TOGETHER
-        n_weighed = n_rows if self._before.recipe.ignores_batching else n_weighed
+        n_left = n_rows % _WEIGHED_TOGETHER if n_rows > _WEIGHED_TOGETHER else 0
+        n_weighed = n_rows if self._before.recipe.ignores_batching else n_rows - n_left
         done, model = self._last_read
         if not n_weighed <= done <= n_rows:
             done = n_weighed

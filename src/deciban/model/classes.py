@@ -109,6 +109,17 @@ class Classes:
         label_of = dict(zip(self.names, self.values, strict=True))
         return {label_of.get(name, name): share for name, share in _pairs(self.by_label(priors))}
 
+    def warn_of_spare_priors(self, priors: Priors) -> None:
+        """No error, since a fold may lack a rare class, and `partial_fit` may bring it later."""
+        if isinstance(priors, tuple):
+            given = dict(_pairs(self.by_label(priors)))
+            used = set(map(Lookup(given).find, self.names))
+            if spare := [name for place, name in enumerate(given) if place not in used]:
+                warn(
+                    f"priors names label {listed(spare)}, which no row has: the labels are "
+                    f"{listed(self.values)}. If a wrapper recodes them, give the shares as a list"
+                )
+
     def shares(self, priors: Priors, counts: Floats) -> Floats:
         """The prior of each class. A share for a label that hasn't been learned yet is passed over."""
         if not isinstance(priors, tuple):

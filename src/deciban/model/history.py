@@ -41,10 +41,15 @@ class History:
     repeats: float = 1.0  # How many times a usual row has been learned. It is a factor of the unit.
     # Of the penalised loss in the weights and offsets: 0 but for rounding, or where a weight is held at 0.
     slope: Floats = field(default_factory=lambda: np.zeros(0))
-    support: float | None = None  # How many rows the weights rest on. None is those of the fit.
+    support: float = 0.0  # How many rows the weights rest on.
+    support_at_fit: float = 0.0
     recent: Floats = field(default_factory=lambda: np.zeros(0))  # A fading count of the latest rows' classes.
     correlation: Correlation | None = None
     updates: tuple[Update, ...] = ()  # The latest, in order.
+
+    @classmethod
+    def of_fit(cls, support: float) -> Self:
+        return cls(support=support, support_at_fit=support)
 
     def regrouped(self, new_class: Ints, n_classes: int, n_weights: int) -> Self:
         correlation = self.correlation
@@ -70,7 +75,13 @@ class History:
         history = replace(cls(**state), seen=seen, correlation=correlation, updates=updates)
         expect(len(stored(state, "recent", np.float64, None)) in (0, n_classes))
         expect(np.isfinite(stored(state, "slope", np.float64, None)).all() and history.repeats >= 1)
-        sizes = [history.single_count, history.support, *history.recent, *(n for u in updates for n in u)]
+        sizes = [
+            history.single_count,
+            history.support,
+            history.support_at_fit,
+            *history.recent,
+            *(n for u in updates for n in u),
+        ]
         expect(all(0 <= (size or 0) < np.inf for size in sizes))
         if correlation:
             side = len(correlation.columns)

@@ -232,7 +232,13 @@ class Model:
         weights = replace(self.weights, adapts=False) if self.weights.by_term else self.weights
         counts = np.zeros(len(self.classes))
         return replace(
-            self, class_counts=counts, tallies={}, weights=weights, extra={}, history=History(), lineage=()
+            self,
+            class_counts=counts,
+            tallies={},
+            weights=weights,
+            extra={},
+            history=History.of_fit(self.history.support),
+            lineage=(),
         )
 
     def relabelled(self, changes: Mapping[Any, Any]) -> Self:

@@ -6,6 +6,7 @@ reads it off in another class's distribution.
 """
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -13,10 +14,11 @@ from scipy.special import ndtr, ndtri
 from deciban.model.history import Correlation
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats, Ints
-from deciban.scorecard.bags.lengths import Lengths
+from deciban.tallies.tokens import TokenTally
 from deciban.terms.auto.single import Smoothed, SmoothedNumber, Smoothing
 from deciban.terms.base import Rows, Term
 from deciban.terms.text.featured import FeaturedText
+from deciban.tuning.stand_in_texts import stand_in_bags
 from deciban.tuning.trial import Scored
 
 _LEAST, _MOST = 64, 1000  # Stand-ins for one batch.
@@ -48,7 +50,8 @@ class StandIns:
         model, scored = self._model, self._scored
         if not isinstance(term, Smoothed):
             real = scored.held_out(model, term)
-            return np.concatenate((real, self._mirrored(term, real[:, :, self.sources])), axis=2)
+            made = self._of_texts(term) if isinstance(term, FeaturedText) else self._mirrored(real)
+            return np.concatenate((real, made), axis=2)
         context = model.context(term)
         smoothing = term.smoothing(model.tallies[term.key], context)  # type: ignore[arg-type]
         bins = smoothing.axis.bins(scored.rows.batch)
@@ -86,15 +89,19 @@ class StandIns:
         own = self._blend[rows] @ spread / size
         return np.asarray(ndtr(np.sqrt(self._common_share) * common + np.sqrt(1 - self._common_share) * own))
 
-    def _mirrored(self, term: Term, features: Floats) -> Floats:
-        """Where there is no table of bins, a stand-in speaks for its class as its row does for its own."""
-        # A text's last features are the same for every row, whatever its class.
-        n_mirrored = len(features) - isinstance(term, FeaturedText) * (Lengths.n_features - 1)
-        part, rows = features[:n_mirrored], np.arange(len(self.labels))
-        part[:, self._label], part[:, self.labels, rows] = (
-            part[:, self.labels, rows],
-            part[:, self._label].copy(),
-        )
+    def _of_texts(self, term: FeaturedText) -> Floats:
+        tally, context = cast("TokenTally", self._model.tallies[term.key]).capped(), self._model.context(term)
+        ((_, real),) = term.to_count(self._scored.rows.batch)
+        if not (tally.whole.classes == self._label).any():
+            return np.zeros((term.n_weights, tally.n_classes, len(self.labels)), np.float32)
+        bags = stand_in_bags(tally, context.unit, real, self.sources, self._label, self.labels, self._rng)
+        return term.bag(tally, context).held_out(bags, self.labels, np.ones(len(self.labels)))
+
+    def _mirrored(self, real: Floats) -> Floats:
+        """In a family of the user's choice, a stand-in speaks for its class as its row does for its own."""
+        features, rows = real[:, :, self.sources], np.arange(len(self.labels))
+        features[:, self._label] = real[:, self.labels, self.sources]
+        features[:, self.labels, rows] = real[:, self._label, self.sources]
         return features
 
 

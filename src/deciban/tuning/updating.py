@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deciban.model.examples import Examples
-from deciban.model.history import Update
+from deciban.model.history import History, Update
 from deciban.model.lineage import Origin
 from deciban.model.model import Model
 from deciban.model.stream import ExampleStream
@@ -28,6 +28,7 @@ _FADING, _SMALL_BATCH = 0.96, 100  # A small batch is judged together with some 
 # Rows may move their own log odds by this many nats, times the root of their number over that of the earlier
 # rows. On clean data the quadratic far underrates the cost of moving, and one wrong row could undo it all.
 _MOST_MOVE = 4.0
+_OUTGROWN = 4  # Times the rows of its fit.
 _PRIOR_SUPPORT = 2.0  # Rows that weights are taken to rest on before any has been seen.
 _MOST_UPDATES = 32  # That can be undone, one after another.
 _WRONG_FACTOR, _WRONG_NATS = 2.0, 6.0  # Rows whose loss is this much over the usual were wrongly labelled.
@@ -53,15 +54,13 @@ class _Batch(NamedTuple):
 
 def started(model: Model, examples: Examples) -> Model:
     """A model that has just been fitted to this sample, made ready to learn more."""
-    origin = Origin(model.weights.recipe_id)
-    count = float(model.class_counts.sum())
-    model = replace(model, weights=replace(model.weights, count_at_fit=count), lineage=(origin,))
+    weights = replace(model.weights, count_at_fit=float(model.class_counts.sum()))
+    history = History.of_fit(weights.count_at_fit / weights.unit if weights.by_term else 0.0)
+    model = replace(model, weights=weights, history=history, lineage=(Origin(weights.recipe_id),))
     return _with_correlation(with_first_rows(model, examples), examples, 0.0)
 
 
-def refitted(
-    model: Model, examples: Examples, own_counts: Floats, stand_for: Floats, kept_share: float = 0.0
-) -> Model:
+def refitted(model: Model, examples: Examples, own_counts: Floats, stand_for: Floats) -> Model:
     """With weights fitted afresh to a sample of the rows that the model has counted."""
     if not (n_weights := _n_weights(model)):
         return model
@@ -87,10 +86,10 @@ def grow(model: Model, stream: ExampleStream) -> Model:
     recent = batch.class_counts / weights.unit + (
         history.recent * _FADING**n_rows if history.recent.any() else 0
     )
-    by_label, support = _picked_by_label(recent, model.class_counts), _support(model)
+    by_label, support = _picked_by_label(recent, model.class_counts), history.support
     update = Update(batch.checksum, 0.0, 0.0, by_label, support, weights.unexplained_share, weights.log_loss)
     with serial_blas():
-        lesson, kept_share = _lesson(model, batch, by_label, may_stand_in=support < 2 * STAND_IN_SUPPORT)
+        lesson, kept_share = _lesson(model, batch, by_label, may_stand_in=_needs_stand_ins(model))
         if lesson:
             model, update = _learned(lesson, kept_share, update)
     history = replace(
@@ -187,7 +186,7 @@ def _unlearned(model: Model, batch: _Batch) -> Model:
         slope=earlier.slope - lesson.loss_near(lesson.start).slope / max(kept_share, 0.5)
     )
     step = earlier.plus(lesson.ridge(weights.unexplained_share)).lowest(lesson.n_weights) - lesson.start
-    step *= min(1, _most_move(lesson, _support(model)) / (lesson.move_to(lesson.start + step) + 1e-9))
+    step *= min(1, _most_move(lesson, model.history.support) / (lesson.move_to(lesson.start + step) + 1e-9))
     return lesson.applied(earlier.at(lesson.start + step), weights.unexplained_share, weights.log_loss)
 
 
@@ -195,10 +194,10 @@ def _n_weights(model: Model) -> int:
     return sum(term.n_weights for term in terms_to_weigh(model)) if len(model.classes) > 1 else 0
 
 
-def _support(model: Model) -> float:
-    weights, history = model.weights, model.history
-    at_fit = weights.count_at_fit / weights.unit * history.repeats * bool(weights.by_term)
-    return at_fit if history.support is None else history.support
+def _needs_stand_ins(model: Model) -> bool:
+    """They are a poor second to real rows, so weights that rest on many, or on a good share, do without."""
+    history, n_rows = model.history, model.class_counts.sum() / model.weights.unit
+    return bool(history.support < 2 * STAND_IN_SUPPORT and _OUTGROWN * history.support_at_fit < n_rows)
 
 
 def _most_move(lesson: Lesson, support: float) -> float:

@@ -17,10 +17,17 @@ def from_format_1(state: State) -> State:
         "weights": upgraded_weights(state["weights"]),
         "declared": extra.pop("labels", ()),
         "solo": {},
-        "history": History().state(),
+        "history": History.of_fit(_support(state)).state(),
         "lineage": [] if recipe == "mail" or not state["class_counts"].any() else [_origin(state)],
         "extra": extra,
     }
+
+
+def _support(state: State) -> float:
+    """Updates kept about half of what the later rows showed."""
+    weights = state["weights"]
+    count = (weights["count_at_fit"] + max(weights["count_at_fit"], state["class_counts"].sum())) / 2
+    return float(count / weights["unit"]) if len(weights["precision"]) else 0.0
 
 
 def _origin(state: State) -> str:
