@@ -33,18 +33,35 @@ def _shuffled(n: int) -> Ints:
 
 
 def with_copies_folded(examples: Examples) -> tuple[Examples, Floats]:
-    """Equal rows as one, and how many independent observations each stands for.
+    """Copies of a row as one, and how many independent observations each row stands for, as `fit` has it.
 
-    Copies of a row count as one, or they would vouch for each other from fold to fold.
+    Copies, even under different ids, would vouch for each other from fold to fold.
     """
     from deciban.tuning.copies import own_counts_of
 
-    keys = row_fingerprints(examples.batch) + examples.codes.astype(np.uint64)
-    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-    if len(firsts) < len(keys):
-        examples = examples.take(firsts)._replace(counts=np.bincount(places, counts_of(examples)))
-    counts = counts_of(examples)
-    return examples, np.minimum(np.round(counts / own_counts_of(examples._replace(counts=counts))), 2**30)
+    batch, counts = examples.batch, counts_of(examples)
+    ids = _id_columns(examples)
+    plain = batch.select([name for name in batch.names if name not in ids] or batch.names)
+    keys = row_fingerprints(plain) + examples.codes.astype(np.uint64)
+    _, firsts, places, times = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    totals = np.bincount(places, counts)
+    distinct = examples._replace(batch=plain).take(firsts)._replace(counts=totals)
+    observations = np.minimum(np.round(totals / own_counts_of(distinct, times * 1.0)), 2**30)
+    # Separate observations keep their own ids and weights.
+    apart = (observations == times)[places] & (bool(ids) or bool((totals != times).any()))
+    rows = np.append(firsts[~apart[firsts]], np.flatnonzero(apart))
+    copies = np.where(apart, 1.0, observations[places])
+    if len(rows) == len(keys):
+        return examples, copies
+    return examples.take(rows)._replace(counts=np.where(apart, counts, totals[places])[rows]), copies[rows]
+
+
+def _id_columns(examples: Examples) -> set[str]:
+    from deciban.tuning.numeric_ids import numeric_ids
+
+    kinds = {name: infer_kind(examples.batch.column(name)) for name in examples.batch.names}
+    ids = numeric_ids(examples, [name for name, kind in kinds.items() if kind == "number"])
+    return {name for name, kind in kinds.items() if kind == "identifier" or name in ids}
 
 
 def at_random(examples: Examples, copies: Floats, n_folds: int) -> Iterator[Split]:

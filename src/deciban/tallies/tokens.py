@@ -124,10 +124,10 @@ class TokenTally(Tally):
     def _minus(self, other: Self) -> Self:
         counts = self.whole.minus(other.whole, lenient=self.pruned)
         documents = settle(self.documents - other.documents, self.documents)
-        if (documents < 0).any():
+        if (documents < 0).any() and not self.pruned:
             raise Overdrawn("this text" if counts.lexicon else "", int(documents.min(axis=0).argmin()))
         if self.pruned:
-            return self._holding(counts, documents)
+            return self._holding(counts, np.maximum(documents, 0))
         totals = np.maximum(settle(self.totals - other.totals, self.totals), 0) * documents.any(axis=0)
         return type(self)(counts, totals, documents, len(counts.keys), self.cap)
 

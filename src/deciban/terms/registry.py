@@ -27,6 +27,7 @@ _TERMS = {
     "group": ("auto.group", "Group", None),
     "block": ("auto.block", "Block", None),
     "pairs": ("auto.pairs", "Pairs", None),
+    "sketch": ("auto.sketch", "Sketch", None),
     "blanks": ("auto.blanks", "Blanks", None),
 }
 FAMILY_NAMES = (*(name for name, (_, _, reads) in _TERMS.items() if reads), "date", "ignore")

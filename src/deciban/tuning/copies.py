@@ -9,7 +9,7 @@ import numpy as np
 from deciban.columns.column import Column
 from deciban.columns.values.inference import infer_kind
 from deciban.model.examples import Examples
-from deciban.runtime.arrays import Flags, Floats
+from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.tallies.cells import cell_keys
 from deciban.tallies.coding import coded_numbers
 
@@ -17,52 +17,76 @@ _FEW_ROWS = 30  # A table with no more different rows than this is one of tallie
 _MIXED_SHARE = 0.2  # and so is one in which this share of the rows have values that come with several labels.
 _NEARLY_UNIQUE = 0.8
 _CHANCE_OF_REPEAT = 1e-3
+_FEW_SINGLES, _LEAST_COVERED = 0.5, 0.1
+_HEAVY = 10  # A weight up to this may be a number of rows in any table.
+_LEAST_SURVEY, _RECURRING = 100, 1.02  # Rows, and rows for each different one.
 _LONGEST_NAME = 40
 _MOST_UNFOLDED = 30_000
 
 
-def own_counts_of(examples: Examples, times: Floats | None = None) -> Floats:
+def own_counts_of(examples: Examples, times: Floats | None = None, unit: float = 1.0) -> Floats:
     """For rows that are folded into counts, how much of each count is one observation.
 
-    A whole weight is so many rows. Where weights are fractions, `times` says how many rows each count holds.
+    `times` says how many rows of the input each count holds. `unit` is the count of one observation among
+    the rows that a model has had before.
     """
     counts, batch = np.asarray(examples.counts), examples.batch
-    whole = not (counts % 1).any() and counts.max() < 2**53
-    rows = counts if whole else np.ones(len(counts)) if times is None else times
+    times = np.ones(len(counts)) if times is None else times
+    sampling = unit > _HEAVY or are_sampling_weights(counts, times)
+    rows = times if sampling else counts
     if (rows == 1).all() or not batch.names:
         return counts
     first = batch.column(batch.names[0])
     if len(counts) <= _FEW_ROWS or (len(batch.names) == 1 and infer_kind(first, rows) == "category"):
-        return np.asarray(np.minimum(counts / rows, 1.0))
-    repeats = rows / np.gcd.reduce(rows.astype(np.int64))  # The whole table may be there several times.
+        is_survey = unit > _HEAVY or times.sum() >= _LEAST_SURVEY
+        return np.asarray(counts / rows if is_survey else np.minimum(counts / rows, 1.0))
+    repeats = rows / _common_factors(rows.astype(np.int64), examples.codes)
     if first.storage == "counts" or (repeats == 1).all():
         return counts
     return np.where(_are_copies(examples, repeats), counts, counts / repeats)
 
 
+def are_sampling_weights(counts: Floats, times: Floats) -> bool:
+    """Whether weights can't be numbers of rows: they are fractions, or large on rows that recur anyway.
+
+    A table of tallies lists each row once.
+    """
+    if (counts % 1).any() or counts.max() >= 2**53:
+        return True
+    recur = times.sum() >= max(_LEAST_SURVEY, _RECURRING * len(times))
+    return bool(recur and np.median(counts / times) > _HEAVY)
+
+
+def _common_factors(rows: Ints, labels: Ints) -> Ints:
+    """For each row. The whole table may be there several times, and so may a class that was balanced."""
+    factors = np.zeros(labels.max() + 1, np.int64)
+    np.gcd.at(factors, labels, rows)
+    return np.where(np.bincount(labels) > _FEW_ROWS, factors, np.gcd.reduce(factors))[labels]
+
+
 def _are_copies(examples: Examples, repeats: Floats) -> Flags:
     """Repeats that chance can't explain with the columns independent, and that never differ in label."""
     repeated, total = np.flatnonzero(repeats > 1), repeats.sum()
-    own, log_chance, rarest = (
-        repeats[repeated],
-        np.full(len(repeated), np.log(total)),
-        np.zeros(len(repeated)),
-    )
+    own, log_share, rarest = repeats[repeated], np.zeros(len(repeated)), np.zeros(len(repeated))
     keys = np.zeros(len(repeats), np.uint64)
     for column in map(examples.batch.column, examples.batch.names):
         codes = coded_numbers(column).codes if column.storage == "number" else column.distinct()[0]
         others = np.bincount(codes, repeats)[codes[repeated]] - own
-        log_share = np.log((others + 1e-6) / (total - own + 1e-6))
-        log_chance += log_share
-        rarest = rarest if _holds_documents(column) else np.minimum(rarest, log_share)
+        log_share += (in_column := np.log((others + 1e-6) / (total - own + 1e-6)))
+        rarest = rarest if _holds_documents(column) else np.minimum(rarest, in_column)
         keys = cell_keys([keys, codes])
-    if (repeats == 1).mean() < _NEARLY_UNIQUE:  # Then one rare value, such as a shop's name, may just recur.
-        log_chance -= rarest
+    single_share = (repeats == 1).mean()
+    if single_share < _NEARLY_UNIQUE:  # Then one rare value, such as a shop's name, may just recur.
+        log_share -= rarest
     in_order = np.sort(keys)
     mixed = np.isin(keys, in_order[1:][in_order[1:] == in_order[:-1]])
     copies = np.zeros(len(repeats), bool)
-    if mixed.mean() < _MIXED_SHARE:
-        copies[repeated] = ~mixed[repeated] & (log_chance < np.log(_CHANCE_OF_REPEAT))
+    if mixed.mean() >= _MIXED_SHARE:
+        return copies
+    # Were these tallies, with so few counts of 1, the rows listed would be about all that can occur.
+    if single_share < _FEW_SINGLES and np.median(log_share) < np.log(_LEAST_COVERED / len(repeats)):
+        return ~copies
+    copies[repeated] = ~mixed[repeated] & (log_share < np.log(_CHANCE_OF_REPEAT / total))
     return copies
 
 

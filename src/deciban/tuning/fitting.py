@@ -1,17 +1,24 @@
 """AutoBayes' `fit`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import reduce
 
+from deciban.model.examples import Examples
 from deciban.model.inference import first_readings
 from deciban.model.model import Model
 from deciban.model.stream import ExampleStream
-from deciban.runtime.arrays import Floats
 from deciban.runtime.progress import progress
 from deciban.runtime.threads import serial_blas
-from deciban.tuning.copies import own_counts_of, unfolded, usual_own_count
+from deciban.terms.base import Term
+from deciban.tuning.copies import unfolded, usual_own_count
+from deciban.tuning.numeric_ids import numeric_ids
 from deciban.tuning.sample import Hashed, on_used_columns, sampled
+from deciban.tuning.screening import idle_terms, sketch_for, unchosen_columns, withheld
 from deciban.tuning.selection import select_terms
 from deciban.tuning.updating import refitted, started
+
+_CONCLUSIVE_ROWS = 5000  # Strings that have said nothing in this many rows are left out for good.
 
 
 def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
@@ -22,27 +29,65 @@ def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
         sample = sampled(stream, empty)
         if not sample.pieces:
             return empty
-        model, piece, own_counts = _planned(empty, sample.pieces[0], strict)
-        examples, recipe_id = piece.examples, f"{int(piece.keys.sum()):016x}"
-        weights = replace(model.weights, unit=usual_own_count(examples, own_counts), recipe_id=recipe_id)
+        n_rows = stream.n_rows if sample.limits else 0
         with serial_blas():
-            model = replace(model, weights=weights).counted(examples)
+            model, piece, idle = _planned(empty, sample.pieces[0], strict, n_rows)
+        if n_rows and len(piece.keys) < len(sample.pieces[0].keys) and piece.has_copies():
+            piece = sampled(stream, model).pieces[0]  # Ids put rows in the sample, and their copies outside.
+        telling = piece.without({term.columns[0] for term in idle})
+        examples, own_counts = telling.examples, telling.own_counts
+        unit, recipe_id = usual_own_count(examples, own_counts), f"{int(piece.keys.sum()):016x}"
+        model = replace(model, weights=replace(model.weights, unit=unit, recipe_id=recipe_id))
+        with serial_blas():
+            model = model.counted(examples)
             observations, their_own_counts = unfolded(examples, own_counts)
             model = select_terms(model, model.rows(observations), their_own_counts, show)
+        for sketch in map(sketch_for, idle):
+            tally = sketch.count(model.rows(piece.examples))
+            model = replace(
+                model, terms=model.terms | {sketch.key: sketch}, tallies=model.tallies | {sketch.key: tally}
+            )
         if sample.limits:
             show("counting every row")
             sampled_counts, model = model.class_counts, stream.counted_by(model)
             model = refitted(model, examples, own_counts, model.class_counts / sampled_counts)
-    return started(model, examples)
+    return started(reduce(withheld, idle, model), piece.examples)
 
 
-def _planned(empty: Model, piece: Hashed, strict: bool) -> tuple[Model, Hashed, Floats]:
-    """The model's terms, the sample under its column names, and how much of each row to leave out."""
-    own_counts = own_counts_of(piece.examples, piece.times)
-    model, examples = empty.planned(
-        piece.examples._replace(counts=piece.examples.counts / own_counts), strict
+def _planned(empty: Model, piece: Hashed, strict: bool, n_rows: int) -> tuple[Model, Hashed, list[Term]]:
+    """The model's terms, the sample on its columns, and the terms taken out because they say nothing so far.
+
+    `n_rows` is the size of the table, or 0 where the sample is all of it.
+    """
+    model, examples = empty.planned(piece.observations, strict)
+    model = _without_numeric_ids(model, examples, n_rows)
+    piece = on_used_columns(model, piece.with_batch(examples.batch))
+    idle = idle_terms(model, piece.observations, piece.times.sum() / n_rows if n_rows else 1.0)
+    if not 0 < len(idle) < len(model.schema.used):
+        return model, piece, []
+    if len(piece.keys) < _CONCLUSIVE_ROWS:
+        return (
+            replace(model, terms={key: term for key, term in model.terms.items() if term not in idle}),
+            piece,
+            idle,
+        )
+    model = _leaving_out(
+        model, {term.columns[0]: "its values seldom repeat, and say nothing" for term in idle}
     )
-    examples = examples._replace(counts=piece.examples.counts)
-    piece = piece._replace(examples=examples)
-    used = on_used_columns(model, piece)
-    return model, used, own_counts if used is piece else own_counts_of(used.examples, used.times)
+    return model, on_used_columns(model, piece), []
+
+
+def _without_numeric_ids(model: Model, examples: Examples, n_rows: int) -> Model:
+    columns = model.schema.columns
+    numbers = sorted(name for name in unchosen_columns(model) if columns[name].kind == "number")
+    ids = numeric_ids(examples, numbers, n_rows)
+    return _leaving_out(model, ids) if 0 < len(ids) < len(model.schema.used) else model
+
+
+def _leaving_out(model: Model, reasons: Mapping[str, str]) -> Model:
+    columns = model.schema.columns | {
+        name: model.schema.columns[name]._replace(kind="identifier", family="ignore", note=reason)
+        for name, reason in reasons.items()
+    }
+    terms = {key: term for key, term in model.terms.items() if term.columns[0] not in reasons}
+    return replace(model, schema=replace(model.schema, columns=columns), terms=terms)

@@ -28,10 +28,13 @@ def _fit(empty: Model, stream: ExampleStream) -> Model:
 
 def _grow(model: Model, stream: ExampleStream) -> Model:
     from deciban.tuning.fitting import fit
+    from deciban.tuning.screening import screened
     from deciban.tuning.updating import grow
 
     return (
-        grow(model, stream) if model.terms or model.class_counts.any() else fit(model, stream, strict=False)
+        screened(grow(model, stream))
+        if model.terms or model.class_counts.any()
+        else fit(model, stream, strict=False)
     )
 
 

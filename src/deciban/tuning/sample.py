@@ -4,9 +4,10 @@ Equal rows are folded into one with a count, and the rows with the lowest hashes
 number from each class, so that a rare class keeps all of its own.
 """
 
-from dataclasses import dataclass, field
-from functools import partial
-from typing import NamedTuple, Self, TypeAlias
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from deciban.model.schema import Schema
 from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.runtime.primitives import scramble
+from deciban.tuning.copies import own_counts_of
 
 _MOST_ROWS, _MOST_VALUES = 100_000, 10_000_000
 
@@ -28,7 +30,8 @@ _MOST_ROWS, _MOST_VALUES = 100_000, 10_000_000
 Limits: TypeAlias = dict[str | None, int]
 
 
-class Hashed(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Hashed:
     examples: Examples  # With counts.
     keys: Ints
     times: Floats  # How many rows of the input each stands for, whatever their weights.
@@ -43,8 +46,40 @@ class Hashed(NamedTuple):
         counts = ones if examples.counts is None else examples.counts
         return cls(examples._replace(counts=counts), keys, ones if times is None else times)
 
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.examples, self.keys, self.times))
+
     def take(self, rows: Ints) -> "Hashed":
         return Hashed(self.examples.take(rows), self.keys[rows], self.times[rows])
+
+    def with_batch(self, batch: Batch) -> "Hashed":
+        """The same columns, under other names."""
+        return (
+            self
+            if batch is self.examples.batch
+            else replace(self, examples=self.examples._replace(batch=batch))
+        )
+
+    def without(self, names: Container[str]) -> "Hashed":
+        """Folded again without these columns, since copies may differ in an id."""
+        batch = _without(self.examples.batch, names)
+        if batch is self.examples.batch:
+            return self
+        return Hashed.of(self.examples._replace(batch=batch), self.times).folded({})[0]
+
+    @cached_property
+    def own_counts(self) -> Floats:
+        """Once folded: how much of each count is one observation."""
+        return own_counts_of(self.examples, self.times)
+
+    @property
+    def observations(self) -> Examples:
+        """The examples, with counts that are numbers of independent observations."""
+        return self.examples._replace(counts=self.examples.counts / self.own_counts)
+
+    def has_copies(self) -> bool:
+        """Whether over one row in a thousand has one."""
+        return bool((self.times > np.asarray(self.observations.counts) + 0.5).mean() > 1e-3)
 
     def within(self, limits: Limits) -> Flags:
         highest = np.array(
@@ -145,13 +180,17 @@ def sampled(stream: ExampleStream, model: Model) -> Sample:
 def _including(schema: Schema, owner: str, sample: Sample, examples: Examples) -> Sample:
     """Rows are read first, so that the sample doesn't depend on how their values were written."""
     batch = schema.aligned(examples.batch, owner, quiet=True) if schema.names else examples.batch
-    return sample.including(examples._replace(batch=batch))
+    return sample.including(examples._replace(batch=_without(batch, _ignored(schema))))
+
+
+def _ignored(schema: Schema) -> set[str]:
+    return {name for name, info in schema.columns.items() if info.family == "ignore"}
+
+
+def _without(batch: Batch, names: Container[str]) -> Batch:
+    """It keeps at least one column."""
+    return batch.select([name for name in batch.names if name not in names] or batch.names)
 
 
 def on_used_columns(model: Model, piece: Hashed) -> Hashed:
-    """Folded again, since copies may differ in an id."""
-    batch, columns = piece.examples.batch, model.schema.columns
-    used = [name for name in batch.names if name not in columns or columns[name].family != "ignore"]
-    if not 0 < len(used) < len(batch.names):
-        return piece
-    return Hashed.of(piece.examples._replace(batch=batch.select(used)), piece.times).folded({})[0]
+    return piece.without(_ignored(model.schema))

@@ -124,7 +124,8 @@ def _lesson(model: Model, batch: _Batch, by_label: bool, may_stand_in: bool) -> 
     kept_share = max(1 - float(new_count / model.class_counts.sum()), 0)
     if not (n_weights := _n_weights(model)):
         return None, kept_share
-    scored = Scored.first_of(rows, own_counts_of(batch.examples, batch.times), model, n_weights, stand_for)
+    own_counts = own_counts_of(batch.examples, batch.times, model.weights.unit / model.history.repeats)
+    scored = Scored.first_of(rows, own_counts, model, n_weights, stand_for)
     labels = scored.labels._replace(counts=scored.labels.counts * is_new[: len(scored.own_counts)])
     mix = np.bincount(labels.classes, labels.counts, rows.n_classes)
     scored = scored._replace(labels=labels._replace(base=np.log(mix + 1e-6)) if by_label else labels)

@@ -1,0 +1,40 @@
+"""Values that name one person or one record by their very form."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from deciban.columns.column import Column
+from deciban.runtime.arrays import Floats
+
+_CONTACT = re.compile(r"\S+@\S+\.\S+|(?:\D{0,8}\d){7}.{0,30}")  # An e-mail address, or seven digits or more.
+_LEVELS_READ = 200
+_LEAST_CONTACTS, _LEAST_OTHERS, _DISTINCT_SHARE = 10, 1000, 0.9
+
+
+def look_like_contacts(levels: Sequence[str]) -> bool:
+    """Whether most are e-mail addresses, phone numbers or long reference codes.
+
+    >>> look_like_contacts(["ann@example.org", "+44 20 7946 0958", "n/a"]), look_like_contacts(["SW1A 2AA"])
+    (True, False)
+    """
+    some = levels if len(levels) <= _LEVELS_READ else sorted(levels)[:: len(levels) // _LEVELS_READ]
+    return 2 * sum(len(level) < 100 and bool(_CONTACT.fullmatch(level)) for level in some) > len(some)
+
+
+def names_its_rows(column: Column, is_text: bool, counts: Floats | None) -> bool:
+    """Whether strings nearly all differ, and are contacts or very many. It is for a model that has no fit."""
+    if column.storage != "string" or (is_text and not look_like_contacts(_first_levels(column))):
+        return False
+    codes, names = column.levels()
+    levels = list(filter(None, names))
+    if len(levels) < _LEAST_CONTACTS:
+        return False
+    rows = np.bincount(codes, None if counts is None else np.maximum(counts, 1), len(names))
+    is_distinct = len(levels) >= _DISTINCT_SHARE * rows[list(map(bool, names))].sum()
+    return bool(is_distinct) and (len(levels) >= _LEAST_OTHERS or look_like_contacts(levels))
+
+
+def _first_levels(column: Column) -> list[str]:
+    return list(filter(None, column.take(slice(0, _LEVELS_READ)).levels()[1]))
