@@ -9,7 +9,7 @@ import numpy as np
 from deciban.columns.batch import Batch, Names
 from deciban.runtime.arrays import Flags, Floats
 from deciban.scorecard.axes import Axis
-from deciban.scorecard.factor import Adder, Computed, Evidence, NotPortable
+from deciban.scorecard.factor import Adder, Computed, Evidence
 from deciban.scorecard.mahalanobis import distances
 
 FARTHEST = 1e140  # Values are brought within this, so that their squares are finite.
@@ -75,7 +75,7 @@ class GaussianBlock(Computed):
         return np.asarray(np.isfinite(transformed(batch, self.columns, ())).any(axis=0))
 
     def portable(self) -> list[Self]:
-        raise NotPortable("is in a Gaussian block")
+        return [self]
 
 
 def transformed(batch: Batch, columns: Names, transforms: Sequence[Transform]) -> Floats:

@@ -14,10 +14,12 @@ from deciban.runtime.threads import in_threads
 from deciban.terms.auto.group import MOST_AXES, Group
 from deciban.terms.auto.group_counts import MOST_DENSE_CELLS
 from deciban.terms.auto.single import Smoothed
-from deciban.terms.base import Rows
+from deciban.terms.base import Rows, Term
 from deciban.tuning.admission import Admission, Candidate
 from deciban.tuning.averaging import MOST_GROUPS, add_groups
+from deciban.tuning.blocks import chosen_blocks
 from deciban.tuning.leaves import EVERY_LEVEL
+from deciban.tuning.pruning import prune
 from deciban.tuning.singles import CODES, Single, with_singles
 from deciban.tuning.solo import with_solo_weights
 from deciban.tuning.splits import Binned, Grid, filled_in
@@ -26,6 +28,8 @@ from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
 _MOST_TABLE_VALUES = 250_000  # Cells times classes, in one group.
 _MANY_COLUMNS = 20
 _ROWS_FOR_THREADS = 20_000
+_BLOCK_NATS = 1.0
+_BSTIFF = 1.0
 _CHANCE_NATS = 3.0  # About the most that a column of noise gains.
 
 
@@ -36,9 +40,12 @@ def select_terms(model: Model, rows: Rows, own_counts: Floats, show: Callable[[s
     model, singles = with_singles(model, rows)
     wanted = model.options.groups_in(model.schema.names, strict=False)
     n_groups = len(wanted) + (MOST_GROUPS if model.options.finds_groups and singles else 0)
+    blocks = chosen_blocks(_measurements(model, singles), rows) if model.options.finds_groups else []
+    model = _including(model, blocks, rows)
     show("weighing the columns")
     trial = _weighed_columns(model, singles, rows, own_counts, n_groups)
     trial.refit(tolerance=0.002)
+    model = _without_idle_blocks(model, trial, blocks)
     members = [single for single in singles if _may_join(single, model, bool(wanted))]
     if trial.n_rows and (wanted or (n_groups and members)):
         model, trial = _with_groups(model, trial, members, rows, wanted, show)
@@ -65,10 +72,39 @@ def _with_groups(
     for candidate in candidates:
         groups.append(admission.group(candidate, groups))
     trial.name_groups(groups)
-    counted = in_threads(lambda group: group.count(rows), groups, len(rows.labels) > _ROWS_FOR_THREADS)
-    terms = model.terms | {group.key: group for group in groups}
-    tallies = model.tallies | {group.key: tally for group, tally in zip(groups, counted, strict=True)}
-    return replace(model, terms=terms, tallies=tallies), trial
+    return _including(model, groups, rows), trial
+
+
+def _including(model: Model, terms: Sequence[Term], rows: Rows) -> Model:
+    counted = in_threads(lambda term: term.count(rows), terms, len(rows.labels) > _ROWS_FOR_THREADS)
+    tallies = {term.key: tally for term, tally in zip(terms, counted, strict=True)}
+    return replace(model, terms=model.terms | {t.key: t for t in terms}, tallies=model.tallies | tallies)
+
+
+def _measurements(model: Model, singles: list[Single]) -> list[str]:
+    """The columns that may join a Gaussian block, the most useful first."""
+    axes = [
+        single.smoothing.axis
+        for single in sorted(singles, key=lambda s: -s.gain)
+        if _may_join(single, model, False)
+    ]
+    return [axis.column for axis in axes if axis.cuts is not None and axis.column in model.schema.columns]
+
+
+def _without_idle_blocks(model: Model, trial: Trial, blocks: Sequence[Term]) -> Model:
+    """Without those that add no more than chance would to what the columns say alone."""
+    if not blocks:
+        return model
+    places = {block.key: trial.places[block.key] for block in blocks}
+    is_view, kept = np.zeros(len(trial.features), bool), np.ones(len(trial.features), bool)
+    is_view[np.r_[tuple(places.values())]] = True
+    prune(trial, is_view, len(is_view), _BLOCK_NATS)
+    idle = {key for key, place in places.items() if not trial.fit.weights[place].any() or not trial.n_rows}
+    for key in idle:
+        kept[places[key]] = False
+    trial.keep(np.flatnonzero(kept))
+    terms = {key: term for key, term in model.terms.items() if key not in idle}
+    return replace(model, terms=terms, tallies={key: model.tallies[key] for key in terms})
 
 
 def _add_users_groups(
@@ -109,7 +145,7 @@ def _weighed_columns(
     if len(singles) >= _MANY_COLUMNS:
         trial.add_shared([single.term for single in singles], together)
     for other in others:
-        trial.add(other, scored.held_out(model, other))
+        trial.add(other, scored.held_out(model, other), _BSTIFF if other.family == "block" else 1.0)
     trial.start_at(trial.penalty().centre[: len(trial.features)], np.zeros(trial.n_classes - 1))
     trial.refit(tolerance=0.02)
     trial.measure_impurity()
