@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from deciban import DecibanError, Family, NaiveBayes
+from deciban import AutoBayes, DecibanError, Family, NaiveBayes
 from deciban.cli.main import main
+from deciban.scorecard.gaussian_block import GaussianBlock
 
 pytestmark = pytest.mark.filterwarnings("ignore::deciban.DecibanWarning")
 
@@ -108,6 +109,20 @@ def test_every_card_with_nulls_and_new_values(database, model, mixed):
     rows = mixed(150, 1, n_classes=4, blanks=0.2).drop("label")
     rows = rows.with_columns(pl.col("colour").replace("grey", "mauve"), pl.col("code").replace(2, 5))
     assert database.agrees(model, pl.concat([rows, rows.clear(1)])).std(axis=0).max() > 0.1
+
+
+@pytest.mark.parametrize("estimator", [AutoBayes(), NaiveBayes("lda"), NaiveBayes("qda")], ids=repr)
+def test_a_gaussian_block_with_any_blanks(database, estimator):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=400)
+    values = rng.normal(size=(400, 1)) * 3 + rng.normal(size=(400, 6)) * (1 + labels[:, None] / 2) / 3
+    values = (values + rng.normal(size=(3, 6))[labels] / 3) * [1, 1e-4, 1e5, 1, 1, 1] + [0, 0, 0, 1e4, 0, 0]
+    model = estimator.fit(pl.DataFrame(values[:360]), labels[:360])
+    assert any(isinstance(factor, GaussianBlock) for factor, _ in model.model_.scorecard.factors)
+    values = np.where(rng.random((40, 6)) < np.linspace(-0.2, 1, 40)[:, None], np.nan, values[360:])
+    assert (
+        database.agrees(model, pl.DataFrame(values, nan_to_null=True).fill_nan(None)).std(axis=0).min() > 0.1
+    )
 
 
 def test_where_exp_would_underflow(database):

@@ -1,4 +1,4 @@
-"""The scorecard as tables and one-column formulas, which a database or a page can work with."""
+"""The scorecard as tables, one-column formulas and Gaussian blocks, for a database or a page."""
 
 from dataclasses import replace
 from itertools import chain, repeat
@@ -10,6 +10,7 @@ from deciban.columns.batch import Names
 from deciban.runtime.arrays import Floats
 from deciban.scorecard.factor import NotPortable
 from deciban.scorecard.formula import Form, Formula
+from deciban.scorecard.gaussian_block import GaussianBlock
 from deciban.scorecard.scorer import Scorecard
 from deciban.scorecard.table import Table
 
@@ -22,11 +23,12 @@ class Portable(NamedTuple):
 
     tables: dict[Table, int | None]
     formulas: dict[Formula, int | None]
+    blocks: dict[GaussianBlock, int | None]
     refused: dict[Names, str]  # The columns that only Python can score, and why.
 
     @classmethod
     def of(cls, scorecard: Scorecard) -> "Portable":
-        found, card = cls({}, {}, {}), scorecard.partial
+        found, card = cls({}, {}, {}, {}), scorecard.partial
         weighed_by_row = zip(card.weight_indices, card.sum.factors, strict=True) if card else ()
         for index, (factor, weight) in chain(zip(repeat(None), scorecard.factors), weighed_by_row):
             try:
@@ -36,9 +38,13 @@ class Portable(NamedTuple):
                 found.refused[factor.columns] = str(why)
         return found
 
-    def _add(self, part: Table | Formula, weight: float, index: int | None) -> None:
+    def _add(self, part: Table | Formula | GaussianBlock, weight: float, index: int | None) -> None:
         if isinstance(part, Table):
             self.tables[replace(part, nats=weight * part.nats)] = index
+        elif isinstance(part, GaussianBlock):
+            self.blocks[
+                replace(part, views=[view._replace(share=weight * view.share) for view in part.views])
+            ] = index
         else:
             scales = weight, weight, 1.0 if part.form == Form.BELL else weight
             self.formulas[Formula(part.columns, part.form, (part.parameters * scales).T)] = index

@@ -91,7 +91,9 @@ class TableSet:
 
     def _coarser_bins(self, coarse: Axis) -> tuple[int, Ints]:
         """`index_of` an axis, and its own bin for each bin there."""
-        return (index := self.index_of(coarse)), coarse.bins_of_finer(self.axes[index])
+        bins = coarse.bins_of_finer(self.axes[index := self.index_of(coarse)])
+        bins[-1] = coarse.unlisted_bin
+        return index, bins
 
 
 def _bins(axis: Axis, batch: Batch) -> Ints:

@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import sqlglot
@@ -22,7 +22,7 @@ _LONGEST_CASE = 50
 _DECIMALS = 8  # Of a table's nats. A few hundred tables are then within 1e-6 together, at the very worst.
 
 
-@cache
+@lru_cache(256)
 def _parsed(template: str, dialect: str) -> Node:
     return sqlglot.parse_one(template, dialect)
 
@@ -34,6 +34,8 @@ class Dialect(ABC):
     seconds: ClassVar[str]  # Since 1970, from a date and time as ISO writes them.
     squeezed: ClassVar[str] = r"TRIM(REGEXP_REPLACE(x, '\s+', ' ', 'g'))"
     number_in_text: ClassVar[str]
+    pack: ClassVar[str]  # An aggregate: the numbers p.x as one value, by their places p.i from 0.
+    unpack: ClassVar[str]  # The number at place i of such a value.
     text: ClassVar[str] = "CAST(x AS TEXT)"
     known: ClassVar[str] = "known"
     truths: ClassVar[Mapping[str, str]] = {}  # How else the database may spell true and false.
@@ -108,6 +110,7 @@ def _chained(first: exp.Select, steps: list[Step], kept: list[str]) -> exp.Selec
 
 class DuckDB(Dialect):
     name = "duckdb"
+    pack, unpack = "LIST(p.x ORDER BY p.i)", "LIST_EXTRACT(x, i + 1)"
     number = number_in_text = "TRY_CAST(x AS DOUBLE)"
     seconds = "EPOCH(TRY_CAST(x AS TIMESTAMP))"
 
@@ -128,6 +131,7 @@ class DuckDB(Dialect):
 
 class Postgres(Dialect):
     name = "postgres"
+    pack, unpack = "ARRAY_AGG(p.x ORDER BY p.i)", "x[i + 1]"
     number_in_text = (
         r"CASE WHEN x ~ '^\s*[-+]?([0-9]{1,99}\.?[0-9]{0,99}|\.[0-9]{1,99})([eE][-+]?[0-9]{1,2})?\s*$'"
         " THEN CAST(x AS DOUBLE PRECISION) END"
@@ -156,6 +160,7 @@ class Postgres(Dialect):
 
 class SQLite(Dialect):
     name = "sqlite"
+    pack, unpack = "JSON_GROUP_OBJECT('n' || p.i, p.x)", "JSON_EXTRACT(x, '$.n' || i)"
     # A comparison with a cast reads text as a number only if it is wholly one. A cast alone would give 0.
     number = number_in_text = "CASE WHEN CAST(x AS REAL) = x THEN CAST(x AS REAL) END"
     seconds = "CASE WHEN x GLOB '[0-9][0-9][0-9][0-9]-*' THEN CAST(STRFTIME('%s', x) AS REAL) END"

@@ -8,6 +8,7 @@ from functools import partial
 from sqlglot import exp
 
 from deciban.export.portable import Portable, relative
+from deciban.export.sql.block import block_addends
 from deciban.export.sql.dialects import Dialect
 from deciban.export.sql.nodes import (
     RULED_OUT,
@@ -120,6 +121,9 @@ def _scores(
             addends[index][label].append(addend)
     for formula, index in parts.formulas.items():
         for label, addend in _worked(formula, reader, dialect):
+            addends[index][label].append(addend)
+    for block, index in parts.blocks.items():
+        for label, addend in block_addends(block, reader, dialect, steps):
             addends[index][label].append(addend)
 
     def summed(terms: list[Node]) -> Node:
