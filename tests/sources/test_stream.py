@@ -94,3 +94,10 @@ def test_a_sample_is_bounded_and_spread(saved, small_blocks):
     rows = sample.frame()["x"]
     assert 300 < len(rows) == rows.n_unique() < 500
     assert 1700 < rows.mean() < 2300
+
+
+@pytest.mark.parametrize("ending", ["\n", "// exported today\n"])
+def test_json_lines_may_end_in_a_block_with_no_rows(saved, small_blocks, ending):
+    row = '{"x": 1, "note": "' + "n" * 480 + '"}\n'
+    for n_rows in range(2, 8):  # For some of these, a block ends with the last row.
+        assert read_table(saved(row * n_rows + ending, "data.jsonl")).shape == (n_rows, 2)

@@ -39,7 +39,8 @@ def read_json_lines(source: Input, context: ReadContext) -> Iterator[Block]:
             number for number, text in enumerate(lines, line) if text.strip()[:2] not in ("", "//", "``")
         ]
         rows = [row for number in numbers for row in _values(lines[number - line], source.name, number)]
-        yield _block(rows, source.name, partial(_place, source.name, numbers))
+        if rows or line == 1:  # Only at the start does a run with no rows mean an empty file.
+            yield _block(rows, source.name, partial(_place, source.name, numbers))
         line += len(lines)
 
 
