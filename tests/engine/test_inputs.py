@@ -2,6 +2,7 @@
 
 import datetime as dt
 import tracemalloc
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -269,3 +270,15 @@ def test_a_key_that_one_row_lacks_is_absent_in_that_row():
     assert batch.absent("x").tolist() == [False, True, False]
     assert batch.absent("when (month)").tolist() == [True, True, False]
     assert (batch.absent("flag"), batch.absent("colour")) == (False, True)
+
+
+def test_reading_rows_adds_no_keys_to_a_defaultdict():
+    rows = [defaultdict(int, a=1, b=2), defaultdict(int, a=3)]
+    assert as_batch(rows).column("b").to_list() == [2, 0]
+    assert rows == [{"a": 1, "b": 2}, {"a": 3}]
+
+
+def test_a_tuple_that_holds_a_list_can_be_a_category():
+    values = [(1, [2]), (1, [3]), "x", (1, [2])]
+    model = NaiveBayes("categorical").fit({"a": values}, [0, 1, 1, 0])
+    assert model.predict({"a": values}).tolist() == [0, 1, 1, 0]

@@ -234,8 +234,8 @@ class ListColumn(Column):
         values = self.values
         try:
             code_of = dict.fromkeys(values, 0)
-        except TypeError:
-            values = [value if isinstance(value, Hashable) else str(value) for value in values]
+        except TypeError:  # A list or a dict, perhaps inside a tuple.
+            values = [v if isinstance(v, Hashable) and not isinstance(v, tuple) else str(v) for v in values]
             code_of = dict.fromkeys(values, 0)
         code_of = {value: code for code, value in enumerate(code_of)}
         return np.fromiter(map(code_of.__getitem__, values), np.int32, len(values)), list(code_of)

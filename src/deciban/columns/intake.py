@@ -1,6 +1,6 @@
 """Whatever the user hands over, as a batch."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from operator import contains
@@ -112,6 +112,8 @@ def _from_array(X: Array) -> Batch:
 def _from_rows(rows: Sequence[Any], rows_are_tokens: bool) -> Batch:
     types = set(map(type, rows))
     if types and all(issubclass(kind, Mapping) for kind in types):
+        if any(issubclass(kind, defaultdict) for kind in types):  # Asking one for a key would add the key.
+            rows = [row.copy() if isinstance(row, defaultdict) else row for row in rows]
         get = dict.get if types == {dict} else Mapping.get
         keys = dict.fromkeys(chain.from_iterable(rows))
         named = [ListColumn(str(key), list(map(get, rows, repeat(key)))) for key in keys]
