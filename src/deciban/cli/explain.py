@@ -109,20 +109,21 @@ def _print(
     estimator: Any, rows: list[tuple[int, "pl.DataFrame"]], more: bool, args: argparse.Namespace
 ) -> None:
     from deciban.cli.views.bars import draw, next_question
-    from deciban.cli.views.worked import Teacher
+    from deciban.cli.views.worked import WorkedExample
     from deciban.columns.intake import as_batch
     from deciban.explain.questions import expected_information
     from deciban.explain.reasons import cases
     from deciban.model.decisions import priors_for
 
     model = estimator.model_
-    priors, teacher = priors_for(model, read_priors(args.priors)), Teacher(model) if args.worked else None
+    priors = priors_for(model, read_priors(args.priors))
+    worked = WorkedExample(model) if args.worked else None
     width = shutil.get_terminal_size((100, 24)).columns
     plain = "utf" not in (sys.stdout.encoding or "utf").lower()
     for place, (number, frame) in enumerate(rows):
         batch = model.prepared(as_batch(frame), quiet=True)  # The explanation itself names what is missing.
-        if teacher:
-            lines = ["the calculation", "", *teacher.work(batch, priors)]
+        if worked:
+            lines = ["the calculation", "", *worked.work(batch, priors)]
         else:
             (case,) = cases(model, batch, priors, by_column=not args.terms)
             lines = draw(case, args.top, width, plain) + next_question(expected_information(model, batch))

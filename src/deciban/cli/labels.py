@@ -37,10 +37,10 @@ def read_costs(texts: list[str] | None, classes: Sequence[Any]) -> dict[Any, flo
     if texts is None:
         return None
     pairs = [number_pair(text, "TRUE:DECIDED=COST, TRUE=COST or unsure=COST") for text in texts]
-    return {_mistake(name, classes): cost for name, cost in pairs}
+    return {_cost_key(name, classes): cost for name, cost in pairs}
 
 
-def _mistake(name: str, classes: Sequence[Any]) -> Any:
+def _cost_key(name: str, classes: Sequence[Any]) -> Any:
     def decision(text: str) -> str | None:
         return None if text == "unsure" and find_label(text, classes) is None else text
 

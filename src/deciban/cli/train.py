@@ -98,8 +98,8 @@ def _families(args: argparse.Namespace, named: dict[str, str], stream: "TableStr
         raise UsageError("only one --family can be for every column; give the others as COL=NAME")
     if not general or not named:
         return general[0] if general else named
-    spoken_for = {stream.target, *stream.alignment.roles, stream.context.row_numbers}
-    return {name: general[0] for name in stream.alignment.columns if name not in spoken_for} | named
+    reserved = {stream.target, *stream.alignment.roles, stream.context.row_numbers}
+    return {name: general[0] for name in stream.alignment.columns if name not in reserved} | named
 
 
 def _estimator(args: argparse.Namespace, families: str | dict[str, str], stream: "TableStream") -> Any:

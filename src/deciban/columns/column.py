@@ -81,7 +81,7 @@ class Column(ABC):
         return codes, self.memo("levels", lambda: values if self.is_tidy() else level_names(values))
 
     def is_tidy(self) -> bool:
-        """Whether it has many distinct values, and they can be counted as they stand."""
+        """Whether no value needs respelling. False for a few values, which are as quick to respell."""
         values = self.distinct()[1]
         return len(values) > 8 and self.memo("tidy", lambda: are_tidy(values))
 

@@ -18,18 +18,18 @@ def factorize(keys: Array) -> tuple[Ints, Ints]:
         return inverse.astype(np.int32), firsts
     keys = np.require(keys, requirements=["C", "W"])
     codes = np.empty(len(keys), np.int32)
-    bits = min(len(keys).bit_length() + 1, 16)  # Roomy, since each collision is a mispredicted branch.
+    bits = min(len(keys).bit_length() + 1, 16)  # Sparse, since each collision is a mispredicted branch.
     while True:
         slots = np.full(1 << bits, -1, np.int32)
         seen, firsts = np.empty(len(slots) // 2, np.uint64), np.empty(len(slots) // 2, np.int64)
-        found = _number.sized(3 * len(keys))(keys, np.uint64(64 - bits), slots, seen, firsts, codes)
+        found = _assign_codes.sized(3 * len(keys))(keys, np.uint64(64 - bits), slots, seen, firsts, codes)
         if found >= 0:
             return codes, firsts[:found]
         bits = min(bits + 4, len(keys).bit_length() + 1)
 
 
 @kernel
-def _number(keys: Array, shift: Any, slots: Ints, seen: Array, firsts: Ints, codes: Ints) -> int:
+def _assign_codes(keys: Array, shift: Any, slots: Ints, seen: Array, firsts: Ints, codes: Ints) -> int:
     """Open addressing. Returns the number of distinct keys, or -1 when they outgrow `seen`."""
     found, last = 0, np.uint64(len(slots) - 1)
     for row in range(len(keys)):

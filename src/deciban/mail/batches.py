@@ -24,7 +24,7 @@ def parsed_batches(
     """Each key with what `parse` makes of its message, in order."""
     batches, work = _batches(messages), partial(_parsed, parse)
     first = list(islice(batches, 2))
-    if len(first) > 1 and Policy.mode == "auto":  # The kernels can't see that more is coming.
+    if len(first) > 1 and Policy.mode == "auto":  # A kernel sees one batch, so can't tell the job is large.
         Policy.mode = "compiled"
     if len(first) < 2 or thread_count() == 1 or sys.platform != "linux":
         return map(work, chain(first, batches))

@@ -56,8 +56,8 @@ def hold_out(spam_filter: SpamFilter | None, paths: PathsByLabel) -> HeldOutScor
     folds: list[dict[int, Row]] = [{} for _ in range(FOLDS)]
     # Dealt out in order of label, so that each fold has its share of both.
     by_label = sorted(messages, key=lambda identity: (spam_filter.label_of(identity) or "", identity))
-    for turn, identity in enumerate(by_label):
-        fold = folds[turn % FOLDS] if spam_filter.label_of(identity) else new
+    for index, identity in enumerate(by_label):
+        fold = folds[index % FOLDS] if spam_filter.label_of(identity) else new
         fold[identity] = messages[identity][1]
 
     scores: dict[str | None, list[float]] = {SPAM: [], HAM: []}

@@ -77,7 +77,7 @@ def _add_log_likelihoods(
     """Returns how many values were infinite, or negative counts. Works down columns, to vectorise."""
     n_rows, n_classes = scores.shape
     log_factorials, tile = scratch[n_classes], scratch[n_classes + 1 :]
-    odd = 0
+    invalid = 0
     for start in range(0, n_rows, _TILE_ROWS):
         height = min(_TILE_ROWS, n_rows - start)
         for label in range(n_classes):
@@ -88,15 +88,15 @@ def _add_log_likelihoods(
                 copy_tile(values, start, column, height, min(len(tile), len(parameters) - column), tile.T)
             xs = tile[column % len(tile)]
             for row in range(height):
-                odd += abs(xs[row]) == np.inf
+                invalid += abs(xs[row]) == np.inf
             if form == _RATE:
-                odd += _find_log_factorials(xs, height, log_factorials)
+                invalid += _find_log_factorials(xs, height, log_factorials)
             for label in range(n_classes):
                 _add_column(form, parameters[column, label], xs, log_factorials, height, scratch[label])
         for row in range(height):
             for label in range(n_classes):
                 scores[start + row, label] += scratch[label, row]
-    return odd
+    return invalid
 
 
 @helper

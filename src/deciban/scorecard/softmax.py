@@ -18,15 +18,15 @@ def log(values: Floats) -> Floats:
 
 def normalise(scores: Floats, fallback: Floats, scale: Scale) -> None:
     """In place. A row that every class rules out gets the `fallback` scores."""
-    _shift.sized(2 * scores.size)(scores, fallback)
+    _subtract_max.sized(2 * scores.size)(scores, fallback)
     if scale == "log":
         scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
     else:
-        _divide.sized(2 * scores.size)(np.exp(scores, out=scores))
+        _divide_by_sum.sized(2 * scores.size)(np.exp(scores, out=scores))
 
 
 @kernel
-def _shift(scores: Floats, fallback: Floats) -> None:
+def _subtract_max(scores: Floats, fallback: Floats) -> None:
     for row in range(len(scores)):
         line = scores[row]
         best = line[0]
@@ -41,7 +41,7 @@ def _shift(scores: Floats, fallback: Floats) -> None:
 
 
 @kernel
-def _divide(shares: Floats) -> None:
+def _divide_by_sum(shares: Floats) -> None:
     for row in range(len(shares)):
         total = 0.0
         for label in range(shares.shape[1]):

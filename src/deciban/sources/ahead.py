@@ -9,10 +9,10 @@ from deciban.runtime.threads import thread_count
 T = TypeVar("T")
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """A sequence of one item costs no thread. No item may be None."""
-    for turn, item in enumerate(items):
-        if turn and thread_count() > 1:
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Yields `items`, making each next one on another thread. One item costs no thread. None ends them."""
+    for index, item in enumerate(items):
+        if index and thread_count() > 1:
             break
         yield item
     else:
@@ -25,7 +25,7 @@ def ahead(items: Iterator[T]) -> Iterator[T]:
             current = coming.result()
 
 
-def begun(work: Callable[[], T]) -> Callable[[], T]:
+def in_background(work: Callable[[], T]) -> Callable[[], T]:
     """Start `work` now, if there is a thread to spare. Calling the result waits for it."""
     if thread_count() == 1:
         return work

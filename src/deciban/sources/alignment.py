@@ -16,7 +16,7 @@ from deciban.sources.options import ReadContext
 from deciban.sources.parts import Part
 
 PREDICTION = "prediction"
-_admitting = threading.Lock()  # A survey may overtake the thread that reads ahead.
+_admitting = threading.Lock()  # A survey and the read-ahead thread may both be adding columns.
 
 
 class Alignment:
@@ -52,7 +52,7 @@ class Alignment:
         return self.column_for(target) or target
 
     def _admit(self, block: Block, name: str, first: bool, ragged: bool) -> dict[str, str]:
-        """The new names of those of a block's columns that need one."""
+        """Adds a block's columns to those known, and returns the renames that it needs."""
         given = block.frame.columns
         if not given:
             raise DecibanError(f"{name} is empty; a table needs rows")

@@ -60,13 +60,13 @@ def chunks(
 ) -> Iterator[bytes]:
     """UTF-8, cut at line ends. Nothing is mapped into memory, so none of the file stays resident.
 
-    A `span` of a plain UTF-8 file's bytes gives the lines that start after its first and up to its last.
+    A `span` of a plain UTF-8 file's bytes gives the lines that start inside it.
     """
     size, (first, last) = min(size or block.BLOCK_BYTES, 50 * source.size + 100), span or (0, source.size)
-    encoding, mark = encoding_of(source, context), codecs.BOM_UTF8
+    encoding, bom = encoding_of(source, context), codecs.BOM_UTF8
     with source.open() as stream, decoding(source, context):
-        as_it_is = span or (encoding == "utf-8" and b"\n" in stream.peek(1))  # type: ignore[attr-defined]
-        text = None if as_it_is else io.TextIOWrapper(stream, encoding)
+        is_utf8 = span or (encoding == "utf-8" and b"\n" in stream.peek(1))  # type: ignore[attr-defined]
+        text = None if is_utf8 else io.TextIOWrapper(stream, encoding)
         if first:
             stream.seek(first)
             _rest_of_line(stream, source)
@@ -84,8 +84,8 @@ def chunks(
                 return
             if stream.seekable():
                 source.position = stream.tell()
-            yield chunk.removeprefix(mark)
-            mark = b""
+            yield chunk.removeprefix(bom)
+            bom = b""
 
 
 def _rest_of_line(stream: IO[AnyStr], source: Input) -> AnyStr:
@@ -112,9 +112,9 @@ def lines_of(chunk: bytes) -> list[str]:
 def first_lines(source: Input, context: ReadContext, size: int, least: int) -> list[str]:
     """About `size` bytes' worth, or more where that makes fewer than `least` lines."""
     lines: list[str] = []
-    for turn, chunk in enumerate(chunks(source, context, size)):
+    for index, chunk in enumerate(chunks(source, context, size)):
         with decoding(source, context):
             lines += lines_of(chunk)
-        if len(lines) >= least or turn >= least or len(chunk) > block.BLOCK_BYTES:
+        if len(lines) >= least or index >= least or len(chunk) > block.BLOCK_BYTES:
             break
     return lines

@@ -82,7 +82,7 @@ class Input:
             for magic, module in COMPRESSIONS.values():
                 if start.startswith(magic):
                     plain = stack.enter_context(import_module(module).open(stored))
-            yield stored if plain is stored else io.BufferedReader(_Watched(self, stored, plain))
+            yield stored if plain is stored else io.BufferedReader(_MeteredReader(self, stored, plain))
 
     def head(self, size: int) -> bytes:
         with self.open() as stream:
@@ -101,7 +101,7 @@ class Input:
         return b"".join(pieces)
 
 
-class _Watched(io.RawIOBase):
+class _MeteredReader(io.RawIOBase):
     """Keeps track of how much of a compressed file has been read, and how much that unpacked to."""
 
     def __init__(self, source: Input, stored: IO[bytes], plain: Any) -> None:

@@ -44,14 +44,14 @@ class Part:
 
 
 def find_parts(arguments: Sequence[str], context: ReadContext) -> list[Part]:
-    pairs = arguments and all("=" in text and not _is_there(text) for text in arguments)
+    pairs = arguments and all("=" in text and not _exists(text) for text in arguments)
     if pairs and context.expected.from_model:
         names = Lookup(context.expected.names)
         if not context.expected.text_column or all(names.find(text.split("=")[0]) >= 0 for text in arguments):
             return [Part(partial(_read_pairs, arguments, context), format="pairs")]
     parts: list[Part] = []
     for argument in arguments:
-        if context.expected.text_column and not _is_there(argument) and not _names_a_file(argument):
+        if context.expected.text_column and not _exists(argument) and not _names_a_file(argument):
             parts.append(Part(partial(documents.read_strings, [argument], context), format="strings"))
             continue
         for path in expand(argument):
@@ -61,7 +61,7 @@ def find_parts(arguments: Sequence[str], context: ReadContext) -> list[Part]:
     return parts
 
 
-def _is_there(argument: str) -> bool:
+def _exists(argument: str) -> bool:
     return argument == "-" or os.path.lexists(argument)
 
 

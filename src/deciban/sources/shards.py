@@ -1,7 +1,7 @@
 """Pieces of the data that other processes read for themselves, all in the same way.
 
-The types come from the start of the data. A shard that has anything to say against them, or to warn of,
-gives up; the data is then read through once here, and the job begun again with the types settled.
+The types come from the start of the data. A shard that contradicts them, or has a warning, raises `Retyped`.
+The data is then read through once here, and the job begun again with the types settled.
 """
 
 import copy

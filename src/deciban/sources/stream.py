@@ -16,7 +16,7 @@ from deciban.columns.values.cells import Cells
 from deciban.columns.values.readings import Conventions, Reading
 from deciban.runtime.errors import DecibanError, warn
 from deciban.sources import limits
-from deciban.sources.ahead import ahead
+from deciban.sources.ahead import read_ahead
 from deciban.sources.alignment import PREDICTION, Alignment
 from deciban.sources.block import Block
 from deciban.sources.options import Expected, ReadContext, ReadOptions
@@ -60,8 +60,8 @@ class TableStream:
         self._parses_early = expected.wants_labels
         self._irreversible = False  # Whether the job writes as it goes, and so can't be begun again.
         self.separator: str | None = None
-        self.readings: dict[str, Reading] = {}  # The latest.
-        self._told: set[str] = set()
+        self.readings: dict[str, Reading] = {}  # As of the latest block.
+        self._reported: set[str] = set()
         self._settled: dict[str, Reading] | None = None
         self._kept: list[TypedBlock] | None = None
 
@@ -108,7 +108,7 @@ class TableStream:
 
     @property
     def weight(self) -> str | None:
-        """Likewise. A model's own weight column may be absent; then each row counts once."""
+        """The name of the weight's column. A model's own may be absent; then each row counts once."""
         role = self.context.expected.weight
         if role is None or (self.context.expected.from_model and not self._column_for(role)):
             return None
@@ -149,7 +149,7 @@ class TableStream:
         self.n_rows = 0
         for source in self.inputs:
             source.position = 0
-        for rows in self._kept or ahead(self._typed()):
+        for rows in self._kept or read_ahead(self._typed()):
             for watch in self.watchers:
                 watch(rows.typed)
             self.n_rows += len(rows.typed)
@@ -159,7 +159,7 @@ class TableStream:
     def surveyed(self, everything: bool = False) -> Survey:
         survey = Survey(self.alignment, self.context, everything)
         self.context.plain, self._parses_early = {}, False
-        for block in [rows.block for rows in self._kept] if self._kept else ahead(iter(self.alignment)):
+        for block in [rows.block for rows in self._kept] if self._kept else read_ahead(iter(self.alignment)):
             survey.add(block)
         return survey
 
@@ -179,11 +179,11 @@ class TableStream:
         (survey, used), strays = self._start(), Strays()
         kept: list[TypedBlock] | None = []
         size = 0
-        for block in ahead(iter(self.alignment)):
+        for block in read_ahead(iter(self.alignment)):
             cells = survey.add(block) if self._settled is None else survey.cells(block)
             readings = survey.readings() if self._settled is None else self._settled
             unsettled = Reading("ambiguous") in readings.values()
-            if unsettled or _contradicted(used, readings) or (self._irreversible and survey.doubts):
+            if unsettled or _contradicted(used, readings) or (self._irreversible and survey.ambiguities):
                 readings = self.settle()
                 if name := _contradicted(used, readings):
                     change = f"column {name!r} is written otherwise than in the rows before"
@@ -227,8 +227,8 @@ class TableStream:
 
     def _report(self) -> None:
         for say, messages in ((self._tell, self.context.notes), (warn, self.context.warnings.values())):
-            for message in [message for message in list(messages) if message not in self._told]:
-                self._told.add(message)
+            for message in [message for message in list(messages) if message not in self._reported]:
+                self._reported.add(message)
                 say(message)
 
 

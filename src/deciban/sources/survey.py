@@ -8,7 +8,7 @@ from deciban.columns.kinds import Kind
 from deciban.columns.spelling import level_name
 from deciban.columns.values.cells import Cells
 from deciban.columns.values.census import Census
-from deciban.columns.values.choice import Chooser, Doubt
+from deciban.columns.values.choice import Ambiguity, Chooser
 from deciban.columns.values.labels import fraction_among, label_reading
 from deciban.columns.values.readings import STYLES, WANTED, Reading
 from deciban.runtime.errors import DecibanError, listed
@@ -18,7 +18,7 @@ from deciban.sources.options import STYLE_OPTIONS, ReadContext
 
 
 class Survey:
-    """The census of every column that needs one. With `everything`, expectations are set aside."""
+    """The census of every column that needs one. With `everything`, the expected kinds are ignored."""
 
     def __init__(self, alignment: Alignment, context: ReadContext, everything: bool = False) -> None:
         self.censuses: dict[str, Census] = defaultdict(Census)
@@ -26,7 +26,7 @@ class Survey:
         self._context = context
         self._everything = everything
         self.separator: str | None = None
-        self.doubts: dict[str, Doubt] = {}  # As of the latest `readings`.
+        self.ambiguities: dict[str, Ambiguity] = {}  # As of the latest `readings`.
         self._renames: tuple[tuple[str, str], ...] = ()
 
     def kind(self, column: str) -> Kind | None:
@@ -76,7 +76,7 @@ class Survey:
         styles = {kind: getattr(options, option) for kind, option in STYLE_OPTIONS.items()}
         by_hand = self._alignment.parts[0].format == "pairs"
         chooser = Chooser(self.censuses, trained, self.separator, by_hand, styles)
-        readings, label, self.doubts = {}, self._label, chooser.doubts
+        readings, label, self.ambiguities = {}, self._label, chooser.ambiguities
         for name, census in self.censuses.items():
             if name == label:
                 classes = [str(level_name(value)) for value in expected.classes]
@@ -101,17 +101,17 @@ class Survey:
         self._context.plain = plain
 
     def report(self) -> None:
-        """Say what the latest readings leave in doubt, now that they rest on all of the rows."""
+        """Say what the latest readings leave ambiguous, now that they rest on all of the rows."""
         spell = self._context.options.spell
-        for name, doubt in self.doubts.items():
-            option = STYLE_OPTIONS[doubt.kind]
-            if doubt.style is None:
-                remedy = spell(option, *STYLES[doubt.kind])
-                raise DecibanError(f"{doubt.place}: {doubt.question(name)}; give {remedy}")
-            if doubt.basis == "training":
-                setting = spell(option, doubt.style)
+        for name, ambiguity in self.ambiguities.items():
+            option = STYLE_OPTIONS[ambiguity.kind]
+            if ambiguity.style is None:
+                remedy = spell(option, *STYLES[ambiguity.kind])
+                raise DecibanError(f"{ambiguity.place}: {ambiguity.question(name)}; give {remedy}")
+            if ambiguity.basis == "training":
+                setting = spell(option, ambiguity.style)
                 self._context.note(
-                    f"{doubt.cell!r} in column {name!r} was read as in training, with {setting}"
+                    f"{ambiguity.cell!r} in column {name!r} was read as in training, with {setting}"
                 )
         for name, census in self.censuses.items():
             if not self._context.expected.classes and (fraction := fraction_among(census.labels)):

@@ -23,7 +23,10 @@ class Coded(NamedTuple):
 
 
 def ordered(codes: Ints, values: "Sequence[str | None] | Floats", shift: int = 0) -> Coded:
-    """From codes into values that may repeat or be off the grid. None, NaN and the next code are blank."""
+    """Recodes to sorted, distinct levels, with numbers snapped to the grid.
+
+    None, NaN and the code `len(values)` are blank.
+    """
     levels: Levels
     if isinstance(values, np.ndarray):
         snapped = snap(values, shift)

@@ -58,11 +58,8 @@ class Moments(Tally):
             return self
         place_of = {name: place for place, name in enumerate(names)}
         arrays = np.zeros((3, len(self.high), len(names), bands, 3))
-        arrays[:, :, [place_of[name] for name in self.names], : self.high.shape[2]] = (
-            self.high,
-            self.low,
-            self.peak,
-        )
+        columns = [place_of[name] for name in self.names]
+        arrays[:, :, columns, : self.high.shape[2]] = self.high, self.low, self.peak
         return type(self)(names, *arrays)
 
     def regrouped(self, new_class: Ints, n_classes: int) -> Self:
@@ -84,10 +81,8 @@ class Moments(Tally):
     def mean_and_variance(self) -> tuple[Floats, Floats]:
         """Each (classes, columns); 0 where there are no values. A variance within rounding of 0 is 0."""
         high, low = self._over_bands()
-        (n, total, squares), (n_low, total_low, squares_low) = (
-            np.moveaxis(high, -1, 0),
-            np.moveaxis(low, -1, 0),
-        )
+        n, total, squares = np.moveaxis(high, -1, 0)
+        n_low, total_low, squares_low = np.moveaxis(low, -1, 0)
         divisor = np.where(n > 0, n, 1.0)
         mean = total / divisor
         rest = (total - mean * n) - product_error(mean, n) + total_low - mean * n_low

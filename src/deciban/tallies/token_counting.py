@@ -41,8 +41,8 @@ def count_tokens(
         add(bags[:3], presence, weights, order, class_rows, span, running, by_class, lengths)
         return lengths
 
-    n_shares = max(1, min(thread_count(), n_classes, n_entries // _ENTRIES_A_THREAD))
-    cuts = [int(np.abs(work - work[-1] * share / n_shares).argmin()) for share in range(1, n_shares)]
+    n_threads = max(1, min(thread_count(), n_classes, n_entries // _ENTRIES_A_THREAD))
+    cuts = [int(np.abs(work - work[-1] * share / n_threads).argmin()) for share in range(1, n_threads)]
     lengths, *more = in_threads(add_up, list(pairwise([0, *cuts, n_classes])))
     for others in more:
         lengths += others
@@ -85,7 +85,7 @@ def _add_up(
     (firsts, tokens, amounts), (room, ends, used, sums) = bags, by_class
     for label in range(span[0], span[1]):
         start = end = ends[label]
-        crowded = 4 * (room[label + 1] - start) > len(lengths)  # Then a sweep beats noting each new token.
+        dense = 4 * (room[label + 1] - start) > len(lengths)  # Then a sweep of all tokens is quicker.
         for rank in range(class_rows[label], class_rows[label + 1]):
             if rank + _AHEAD < len(order):
                 _fetch_row(firsts[order[rank + _AHEAD]], tokens, amounts)
@@ -94,11 +94,11 @@ def _add_up(
             for entry in range(firsts[row], firsts[row + 1]):
                 token = tokens[np.uint64(entry)]
                 amount = weight if presence else weight * amounts[np.uint64(entry)]
-                if not crowded and running[token] == 0 and amount > 0:
+                if not dense and running[token] == 0 and amount > 0:
                     used[np.uint64(end)] = token
                     end += 1
                 running[token] += amount
-        for token in range(len(lengths) if crowded else 0):
+        for token in range(len(lengths) if dense else 0):
             used[np.uint64(end)] = token
             end += running[token] > 0
         for place in range(start, end):

@@ -47,7 +47,7 @@ class Answers:
         places = np.where(sure, choices, probabilities.argmax(axis=1))
         labels = self._labels.gather(places)
         labels = labels if sure.all() else labels.set(pl.Series(~sure), None)
-        answers = {PREDICTION: labels, PROBABILITY: pl.Series(_each(probabilities, places))}
+        answers = {PREDICTION: labels, PROBABILITY: pl.Series(_one_per_row(probabilities, places))}
         if {PREDICTION, PROBABILITY} <= set(given.columns) - self._reserved:  # An earlier run's answers.
             earlier = {name for name in given.columns if is_answer(name, self._names)}
             given = given.drop(earlier - self._reserved)
@@ -83,11 +83,11 @@ class Answers:
         for rank in range(2, top + 1):
             left[np.arange(len(left)), winners] = -1
             winners = left.argmax(axis=1)
-            chance = pl.Series(_each(probabilities, winners))
+            chance = pl.Series(_one_per_row(probabilities, winners))
             columns[f"{PREDICTION}_{rank}"] = self._labels.gather(winners).set(chance == 0, None)
             columns[f"{PROBABILITY}_{rank}"] = chance
         return columns
 
 
-def _each(probabilities: Floats, places: Ints) -> Floats:
+def _one_per_row(probabilities: Floats, places: Ints) -> Floats:
     return probabilities[np.arange(len(places)), places]

@@ -54,9 +54,9 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
         stream.flush()
 
 
-def _guarded(cells: pl.Series) -> pl.Series:
+def _escaped(cells: pl.Series) -> pl.Series:
     """With an apostrophe before whatever a spreadsheet would run as a formula."""
-    # In the order of bytes, far quicker to test than a pattern, these enclose the starts of formulas.
+    # A formula's first character sorts into one of these ranges, far quicker to test than a pattern.
     rows = ((cells < ".") | ((cells >= "=") & (cells < "A"))).arg_true()
     rows = rows.filter(cells.gather(rows).cast(pl.Float64, strict=False).is_null())
     suspects = cells.gather(rows)
@@ -73,11 +73,11 @@ def _flat(cells: pl.Series) -> pl.Series:
 
 
 def _delimited(frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str = ",") -> None:
-    for turn, frame in enumerate(frames):
-        names = _guarded(pl.Series(frame.columns))
-        columns = [_guarded(cells) if cells.dtype == pl.String else cells for cells in map(_flat, frame)]
+    for index, frame in enumerate(frames):
+        names = _escaped(pl.Series(frame.columns))
+        columns = [_escaped(cells) if cells.dtype == pl.String else cells for cells in map(_flat, frame)]
         frame, text = pl.DataFrame(list(map(pl.Series.alias, columns, names))), io.BytesIO()
-        frame.write_csv(text, include_header=not turn, separator=separator)
+        frame.write_csv(text, include_header=not index, separator=separator)
         _send(text, stream, separator)
 
 
@@ -112,8 +112,8 @@ def _parquet(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
     """By way of pieces on disk, because Polars can't be handed batches one by one."""
     with tempfile.TemporaryDirectory(prefix="deciban-") as folder:
         pieces = []
-        for turn, frame in enumerate(frames):
-            frame.write_parquet(path := Path(folder, f"{turn}.parquet"), compression="lz4", statistics=False)
+        for index, frame in enumerate(frames):
+            frame.write_parquet(path := Path(folder, f"{index}.parquet"), compression="lz4", statistics=False)
             pieces.append(pl.scan_parquet(path, glob=False))
         try:
             pl.concat(pieces, how="vertical_relaxed").sink_parquet(stream)

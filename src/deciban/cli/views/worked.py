@@ -30,7 +30,7 @@ class Multiplier(NamedTuple):
     exact: Fraction | None
 
 
-class Teacher:
+class WorkedExample:
     def __init__(self, model: Model) -> None:
         if not model.scorecard.is_plain_product:
             raise DecibanError("only a textbook model is a plain product of fractions; train with --textbook")
@@ -65,7 +65,7 @@ class Teacher:
             steps = list(zip(names, workings, strict=True))
             whole = [_TIMES.join(factor.shown for factor in factors)] * (1 < len(factors) <= 8)
             whole += [str(products[-1])] * (products[-1] is not None)
-            steps.append(("product", "= " + " = ".join(dict.fromkeys([*whole, _power(joint[place])]))))
+            steps.append(("product", "= " + " = ".join(dict.fromkeys([*whole, _exp_text(joint[place])]))))
             lines += [f"For {label}:", *grid(steps, "<", most=120), ""]
         if (joint == -np.inf).all():
             return [*lines, "Every product is 0, so the priors stand."]
@@ -73,7 +73,7 @@ class Teacher:
         total = sum(exact) if len(exact) == len(order) else None
         steps = []
         for rank, place in enumerate(order[:_MOST_CLASSES]):
-            shares = f"{_power(joint[place])} / {_power(np.logaddexp.reduce(joint))}"
+            shares = f"{_exp_text(joint[place])} / {_exp_text(np.logaddexp.reduce(joint))}"
             if total:
                 shares = f"({exact[rank]}) / ({' + '.join(map(str, exact))}) = {exact[rank] / total}"
             label = clipped(model.classes.values[place], 30)
@@ -89,25 +89,27 @@ class Teacher:
     def _factor(self, profile: Profile, value: str, place: int, nats: float, summed_out: bool) -> Multiplier:
         if profile.parameters:
             fitted = ", ".join(f"{name} {values[place]:.4g}" for name, values in profile.parameters.items())
-            return Multiplier(f"{profile.family}({fitted})", _power(nats), None)
+            return Multiplier(f"{profile.family}({fitted})", _exp_text(nats), None)
         counts, shares, alpha = profile.counts[:, place], profile.likelihoods[:, place], self._alpha
         share, uses = math.exp(min(nats, 700)), 1
         if profile.words is not None:
             if profile.family == "complement" or value not in profile.words:
-                return Multiplier("", _power(nats), None)
+                return Multiplier("", _exp_text(nats), None)
             share = shares[profile.words.index(value)]
             uses = round(nats / math.log(share)) if 0 < share < 1 else 1
             if share and not math.isclose(uses * math.log(share), nats, abs_tol=1e-9):
-                return Multiplier("", _power(nats), None)
+                return Multiplier("", _exp_text(nats), None)
         if not counts.any() or (summed_out and alpha):
             return _reduced(share)
-        below = (counts.max() + alpha) / shares.max()
-        seen = round(share * below - alpha, 6) + 0.0
+        total = (counts.max() + alpha) / shares.max()
+        seen = round(share * total - alpha, 6) + 0.0
         if seen % 1 and not (counts % 1).any():
             return _reduced(share)
-        added = 2 * alpha if profile.family == "bernoulli" else below - counts.sum()
-        working = f"({_plain(seen)} + {alpha:g})/({_plain(below - added)} + {_plain(added)})" if alpha else ""
-        once = _ratio(working, seen + alpha, below)
+        added = 2 * alpha if profile.family == "bernoulli" else total - counts.sum()
+        working = (
+            f"({_figure(seen)} + {alpha:g})/({_figure(total - added)} + {_figure(added)})" if alpha else ""
+        )
+        once = _ratio(working, seen + alpha, total)
         if uses == 1:
             return once
         return Multiplier(
@@ -115,13 +117,13 @@ class Teacher:
         )
 
 
-def _plain(value: float) -> str:
+def _figure(value: float) -> str:
     return f"{round(value, 6):.12g}"
 
 
-def _ratio(working: str, above: float, below: float) -> Multiplier:
+def _ratio(working: str, count: float, total: float) -> Multiplier:
     return Multiplier(
-        working, f"{_plain(above)}/{_plain(below)}", Fraction(_plain(above)) / Fraction(_plain(below))
+        working, f"{_figure(count)}/{_figure(total)}", Fraction(_figure(count)) / Fraction(_figure(total))
     )
 
 
@@ -138,7 +140,7 @@ def _product(factors: list[Multiplier]) -> Fraction | None:
     return product if len(exact) == len(factors) and product.denominator < _LARGEST_DENOMINATOR else None
 
 
-def _power(nats: float) -> str:
+def _exp_text(nats: float) -> str:
     """exp(nats), even where that is too small for a float."""
     if abs(nats) < 700 or math.isinf(nats):
         return f"{math.exp(nats):.4g}"

@@ -68,8 +68,8 @@ def _own_tokens(document: str | list[str] | None, cut: Cut) -> list[str]:
 
 
 def read_grams(documents: Documents, cut: Cut) -> Grams:
-    words, ours = read_words(documents, cut)
-    return make_grams(words, cut, extras=ours)
+    words, tokenised = read_words(documents, cut)
+    return make_grams(words, cut, extras=tokenised)
 
 
 def read_bags(documents: Documents, cut: Cut, spelled: bool = False) -> Bags:
@@ -79,10 +79,10 @@ def read_bags(documents: Documents, cut: Cut, spelled: bool = False) -> Bags:
         grams = read_grams(documents, cut)
         vocabulary = _Vocabulary(min(len(grams.keys), _PIECE_SIZE), spelled)
         return Bags(*vocabulary.enter(grams), *vocabulary.contents())
-    # A guess, which only spares the vocabulary some of its growing.
-    bytes_a_token = 4 if cut.characters[1] else 16 if cut.words[1] > 1 else 64
-    room = min(len(pieces) * _PIECE_SIZE // bytes_a_token + _PIECE_SIZE // 8, 1 << 20)
-    vocabulary, lock = _Vocabulary(room, spelled), threading.Lock()
+    # A guess at the vocabulary's size, which only saves resizing it.
+    bytes_per_token = 4 if cut.characters[1] else 16 if cut.words[1] > 1 else 64
+    capacity = min(len(pieces) * _PIECE_SIZE // bytes_per_token + _PIECE_SIZE // 8, 1 << 20)
+    vocabulary, lock = _Vocabulary(capacity, spelled), threading.Lock()
 
     def read(rows: slice) -> tuple[Ints, Ints, Array]:
         grams = read_grams(documents[rows], cut)
@@ -110,11 +110,11 @@ def pieces_of(documents: Documents) -> list[slice]:
 
 
 class _Vocabulary:
-    """Numbers keys as they arrive."""
+    """A hash table that numbers keys as they arrive."""
 
-    def __init__(self, room: int, spelled: bool) -> None:
+    def __init__(self, capacity: int, spelled: bool) -> None:
         self.size, self.n_entries, self.spelled = 0, 0, spelled
-        bits = (4 * room + 16).bit_length() - 1
+        bits = (4 * capacity + 16).bit_length() - 1
         self.slots = np.zeros(1 << bits, np.uint32)  # A token's number plus 1.
         self.records = np.empty((len(self.slots) // 2, 2), np.uint64)  # Its key, and its latest entry.
         self.edges = np.zeros(len(self.records) + 1 if spelled else 1, np.int64)
@@ -142,7 +142,7 @@ class _Vocabulary:
         self.records = _longer(self.records, 4 * self.size)
         self.edges = _longer(self.edges, 4 * self.size + 1) if self.spelled else self.edges
         self.slots = np.zeros(2 * len(self.records), np.uint32)
-        _place_all.sized(self.size)(self.records[: self.size], self.slots)
+        _rehash.sized(self.size)(self.records[: self.size], self.slots)
 
     def contents(self) -> tuple[Array, Lexicon | None]:
         lexicon = Lexicon(self.text, self.edges[: self.size + 1]) if self.spelled else None
@@ -160,7 +160,7 @@ _ONE, _TWO = np.uint64(1), np.uint64(2)
 
 
 @kernel
-def _place_all(records: Array, slots: Ints) -> None:
+def _rehash(records: Array, slots: Ints) -> None:
     last = np.uint64(len(slots) - 1)
     for token in range(len(records)):
         slot = records[token, 0] >> _TWO & last
@@ -173,7 +173,7 @@ def _place_all(records: Array, slots: Ints) -> None:
 def _enter(
     grams: Grams,
     size: int,
-    before: int,
+    earlier_entries: int,
     slots: Ints,
     records: Array,
     spellings: Array,
@@ -185,13 +185,13 @@ def _enter(
 ) -> int:
     """Returns the vocabulary's size. When that is full it stops, with its place in `cursor`.
 
-    Entries are numbered from 1, across calls; `before` of them came before this one's.
+    Entries are numbered from 1, across calls; earlier calls made `earlier_entries`.
     """
     text, keys, starts, ends, gram_firsts = grams
     last, n = np.uint64(len(slots) - 1), cursor[2]
     fetching = len(keys) - _AHEAD if len(slots) > _CACHED_SLOTS else 0
     for document in range(cursor[0], len(firsts) - 1):
-        opening = before + firsts[document]
+        document_start = earlier_entries + firsts[document]
         for gram in range(max(cursor[1], gram_firsts[document]), gram_firsts[document + 1]):
             if gram < fetching:  # A later key's slot, and the record of a nearer one.
                 prefetch(slots, keys[np.uint64(gram + _AHEAD)] >> _TWO & last)
@@ -218,12 +218,12 @@ def _enter(
                 size += 1
                 slots[slot] = token = np.uint64(size)
             latest = np.int64(records[token - _ONE, 1])
-            if latest > opening:
-                amounts[np.uint64(latest - before - 1)] += 1
+            if latest > document_start:
+                amounts[np.uint64(latest - earlier_entries - 1)] += 1
             else:
                 tokens[np.uint64(n)], amounts[np.uint64(n)] = token - _ONE, 1
                 n += 1
-                records[token - _ONE, 1] = before + n
+                records[token - _ONE, 1] = earlier_entries + n
         firsts[document + 1] = n
     cursor[0] = len(firsts) - 1
     return size

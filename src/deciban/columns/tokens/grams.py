@@ -57,29 +57,29 @@ def make_grams(words: Words, cut: Cut, extras: bool = True) -> Grams:
     if most:
         room += (most - fewest + 1) * min(len(words.text) + n_documents, (PIECE_BYTES + 2) * n_documents)
     keys, starts, ends = np.empty(room, np.uint64), np.empty(room, np.int32), np.empty(room, np.int32)
-    eights = np.ndarray(len(words.text) - 7, np.uint64, words.text, strides=(1,))
+    windows = np.ndarray(len(words.text) - 7, np.uint64, words.text, strides=(1,))
     grams = Grams(words.text, keys, starts, ends, np.zeros(n_documents + 1, np.int64))
-    n = _make.sized(3 * room)(words, eights, cut, compounds, unspaced, grams)
+    n = _fill_grams.sized(3 * room)(words, windows, cut, compounds, unspaced, grams)
     return Grams(words.text, keys[:n], starts[:n], ends[:n], grams.firsts)
 
 
 @helper
-def _key(eights: Array, start: Any, end: Any, group: int) -> Any:
-    """`eights[i]` is the eight bytes from `i` on."""
+def _key(windows: Array, start: Any, end: Any, group: int) -> Any:
+    """`windows[i]` is the eight bytes from `i` on."""
     key = np.uint64(end - start) * _MULTIPLIER
     while end - start > 8:
-        key = (key ^ eights[np.uint64(start)]) * _MULTIPLIER
+        key = (key ^ windows[np.uint64(start)]) * _MULTIPLIER
         key = (key ^ key >> _SHIFT) * _MULTIPLIER
         key ^= key >> _SHIFT
         start += 8
-    key ^= eights[np.uint64(start)] & _MASKS[np.uint64(end - start)]
+    key ^= windows[np.uint64(start)] & _MASKS[np.uint64(end - start)]
     return scramble(key) & _HIGH_BITS | np.uint64(group)
 
 
 @helper
-def _append(grams: Grams, n: int, eights: Array, start: Any, end: Any, group: int) -> int:
+def _append(grams: Grams, n: int, windows: Array, start: Any, end: Any, group: int) -> int:
     at = np.uint64(n)
-    grams.keys[at], grams.starts[at], grams.ends[at] = _key(eights, start, end, group), start, end
+    grams.keys[at], grams.starts[at], grams.ends[at] = _key(windows, start, end, group), start, end
     return n + 1
 
 
@@ -120,7 +120,7 @@ def _next_character(text: Array, at: Any) -> Any:
 
 
 @kernel
-def _make(words: Words, eights: Array, cut: Cut, compounds: bool, unspaced: bool, grams: Grams) -> int:
+def _fill_grams(words: Words, windows: Array, cut: Cut, compounds: bool, unspaced: bool, grams: Grams) -> int:
     """Fills `grams`, and returns their number."""
     text, word_starts, word_ends, word_firsts = words
     (shortest, longest), (fewest, most) = cut.words, cut.characters
@@ -130,7 +130,7 @@ def _make(words: Words, eights: Array, cut: Cut, compounds: bool, unspaced: bool
         for size in range(max(shortest, 1), longest + 1):
             for word in range(first, last - size + 1):
                 start, end = word_starts[np.uint64(word)], word_ends[np.uint64(word + size - 1)]
-                n = _append(grams, n, eights, start, end, min(size - 1, PHRASE))
+                n = _append(grams, n, windows, start, end, min(size - 1, PHRASE))
         word = first
         while (compounds or unspaced) and word < last - 1:
             if text[np.uint64(word_ends[np.uint64(word)])] != _BLANK:
@@ -140,7 +140,7 @@ def _make(words: Words, eights: Array, cut: Cut, compounds: bool, unspaced: bool
                 else:
                     final = word + (_is_unspaced(text, start) and _is_unspaced(text, word_starts[word + 1]))
                 if final > word:
-                    n = _append(grams, n, eights, start, word_ends[final], WORD)
+                    n = _append(grams, n, windows, start, word_ends[final], WORD)
                     word = final - 1
             word += 1
         for size in range(max(fewest, 1), most + 1 if last > first else 0):
@@ -150,7 +150,7 @@ def _make(words: Words, eights: Array, cut: Cut, compounds: bool, unspaced: bool
             while end < stop:
                 end, taken = _next_character(text, end), taken + 1
                 if taken >= size:
-                    n = _append(grams, n, eights, start, end, PIECE)
+                    n = _append(grams, n, windows, start, end, PIECE)
                     start = _next_character(text, start)
         grams.firsts[document + 1] = n
     return n

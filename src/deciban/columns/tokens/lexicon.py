@@ -24,7 +24,8 @@ class Lexicon(NamedTuple):
     @classmethod
     def cut_from(cls, text: Array, starts: Ints, lengths: Ints) -> "Lexicon":
         edges = offsets(lengths)
-        if Policy.mode != "compiled" or not text.flags.writeable:  # Not worth loading Numba; or unchecked.
+        # Not worth loading Numba for. And read-only text is a mapped file's, so needs NumPy's bounds checks.
+        if Policy.mode != "compiled" or not text.flags.writeable:
             return cls(text[spread(starts, lengths)], edges)
         copied = np.empty(edges[-1], np.uint8)
         _copy.sized(len(copied))(text, starts.astype(np.int64, copy=False), edges, copied)

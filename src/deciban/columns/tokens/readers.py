@@ -31,7 +31,7 @@ class BagReader(ABC):
 
     @abstractmethod
     def pieces(self, batch: Batch) -> Iterator[tuple[slice, Bags]]:
-        """All the rows, for counting: with spellings."""
+        """All the rows, in runs, with each token's spelling. For counting."""
 
     @abstractmethod
     def runs(self, batch: Batch) -> Runs:
@@ -47,7 +47,7 @@ class BagReader(ABC):
 
 class TextReader(BagReader):
     def __init__(self, name: str, cut: Cut, distinct: bool) -> None:
-        """`distinct` joins the uses of a token in a row, which only a plain sum can do without."""
+        """`distinct` gives a token one entry in a row, with its count. A plain sum doesn't need that."""
         self.name, self.cut, self.distinct = name, cut, distinct
 
     def documents(self, batch: Batch) -> Documents:
@@ -97,7 +97,7 @@ class SparseReader(BagReader):
         if any(last >= self.width for last, _, _ in ranges) or (firsts[1:] < firsts[:-1]).any():
             raise DecibanError("the sparse matrix is malformed; its check_format(full_check=True) says how")
         if not all(least > 0 and most < np.inf for _, least, most in ranges):
-            kept = _counted(amounts, lambda at: [f"column_{tokens[i] + 1}" for i in at])
+            kept = _valid_amounts(amounts, lambda at: [f"column_{tokens[i] + 1}" for i in at])
             firsts, tokens, amounts = offsets(kept)[firsts], tokens[kept], amounts[kept]
         if self.width <= 4 * len(tokens):
             numbers = np.arange(self.width, dtype=np.uint64)
@@ -143,7 +143,7 @@ class BlockReader(BagReader):
         def read(rows: slice) -> Array:
             matrix = np.ascontiguousarray(numbers(rows), np.float64)
             if matrix.size and not (matrix.min() >= 0 and matrix.max() < np.inf):
-                kept = _counted(matrix.ravel(), lambda at: [self.names[i % self.width] for i in at])
+                kept = _valid_amounts(matrix.ravel(), lambda at: [self.names[i % self.width] for i in at])
                 return np.where(kept.reshape(matrix.shape), matrix, 0.0)
             return matrix
 
@@ -178,7 +178,7 @@ def _compress(matrix: Array, firsts: Ints, tokens: Ints, amounts: Array) -> None
         firsts[row + 1] = n
 
 
-def _counted(amounts: Array, names_at: Callable[[Any], list[str]]) -> Array:
+def _valid_amounts(amounts: Array, names_at: Callable[[Any], list[str]]) -> Array:
     """Which amounts count: those above 0, and not missing."""
     if amounts.dtype.kind == "f" and (infinite := np.isinf(amounts)).any():
         warn_of_infinity(list(dict.fromkeys(names_at(np.flatnonzero(infinite)[:1000]))))

@@ -29,7 +29,7 @@ from deciban.runtime.kernels import helper, kernel, loop_for
 
 MOST_BYTES = 1 << 30  # In one document, once folded.
 _LONGEST_TAG = 48
-_MOST_MARKS = 30  # That are put in canonical order, on one letter: Unicode's own bound for stream-safe text.
+_MOST_MARKS = 30  # Combining marks that are reordered on one letter: Unicode's bound for stream-safe text.
 _MARGIN = 2 * _LONGEST_TAG  # Room for one step of the scan, and for reading eight bytes at a time.
 _NEW_CHARACTER, _NO_ROOM, _STRAY_NUL = -1, -2, -3
 _BLANK, _COLON, _I = b" :i"
@@ -159,7 +159,7 @@ def _tag_end(raw: Array, at: int) -> int:
 def _plain_run(
     raw: Array, steps: Array, at: int, to: int, found: int, last: int, words: Words
 ) -> tuple[int, int, int, int]:
-    """A short cut through ASCII, for compiled code alone: it saves mispredicted branches, not steps."""
+    """Compiled, a branch-free loop over plain ASCII. Interpreted, it does nothing, being no faster."""
     return at, to, found, last
 
 
@@ -201,23 +201,23 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
 ) -> int:
     """Reads documents that each end in NUL. Returns the number of words, or why it stopped.
 
-    A word's end is written one place later than its start.
+    Word `i` starts at `starts[i]`, but ends at `ends[i + 1]`.
     """
     text, starts, ends, firsts = words
     at, to, found, document = 0, 0, 0, 0
     part, last_part = 0, 0  # What is left of a character that folds to several.
-    growing, gap = SPACE, True  # The kind of the word that is still open; whether a space is owed.
+    open_kind, gap = SPACE, True  # The kind of the word that is still open; whether a space is owed.
     joiner, n_marks = 0, 0  # A joiner waits here to see what follows it.
     tag, tag_end = 0, _tag_end(raw, 0) if tagged else 0
     at, full = tag_end, len(text) - _MARGIN
     while at < len(raw):
         if to > full:
             return _NO_ROOM
-        if not tagged and part == last_part and joiner == 0 and (gap or growing == LETTER):
+        if not tagged and part == last_part and joiner == 0 and (gap or open_kind == LETTER):
             before = at
-            at, to, found, growing = _plain_run(raw, plain, at, to, found, growing, words)
+            at, to, found, open_kind = _plain_run(raw, plain, at, to, found, open_kind, words)
             if at > before:
-                gap, n_marks = growing == SPACE, 0
+                gap, n_marks = open_kind == SPACE, 0
         if part < last_part:
             character = folded[np.uint64(part)]
             part += 1
@@ -237,19 +237,19 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
 
         if kind == MARK:
             # A dot on an "i" is dropped, so that Turkish "İ" folds to "i".
-            if growing != SPACE and joiner == 0 and not (character & 0xFFFF == _DOT and text[to - 1] == _I):
+            if open_kind != SPACE and joiner == 0 and not (character & 0xFFFF == _DOT and text[to - 1] == _I):
                 to, n_marks = _write_mark(text, to, character, marks, n_marks)
                 ends[np.uint64(found)] = to
             continue
         if kind == GLUE:
-            joiner = character if growing == SYMBOL else joiner
+            joiner = character if open_kind == SYMBOL else joiner
             continue
         n_marks = 0
-        if kind == JOINER and not punctuation and growing == LETTER and joiner == 0:
+        if kind == JOINER and not punctuation and open_kind == LETTER and joiner == 0:
             joiner = character
             continue
         if kind == SPACE or kind >= NEWLINE or (kind >= PUNCTUATION and not punctuation):
-            growing, gap, joiner = SPACE, True, 0
+            open_kind, gap, joiner = SPACE, True, 0
             if kind == END:
                 text[np.uint64(to)] = _BLANK
                 document += 1
@@ -261,19 +261,19 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
                 at = tag_end
             continue
 
-        if kind == growing and (kind == LETTER or kind == FLAG or joiner != 0):  # noqa: SIM109
+        if kind == open_kind and (kind == LETTER or kind == FLAG or joiner != 0):  # noqa: SIM109
             if joiner != 0:
                 to = _write(text, to, joiner)
-            growing = SYMBOL if kind == FLAG else kind
+            open_kind = SYMBOL if kind == FLAG else kind
         else:
             text[np.uint64(to)] = _BLANK
-            to += 1 if gap or tagged or (joiner != 0 and growing == LETTER) else 0
+            to += 1 if gap or tagged or (joiner != 0 and open_kind == LETTER) else 0
             starts[np.uint64(found)] = to
             found += 1
             for i in range(tag, tag_end):
                 text[to] = ASCII[raw[i]] & 255
                 to += 1
-            growing, gap = kind, False
+            open_kind, gap = kind, False
         to, joiner = _write(text, to, character), 0
         if kind == LETTER and part == last_part:
             letter = LOWER[raw[np.uint64(at)]]

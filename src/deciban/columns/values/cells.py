@@ -108,10 +108,10 @@ class Cells:
         some = self.raw.head(_ROWS_EXAMINED).drop_nulls()
         return len(self.raw) > _ROWS_EXAMINED and some.n_unique() > 0.99 * len(some) > _ROWS_EXAMINED / 2
 
-    def counted(self, met: Container[str]) -> Counter[str]:
-        """How often each tidied spelling comes: roughly, where all of them have been `met` before."""
+    def counted(self, known: Container[str]) -> Counter[str]:
+        """How often each tidied spelling comes; from a sample, if all are `known` already."""
         spellings, words = (column.to_list() for column in self.distinct)
-        step = 16 if len(self.raw) > 10_000 and all(word in met for word in words) else 1
+        step = 16 if len(self.raw) > 10_000 and all(word in known for word in words) else 1
         word_of, counts = dict(zip(spellings, words, strict=True)), Counter[str]()
         some = self.raw.head(len(self.raw) // step).drop_nulls()
         for spelling, times in some.alias("").value_counts().iter_rows():

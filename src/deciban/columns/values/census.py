@@ -1,4 +1,4 @@
-"""What a column's cells look like. It adds up over blocks, so a type rests on the whole column."""
+"""Counts of how a column's cells parse. They add up over blocks, so a type rests on the whole column."""
 
 import math
 from collections import Counter
@@ -16,16 +16,16 @@ from deciban.columns.values.words import NO_VALUE, TRUTHS
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.limits import MOST_CLASSES
 
-# More distinct values than this make a measurement; fewer may be a scale with a word in it, as 0, 1, 2, 3+.
+# With more distinct values a column is a measurement; with fewer it may be a scale such as 0, 1, 2, 3+.
 _MANY = 20
 _FEW_WORDS = 3
 _KEPT_WORDS = 300
-_CODE_DIGITS = 3  # The least that a spreadsheet leaves of a postcode, 00501.
+_CODE_DIGITS = 3  # The postcode 00501 has this many digits once a spreadsheet has dropped its zeros.
 _DAY = 86_400_000_000  # In microseconds.
 
 
 @dataclass
-class Matches:
+class ParseCounts:
     """How many cells read as one type, in each of its two styles: 1.5 or 1,5; day or month first."""
 
     styles: tuple[str, str]
@@ -67,16 +67,16 @@ class Matches:
 class Census:
     def __init__(self) -> None:
         self.filled = 0  # Cells that aren't empty.
-        self.present = 0  # Less those that say "no value".
-        self.numbers = Matches(STYLES["number"])
-        self.dates = Matches(STYLES["date"])
+        self.present = 0  # Filled cells, other than words such as NA.
+        self.numbers = ParseCounts(STYLES["number"])
+        self.dates = ParseCounts(STYLES["date"])
         self.words: set[str] = set()
         self.spellings = Spellings()
         self._only_words: object = None  # The spellings so far, while all are ordinary words.
         self.fractional = False  # A number isn't written as a whole one.
         self.formatted = False  # A number has padding, a symbol or a separator, or a stray stands among them.
         self.overlong = False  # A whole number has too many digits to be a quantity.
-        self._zeroed = 0  # Whole numbers with a leading zero.
+        self._leading_zeros = 0  # Whole numbers with a leading zero.
         self._shortest = math.inf  # Of the whole numbers, in characters.
         self.timed = False  # A date has a time of day.
         self.truths = 0
@@ -124,7 +124,7 @@ class Census:
             return self.fractional and self.filled == self.numbers.read[1]
         if self.filled != self.numbers.read[0] or not self.filled or self.formatted:
             return False
-        return self.fractional or not (self._zeroed or self.overlong)
+        return self.fractional or not (self._leading_zeros or self.overlong)
 
     def add_labels(self, cells: Cells) -> None:
         self.filled += cells.raw.count()
@@ -139,10 +139,10 @@ class Census:
 
     def _add_numbers(self, cells: Cells, place: Callable[[int], str]) -> pl.Series:
         """Both decimal marks are tried, unless the probes already show which it is."""
-        pointed = _share(".", cells.probes) > (0.5 if cells.plain is None else 0)
-        comma = None if pointed else cells.numbers(",")
+        has_point = _decimal_share(".", cells.probes) > (0.5 if cells.plain is None else 0)
+        comma = None if has_point else cells.numbers(",")
         needed = 0 if comma is not None and not len(cells.strays(comma)) else 0.5
-        point = None if _share(",", cells.probes) > needed else cells.numbers(".")
+        point = None if _decimal_share(",", cells.probes) > needed else cells.numbers(".")
         nothing = pl.Series(dtype=pl.Float64).clear(len(cells.raw))
         styles = nothing if point is None else point, nothing if comma is None else comma
         self.numbers.add(cells, styles, place)
@@ -163,7 +163,7 @@ class Census:
         lengths = written.str.len_bytes()
         self._shortest = min(self._shortest, cast(int, lengths.min()))
         if (zeros := written.str.starts_with("0")).any():
-            self._zeroed += int((zeros & (lengths > 1)).sum())
+            self._leading_zeros += int((zeros & (lengths > 1)).sum())
 
     @property
     def codelike(self) -> bool:
@@ -172,12 +172,12 @@ class Census:
     @property
     def coded(self) -> bool:
         """Whether the digits are codes, such as postcodes, and not quantities of which a few were padded."""
-        zeroed = self._zeroed > 0 and (self.codelike or self._zeroed >= 0.1 * self.present)
+        zeroed = self._leading_zeros > 0 and (self.codelike or self._leading_zeros >= 0.1 * self.present)
         return not self.fractional and (self.overlong or zeroed)
 
     @property
     def mixture(self) -> str | None:
-        """What most cells are, if they are measurements or dates, yet too few to give the column its type."""
+        """A warning, if most cells are measurements or dates, yet too few to give the column that type."""
         measured = {"numbers": self.numbers} if self.fractional else {}
         for what, found in (measured | {"dates": self.dates}).items():
             most = 2 * max(found.read) >= self.present and len(found.values) > _MANY
@@ -208,8 +208,8 @@ class Census:
             self._only_words = cells.distinct
 
 
-def _share(mark: str, cells: list[str]) -> float:
-    """Of cells that end as 1.5 or 1.25 do, where the mark can only be a decimal one."""
+def _decimal_share(mark: str, cells: list[str]) -> float:
+    """The share of cells where `mark` can only be a decimal mark: as in 1.5 or 1.25, but not 1.250."""
     shown = sum(
         mark in cell and cell.rpartition(mark)[2].isdecimal() and cell[-4:-3] != mark for cell in cells
     )

@@ -4,7 +4,7 @@ import polars as pl
 
 from deciban.columns.values.patterns import DATE, ISO_DATE, MONTHS
 
-# By their lengths.
+# Keyed by the length of a date in that layout.
 _ISO_LAYOUTS = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M", 19: "%Y-%m-%d{}%H:%M:%S"}
 _ISO_LAYOUTS |= {20 + digits: f"{_ISO_LAYOUTS[19]}.%{digits}f" for digits in (3, 6, 9)}
 _SPREADSHEET_EPOCH = 25569  # 1970-01-01, in days as spreadsheets count them.

@@ -36,7 +36,7 @@ class Reading(NamedTuple):
         return None if word in MISSING and word not in self.kept else word
 
     def follows(self, earlier: "Reading") -> bool:
-        """Whether the rows that `earlier` was chosen for have the same values in this reading."""
+        """Whether rows already read with `earlier` would have the same values in this reading."""
         if self.kind in STYLES and earlier.kind == self.kind:
             return earlier.style in (None, self.style)
         return earlier in (self, Reading("empty")) or (self.kind in STYLES and earlier.kind == "missing")

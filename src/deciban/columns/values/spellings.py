@@ -1,4 +1,4 @@
-"""The spellings met in a column so far, so that a block with none but those costs almost nothing."""
+"""A cache of a column's distinct spellings, so that a block with no new one costs almost nothing."""
 
 from collections.abc import Callable
 
@@ -44,9 +44,9 @@ def respelled(
         return _each(cells, spell)
     # In the order of bytes, spaces and the apostrophe come before the bracket.
     cell = pl.first()
-    odd = (cell < "(") | cell.str.starts_with("=") | cell.str.contains(r"\s$")
-    odd |= cell.str.len_bytes() != cell.str.len_chars()
-    rows = cells.to_frame().select(odd | also).to_series().arg_true()
+    untidy = (cell < "(") | cell.str.starts_with("=") | cell.str.contains(r"\s$")
+    untidy |= cell.str.len_bytes() != cell.str.len_chars()
+    rows = cells.to_frame().select(untidy | also).to_series().arg_true()
     return cells.clone().scatter(rows, _each(cells.gather(rows), spell)) if len(rows) else cells
 
 

@@ -74,7 +74,7 @@ def read_alone(column: Column) -> Column:
 
 
 def _read_plain(column: Column, reading: Reading) -> list[Any] | None:
-    """The values of a short column, if every string is written in a way that leaves no doubt."""
+    """The values of a short column, if every string is written unambiguously."""
     with suppress(ValueError, KeyError):
         if len(column) < FEW_ROWS:
             return [_plain_value(v, reading) if isinstance(v, str) else v for v in column.to_list()]
@@ -94,7 +94,7 @@ def _plain_value(cell: str, reading: Reading) -> Any:
 
 
 def _as_words(column: Column) -> Reading | None:
-    """The column's reading, if a glance shows that it holds no numbers, dates or booleans."""
+    """The column's reading, if a sample shows that it holds no numbers, dates or booleans."""
     from deciban.columns.values.patterns import looks_typed
 
     codes, values = column.distinct()
@@ -145,12 +145,12 @@ def _read_by_census(
         censuses[name].add(cells[name], str, kind)
     chooser = Chooser(censuses, trained, separator=",", by_hand=True)
     readings, read = {name: chooser.reading(name, kind) for name, kind in kinds.items()}, {}
-    for name, doubt in chooser.doubts.items():
-        question = f"{doubt.question(name)}; {_REMEDY.format(doubt.kind, name)}"
-        if doubt.style is None:
-            raise DecibanError(question)
-        if doubt.basis == "convention" and re.fullmatch("-?[0-9]+,[0-9]+", doubt.cell):
-            warn(f"{doubt.question(name)}, and was read as thousands; if that is wrong, convert the column")
+    for name, ambiguity in chooser.ambiguities.items():
+        question = ambiguity.question(name)
+        if ambiguity.style is None:
+            raise DecibanError(f"{question}; {_REMEDY.format(ambiguity.kind, name)}")
+        if ambiguity.basis == "convention" and re.fullmatch("-?[0-9]+,[0-9]+", ambiguity.cell):
+            warn(f"{question}, and was read as thousands; if that is wrong, convert the column")
     for name, reading in readings.items():
         column = batch.column(name)
         if not kinds[name] and censuses[name].mixture:

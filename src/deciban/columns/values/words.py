@@ -15,20 +15,20 @@ NO_VALUE = frozenset(
     | {"n.a.", "none", "nil", "missing", "-", "--", "–", "—", ".", ".."}
     | {"0000-00-00", "0000-00-00 00:00:00"}  # MySQL's dates.
 )
-# As programs write truths; spreadsheets do it in the user's language.
+# True and false as programs write them. Spreadsheets use the user's language.
 PLAIN_TRUTHS = dict.fromkeys(["true", "wahr", "vrai", "verdadero", "verdadeiro"], True)
 PLAIN_TRUTHS |= dict.fromkeys(["false", "falsch", "faux", "falso"], False)
 TRUTHS = PLAIN_TRUTHS | {word: bool(truth) for word, truth in column.TRUTHS.items()}
 TRUTHS |= {"1": True, "1.0": True, "0": False, "0.0": False}
 
-# Codes that NA stands among, as Namibia or North America. Beside LOW and HIGH it is a blank.
+# Beside codes like these, NA is Namibia or North America. Beside others, such as LOW and HIGH, it is a blank.
 _PLACE_CODE = "[A-Z]{2}|EMEA|APAC|APJ|LATAM|ANZ|MENA|ASIA|EUR|ROW"
 # What a spreadsheet would take for a formula. Output marks such a cell with a leading apostrophe.
 FORMULA_START = r"\s*[-+=@]"
 
 
 def tidy(cell: str) -> str:
-    """Without padding or what makes a spreadsheet keep a cell as text, and with accents composed.
+    """Without padding or a spreadsheet's escapes for text, and with accents composed.
 
     >>> tidy(" red "), tidy("'=1+1"), tidy('="007"'), tidy("'tis")
     ('red', '=1+1', '007', "'tis")
@@ -40,7 +40,7 @@ def tidy(cell: str) -> str:
 
 
 def spell_booleans(words: Collection[str]) -> bool:
-    """True and false, or a mixture of spellings. A column of just yes and no keeps its own words."""
+    """Whether they are true and false, or mix spellings of those. Just yes and no stay as categories."""
     words = {word for word in words if word.lower() in TRUTHS}
     lowered = {word.lower() for word in words}
     mixed = len(words) > len({TRUTHS[word] for word in lowered}) == 2

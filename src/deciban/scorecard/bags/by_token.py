@@ -44,9 +44,9 @@ def in_runs(
 
 
 def owners(documents: Documents, cut: Cut) -> Ints:
-    """For each entry of these documents' bags: itself, or for a piece the word that it lies in."""
-    words, ours = read_words(documents, cut)
-    grams = make_grams(words, cut, ours)
+    """The entry that each entry is shown under: itself, or for a character n-gram the word it lies in."""
+    words, tokenised = read_words(documents, cut)
+    grams = make_grams(words, cut, tokenised)
     rows = np.repeat(np.arange(len(documents)), np.diff(grams.firsts))
     cells = grams.keys ^ scramble(rows.astype(np.uint64))
     _, first_uses, inverse = np.unique(cells, return_index=True, return_inverse=True)
@@ -66,9 +66,9 @@ def token_evidence(
     """From the `nats` of each entry of `bags`. A row with no token is missing; only new words are named."""
     rows, tokens = bags.rows(), bags.tokens.astype(np.int64)
     shown = known | (groups_of(bags.keys[tokens]) == WORD)
-    silent = np.ones(bags.n_rows, np.bool_)
-    silent[rows[shown]] = False
-    blank = np.flatnonzero(silent & (reader.width is None))
+    has_none = np.ones(bags.n_rows, np.bool_)
+    has_none[rows[shown]] = False
+    blank = np.flatnonzero(has_none & (reader.width is None))
     rows = np.concatenate([rows[shown], blank])
     order = np.argsort(rows, kind="stable")
     nats = np.concatenate([nats[shown], np.zeros((len(blank), nats.shape[1]))])[order]

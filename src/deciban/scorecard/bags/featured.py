@@ -20,8 +20,8 @@ from deciban.scorecard.factor import Adder, Evidence
 from deciban.tallies.token_counts import TokenCounts, groups_of
 from deciban.tallies.tokens import TokenTally
 
-_LEAST_TEXT = 10.0  # Added to each class's total, so that a class of one short row doesn't own its words.
-_LEAST_SHARE = 0.02  # Of the mean total, likewise. At 0.1, such classes start to lose recall.
+_PSEUDO_TOTAL = 10.0  # Added to each class's total, or a tiny class's few words would look typical of it.
+_PSEUDO_SHARE = 0.02  # This share of the mean total is added too. At 0.1, tiny classes start to lose recall.
 _NO_ROWS = HeldOut(np.zeros(0, np.int32), np.zeros(0), np.zeros((0, 0, 0), np.float32), 0)
 
 
@@ -35,7 +35,7 @@ def group_starts(reader: BagReader) -> Ints:
 
 
 def with_prominences(bags: Bags, ordered: bool) -> Bags:
-    """In place of amounts. `ordered` says that early tokens are the start of a text."""
+    """Each amount replaced by its `prominence`. `ordered` says that early tokens are a text's start."""
     found = np.empty(len(bags.tokens), np.float32)
     find = formulas.find_prominences.sized(4 * len(found))
 
@@ -48,7 +48,7 @@ def with_prominences(bags: Bags, ordered: bool) -> Bags:
 
 
 class FeaturedBag(Bag):
-    """A mix of several views of the same counts."""
+    """A weighted sum of features, all from one set of token counts. features.py defines them."""
 
     most_rows = 512
 
@@ -59,7 +59,7 @@ class FeaturedBag(Bag):
         self.name, self.columns, self.reader, self.n_classes = name, (name,), reader, tally.n_classes
         self._ordered, self._weights, self._group_starts = ordered, np.array(mix, float), group_starts(reader)
         totals = tally.totals / unit
-        self._totals = totals = totals + _LEAST_TEXT + _LEAST_SHARE * totals.mean(axis=1, keepdims=True)
+        self._totals = totals = totals + _PSEUDO_TOTAL + _PSEUDO_SHARE * totals.mean(axis=1, keepdims=True)
         self._scales = scales = totals.mean(axis=1, keepdims=True) / totals
         self._lengths = Lengths(tally.documents / unit)
 
@@ -81,7 +81,7 @@ class FeaturedBag(Bag):
     def _add(
         self, bags: Bags, found: Found[TokenEvidence], scores: Floats, held_out: HeldOut = _NO_ROWS
     ) -> Floats:
-        """For bags that have prominences. Returns each document's factors."""
+        """Runs `add_features` on bags of prominences. Returns each document's multiplier for each feature."""
         layout, table, rows, spans = found
         n_features = len(self._weights) - Lengths.n_features
         factors = np.empty((bags.n_rows, n_features + 1))
@@ -118,7 +118,7 @@ class FeaturedBag(Bag):
 
         return add
 
-    def _apart(self, bags: Bags, found: Found[TokenEvidence]) -> Floats:
+    def _per_entry(self, bags: Bags, found: Found[TokenEvidence]) -> Floats:
         """Each entry's net evidence, for bags that have prominences."""
         layout, table, rows, _ = found
         factors = self._add(bags, found, np.zeros((bags.n_rows, self.n_classes)))
@@ -139,7 +139,7 @@ class FeaturedBag(Bag):
     def token_nats(self, keys: Array) -> Floats:
         n = len(keys)
         alone = Bags(np.arange(n + 1), np.arange(n, dtype=np.uint32), np.ones(n, np.float32), keys)
-        return self._apart(alone, self.tables.look_up(keys))
+        return self._per_entry(alone, self.tables.look_up(keys))
 
     def known(self, batch: Batch) -> Flags:
         def known_in(rows: slice) -> Flags:
@@ -152,7 +152,7 @@ class FeaturedBag(Bag):
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
         reader = self.reader
         for run, bags, found in in_runs(reader, batch, self.n_classes, self.tables.look_up):
-            nats = self._apart(with_prominences(bags, self._ordered), found)
+            nats = self._per_entry(with_prominences(bags, self._ordered), found)
             known = found.rows[bags.tokens] >= 0
             informed = np.flatnonzero(np.bincount(bags.rows(), known, bags.n_rows))
             if isinstance(reader, TextReader) and reader.cut.characters[1] and reader.cut.words[0] == 1:

@@ -1,4 +1,9 @@
-"""The evidence that AutoBayes draws from a bag. docs/text.md gives the formulas and their reasons."""
+"""The features that AutoBayes draws from a bag. docs/text.md gives the formulas and their reasons.
+
+A token's *vote* for a class is the square of that class's share of its count, and its *ratio* is its smoothed
+log count there. Each is summed separately for each *band* of total count, so that rare and common tokens get
+their own weights. The *opening* is the votes again, weighted towards the start of the text.
+"""
 
 from math import log, log2, sqrt
 from typing import Any, NamedTuple
@@ -18,14 +23,14 @@ BAND_EDGES = (1.0, 4.0, 16.0, 64.0)  # Of a token's total count.
 N_BANDS = len(BAND_EDGES) + 1
 VOTE_PSEUDOCOUNT = 2.0  # Counts that are added to a token's total before its classes' shares are taken.
 RATIO_PSEUDOCOUNT = 0.1
-OPENING = 8.0  # The token at this place is half as much a part of the opening as the first.
-VOTE_FLOOR, OPENING_FLOOR = 0.5, 0.1  # A sum of votes whose squared spread is below this stays small.
+OPENING = 8.0  # In the opening, the token at this position has half the weight of the first.
+VOTE_FLOOR, OPENING_FLOOR = 0.5, 0.1  # Added to the sum of squares in `_damping`, so weak votes stay weak.
 LENGTH_POWER = 0.6
 
 # A group's features: votes for each band, ratios for each band, and the opening's votes.
 VOTES, RATIOS, OPENING_VOTES = 0, N_BANDS, 2 * N_BANDS
 PER_GROUP = 2 * N_BANDS + 1
-# So that weights near 1 are ordinary, for the three kinds of feature.
+# These scale the votes, ratios and opening, so that their fitted weights are near 1.
 GAINS = (8.0, 2.0, 4.0)
 
 _GRAIN = 1024.0  # Prominences are multiples of its inverse, so their sums are exact in any order.
@@ -92,7 +97,10 @@ def _place_of(label: int, start: int, end: int, classes: Ints, n_classes: int) -
 
 @helper
 def _damping(sums: Floats, first: int, last: int, floor: float) -> float:
-    """1 over the spread across the classes of these features' total: many votes are not independent."""
+    """1 / the root sum of squares, about its mean over classes, of these features' total.
+
+    Votes are far from independent, so their sum would be overconfident.
+    """
     total, squares = 0.0, 0.0
     for label in range(sums.shape[1]):
         value = 0.0
@@ -103,7 +111,9 @@ def _damping(sums: Floats, first: int, last: int, floor: float) -> float:
 
 
 @helper
-def _measure(begin: int, finish: int, tokens: Ints, prominences: Array, keys: Array, sizes: Floats) -> None:
+def _sum_groups(
+    begin: int, finish: int, tokens: Ints, prominences: Array, keys: Array, sizes: Floats
+) -> None:
     """For each group, the number of a document's tokens and their total prominence."""
     sizes[:] = 0.0
     current, number, total = np.uint64(0), 0.0, 0.0
@@ -147,14 +157,14 @@ def add_features(  # noqa: C901
     for document in range(len(firsts) - 1):
         begin, finish = firsts[document], firsts[document + 1]
         sums[:] = 0.0
-        products[:] = 1.0  # Of the own class's held-out ratios, which spares a logarithm for each token.
-        _measure(begin, finish, tokens, prominences, keys, sizes)
-        own, left = 0, 0.0
+        products[:] = 1.0  # The own class's held-out ratios are multiplied, to save a log for each token.
+        _sum_groups(begin, finish, tokens, prominences, keys, sizes)
+        own, own_count = 0, 0.0
         if len(labels):
-            own, left = labels[document], own_counts[document]
-        for g in range(N_GROUPS):  # With less text, the rest of the document's class counts for more.
-            sizes[g, 1] = class_totals[g, own] / max(class_totals[g, own] - left * sizes[g, 1], 1.0)
-        informed = 0.0
+            own, own_count = labels[document], own_counts[document]
+        for g in range(N_GROUPS):  # Rescale the own class for the text that is held out of it.
+            sizes[g, 1] = class_totals[g, own] / max(class_totals[g, own] - own_count * sizes[g, 1], 1.0)
+        any_known = 0.0
         for entry in range(begin, finish):
             if entry < fetching:
                 coming = tokens[np.uint64(entry + _AHEAD)]
@@ -166,7 +176,7 @@ def add_features(  # noqa: C901
             if span < 0:
                 continue
             row, share = np.uint64(rows[token]), np.float64(prominences[np.uint64(entry)])
-            count, total = token_sums[row, 0] - left * share, token_sums[row, 1]
+            count, total = token_sums[row, 0] - own_count * share, token_sums[row, 1]
             if count <= 1e-9 * share:
                 continue
             start, length, group = span >> SPAN_SHIFT, span & SPAN_LENGTH, keys[token] & _GROUP_MASK
@@ -175,18 +185,18 @@ def add_features(  # noqa: C901
             for edge in BAND_EDGES:
                 band += count > edge
             votes, logs = np.uint64(band + VOTES), np.uint64(band + RATIOS)
-            at = _place_of(own, start, start + length, classes, n_classes) if left > 0 else -1
-            surplus = 0.0
+            at = _place_of(own, start, start + length, classes, n_classes) if own_count > 0 else -1
+            own_square = 0.0
             if at >= 0:
                 counted = np.float64(even[np.uint64(at)])
-                held_out = max(counted - left * share * scales[group, own], 0.0) * sizes[group, 1]
-                total, surplus = total - counted + held_out, counted * counted - held_out * held_out
+                held_out = max(counted - own_count * share * scales[group, own], 0.0) * sizes[group, 1]
+                total, own_square = total - counted + held_out, counted * counted - held_out * held_out
                 sums[logs, own] -= ratios[np.uint64(at)]
                 products[logs] *= 1.0 + held_out * (1.0 / RATIO_PSEUDOCOUNT)
                 if products[logs] > 1e200:
                     sums[logs, own], products[logs] = sums[logs, own] + log(products[logs]), 1.0
             scale = 1.0 / ((total + VOTE_PSEUDOCOUNT) * (total + VOTE_PSEUDOCOUNT))
-            early, informed = scale * opening_share(share), 1.0
+            early, any_known = scale * opening_share(share), 1.0
             for i in range(length):
                 place = np.uint64(start + i)
                 label = np.uint64(i) if length == n_classes else np.uint64(classes[place])
@@ -195,14 +205,14 @@ def add_features(  # noqa: C901
                 sums[opening, label] += square * early
                 sums[logs, label] += ratios[place]
             if at >= 0:
-                sums[votes, own] -= surplus * scale
-                sums[opening, own] -= surplus * early
+                sums[votes, own] -= own_square * scale
+                sums[opening, own] -= own_square * early
         for feature in range(n_features):
             if products[feature] != 1:
                 sums[feature, own] += log(products[feature])
 
         factor = factors[document]
-        factor[n_features] = informed
+        factor[n_features] = any_known
         for g in range(N_GROUPS):
             first = group_starts[g]
             if first >= 0:

@@ -1,7 +1,7 @@
 """What a document tells apart from its tokens: its length, by a smoothed histogram for each class.
 
 A larger class has met more tokens, which tilts the evidence of every text towards it. That tilt is taken
-back here, rather than by the model's offsets, so that a row with no text isn't charged for it.
+back here, rather than by the model's offsets, so that a row with no text isn't corrected for it.
 """
 
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from deciban.scorecard.factor import Evidence
 _EDGES = np.array(sorted({round(2 ** (step / 4)) for step in range(4, 53)}))
 N_LENGTHS = len(_EDGES) + 1
 _PSEUDOCOUNT = 4.0  # Rows of each class that every range is taken to hold already.
-_TILT_GAIN = 10.0  # So that the fit finds this cheaper than an offset.
+_TILT_GAIN = 10.0  # So that the fit's penalty on this is less than on an offset of the same effect.
 _NAMES = ("very short", "short", "of middling length", "long", "very long")
 
 
@@ -27,13 +27,13 @@ class Lengths:
     n_features = 3  # The length, and a tilt each way.
 
     def __init__(self, documents: Floats) -> None:
-        """From (ranges, classes) counts. Half of each count is lent to the ranges beside it."""
+        """From (ranges, classes) counts. To smooth them, each range also gets half of its neighbours."""
         self._documents = documents
-        self._blurred = documents.copy()
-        self._blurred[1:] += documents[:-1] / 2
-        self._blurred[:-1] += documents[1:] / 2
+        self._smoothed = documents.copy()
+        self._smoothed[1:] += documents[:-1] / 2
+        self._smoothed[:-1] += documents[1:] / 2
         self._totals = documents.sum(axis=0) + 1
-        self._by_range = self._nats(self._blurred, self._totals)
+        self._by_range = self._nats(self._smoothed, self._totals)
         sizes = np.log(self._totals)
         self._tilt = _TILT_GAIN * (sizes - sizes.mean())
 
@@ -48,7 +48,7 @@ class Lengths:
     def held_out(self, ranges: Ints, labels: Ints, own_counts: Floats) -> Floats:
         """(features, classes, rows)"""
         nats = self._by_range[ranges]
-        own = self._nats(self._blurred[ranges, labels] - own_counts, self._totals[labels] - own_counts)
+        own = self._nats(self._smoothed[ranges, labels] - own_counts, self._totals[labels] - own_counts)
         nats[np.arange(len(labels)), labels] = own
         return np.stack(np.broadcast_arrays(nats.T, self._tilt[:, None], -self._tilt[:, None]))
 

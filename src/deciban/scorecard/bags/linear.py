@@ -26,8 +26,9 @@ from deciban.scorecard.formula import Form, Formula
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
 
-# With alpha=0 a probability is a ratio in which zeros may cancel. So each formula is worked twice: with the
-# logarithms of all that isn't zero, and with a count of the zeros. Zeros left over rule the class out.
+# With alpha=0 a likelihood is a ratio of products, in which zero factors may cancel. So each formula is
+# evaluated twice: `finite_log` sums the logs of the other factors, and `zeros` counts the zero ones. Any that
+# don't cancel rule the class out.
 Log: TypeAlias = Callable[[Any], Floats]
 
 
@@ -49,7 +50,7 @@ class Parts(NamedTuple):
 
 NOTHING = np.zeros(0)
 _AHEAD, _CACHED_VALUES = 24, 1 << 16
-_SLACK = 1e-9  # Zeros are counted in fractional amounts, which round.
+_ZERO_TOLERANCE = 1e-9  # Zeros are counted with fractional amounts, so cancel only to within rounding.
 
 
 class LinearBag(Bag):
@@ -105,7 +106,7 @@ class LinearBag(Bag):
             found = look_up(bags.keys)
             self._add(bags, found, 0, scores)
             if len(self._constants) > 1:
-                scores[self._add(bags, found, 1, np.zeros_like(scores)) > _SLACK] = -np.inf
+                scores[self._add(bags, found, 1, np.zeros_like(scores)) > _ZERO_TOLERANCE] = -np.inf
 
         return add
 
@@ -116,27 +117,27 @@ class LinearBag(Bag):
         )  # fmt: skip
         return scores
 
-    def _apart(self, found: Found[list[Parts]], tokens: Ints) -> tuple[Floats, Floats | None]:
+    def _per_token(self, found: Found[list[Parts]], tokens: Ints) -> tuple[Floats, Floats | None]:
         """What one use of each token gives: the finite part, and whether it rules each class out."""
         layout, parts, rows = found.layout, found.table, found.rows[tokens]
         known = (rows >= 0)[:, None]
         rows = np.maximum(rows, 0)
-        nats, *orders = (
+        nats, *n_zeros = (
             known
             * (layout.dense(by_entry, rows) + (by_token[tokens, None] if len(by_token) else 0) + by_class)
             for by_entry, by_token, by_class in parts
         )
         if self._presence:  # From the log odds of being present, to the log probability.
-            nats = np.where(known & (orders[0] >= 0 if orders else True), -np.logaddexp(0, -nats), 0.0)
-        return nats, orders[0] > _SLACK if orders else None
+            nats = np.where(known & (n_zeros[0] >= 0 if n_zeros else True), -np.logaddexp(0, -nats), 0.0)
+        return nats, n_zeros[0] > _ZERO_TOLERANCE if n_zeros else None
 
     def token_nats(self, keys: Array) -> Floats:
-        nats, ruled_out = self._apart(self._look_up(keys), np.arange(len(keys)))
+        nats, ruled_out = self._per_token(self._look_up(keys), np.arange(len(keys)))
         return nats if ruled_out is None else np.where(ruled_out, -np.inf, nats)
 
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
         for run, bags, found in in_runs(self.reader, batch, self.n_classes, self._look_up):
-            nats, ruled_out = self._apart(found, bags.tokens)
+            nats, ruled_out = self._per_token(found, bags.tokens)
             known = found.rows[bags.tokens] >= 0
             if not self._presence:
                 nats *= bags.amounts[:, None]
@@ -155,15 +156,20 @@ class LinearBag(Bag):
         rest = self._add(bags, found, 0, np.zeros(shape))
         np.subtract.at(rest, rows, nats)
         if ruled_out is not None:
-            orders = self._add(bags, found, 1, np.zeros(shape))
-            np.subtract.at(orders, rows, ruled_out)
-            rest[orders > _SLACK] = -np.inf
-        held = np.flatnonzero((np.diff(bags.firsts) > 0) | (not self._is_text))
+            n_zeros = self._add(bags, found, 1, np.zeros(shape))
+            np.subtract.at(n_zeros, rows, ruled_out)
+            rest[n_zeros > _ZERO_TOLERANCE] = -np.inf
+        scored = np.flatnonzero((np.diff(bags.firsts) > 0) | (not self._is_text))
         informed = (np.bincount(rows, known, bags.n_rows) > 0) | (not self._is_text)
         value = "(words not there)" if self._is_text else "(columns at 0)"
-        codes = np.zeros(len(held), int)
+        codes = np.zeros(len(scored), int)
         return Evidence(
-            self.name, rest[held], informed[held], rows=held, words=lambda: (codes, [value]), basis="absence"
+            self.name,
+            rest[scored],
+            informed[scored],
+            rows=scored,
+            words=lambda: (codes, [value]),
+            basis="absence",
         )
 
     def evidence_by_column(self, batch: Batch) -> Iterator[Evidence]:
@@ -210,7 +216,7 @@ def _score(  # noqa: C901
     tokens: Ints,
     amounts: Array,
     presence: bool,
-    empty_counts: bool,
+    scores_empty_rows: bool,
     spans: Ints,
     classes: Ints,
     parts: Parts,
@@ -252,6 +258,6 @@ def _score(  # noqa: C901
             line[0], line[1] = line[0] + first, line[1] + second
         for label in range(n_classes):
             line[label] += uses * by_class[label] + shared
-        if empty_counts or firsts[document + 1] > firsts[document]:
+        if scores_empty_rows or firsts[document + 1] > firsts[document]:
             for label in range(len(constant)):
                 line[label] += constant[label]

@@ -21,7 +21,7 @@ SPAN_LENGTH = (1 << SPAN_SHIFT) - 1
 
 
 class TokenLayout:
-    """A token that a quarter of the classes have used gets a place for every class, and so needs no index.
+    """Sparse rows of tokens by classes. A token that a quarter of the classes use gets a dense row.
 
     After the last token comes one more, with no entries.
     """
@@ -109,7 +109,7 @@ class TokenTables(Generic[T]):
 
 
 def remembering(look_up: Callable[[Array], T]) -> Callable[[Array], T]:
-    """For one batch, whose runs of rows may all have the same array of keys."""
+    """`look_up`, keeping its latest result: a batch's runs of rows often share one array of keys."""
     latest: list[tuple[Array, T]] = []
 
     def remember(keys: Array) -> T:

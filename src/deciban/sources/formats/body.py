@@ -65,7 +65,7 @@ class TableBody:
                 self._keep_held(rows)
                 rows.append(record)
             else:
-                self._take_odd(record, rows)
+                self._take_irregular(record, rows)
         if last:
             self._leave_out_held(rows, "a note under the table")
         columns = zip(*(cells for _, cells in rows), strict=True) if rows else [()] * self.width
@@ -93,7 +93,7 @@ class TableBody:
             return False
         return header[place] in cells[place].casefold() and key(cells) == header
 
-    def _take_odd(self, record: Record, rows: list[Record]) -> None:
+    def _take_irregular(self, record: Record, rows: list[Record]) -> None:
         line, cells = record
         count = filled(cells)
         if not count and self.width > 1 and (len(cells) < self.width or not self._separator):
@@ -115,24 +115,24 @@ class TableBody:
 
     def _leave_out_held(self, rows: list[Record], what: str) -> None:
         """A full row with one value is data, unless a header follows it or an empty row sets it apart."""
-        apart = what == "a title"
-        # No note is a number or a date in a row of the table's width.
+        set_apart = what == "a title"
+        # A row of the table's width that starts with a number or a date is data, as are those above it.
         full_width = ((n, cells) for n, (_, cells) in enumerate(self.held, 1) if len(cells) == self.width)
         data = [n for n, cells in full_width if looks_typed(cells[0])]
-        if data and not apart:
+        if data and not set_apart:
             self.held, rest = self.held[: data[-1]], self.held[data[-1] :]
             self._keep_held(rows)
             self.held = rest
-        # One row of bare separators is a row with nothing known; a spreadsheet leaves more of them.
+        # One last row of bare separators is data, all blank. Several are a spreadsheet's padding.
         empty = [record for record in self.held if record[1] and not filled(record[1])]
-        if not apart and empty and (self.width == 1 or empty == self.held[-1:]) and self._separator:
+        if not set_apart and empty and (self.width == 1 or empty == self.held[-1:]) and self._separator:
             self.held = self.held[: self.held.index(empty[-1]) + 1]
             self._keep_held(rows)
         for record in self.held:
             line, cells = record
             if not filled(cells):
-                apart = True
-            elif apart or len(cells) < self.width:
+                set_apart = True
+            elif set_apart or len(cells) < self.width:
                 self._warn(what, f"{line}: {cells[0][:40]!r} left out, as {what}")
             else:
                 rows.append(record)

@@ -1,4 +1,4 @@
-"""CSV and its kin. Polars splits every regular run of lines; the standard library, the others."""
+"""Delimited text. Polars splits each regular run of lines, and the csv module splits the rest."""
 
 import re
 from collections import deque
@@ -15,7 +15,7 @@ from deciban.columns.intake import check_width
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.threads import split_by
 from deciban.sources import block, limits
-from deciban.sources.ahead import ahead, begun
+from deciban.sources.ahead import in_background, read_ahead
 from deciban.sources.block import Block
 from deciban.sources.decoding import chunks, count_of, decoding, encoding_of, first_lines, lines_of
 from deciban.sources.formats.body import TableBody
@@ -39,10 +39,10 @@ def read_delimited(
     """With a `span` of bytes, only the rows that start in it; their line numbers are then not known."""
     dialect, body, size = _inspect(source, context)
     line, carried = body.layout.first_line if span and span[0] else 1, b""
-    pieces = ahead(chunks(source, context, size, span))
+    pieces = read_ahead(chunks(source, context, size, span))
     to_the_end = span is None or span[1] >= source.size
     waiting = deque(islice(pieces, 2))
-    early = None  # The next chunk, parsed in the hope that a row starts with it.
+    guessed = None  # The next chunk, parsed on the guess that it starts at the start of a row.
     while waiting:
         closes = not carried or _gather_quoted(carried, waiting, pieces, f"{source.name}, line {line}")
         data = carried + waiting.popleft()
@@ -52,11 +52,13 @@ def read_delimited(
             start, line = _LINE.match(data, start).end(), line + 1  # type: ignore[union-attr]
         last = to_the_end and not waiting
         parse: Callable[[], _Parsed | None] = partial(_whole_rows, data[start:], dialect, body, last)
-        if early and not (carried or start or last):
-            parse = early
+        if guessed and not (carried or start or last):
+            parse = guessed
         # Polars leaves cores idle at the start and end of each chunk, so two chunks are under way at once.
         guess_ahead = waiting and line > body.layout.first_line and not carried
-        early = begun(partial(_whole_rows, waiting[0], dialect, body, False)) if guess_ahead else None
+        guessed = (
+            in_background(partial(_whole_rows, waiting[0], dialect, body, False)) if guess_ahead else None
+        )
         with decoding(source, context):
             split = partial(_split, parse=parse) if closes else partial(_by_python, closes=False)
             blocks, lines, carried = split(data[start:], line, dialect, body, last)
@@ -81,7 +83,7 @@ def _gather_quoted(carried: bytes, waiting: deque[bytes], pieces: Iterator[bytes
         # Taking at least as much again keeps a huge cell from being split many times over.
         if b'"' in waiting[seen] and size >= 2 * len(carried):
             break
-    quoted = [turn for turn, chunk in enumerate(islice(waiting, seen + 1)) if b'"' in chunk]
+    quoted = [index for index, chunk in enumerate(islice(waiting, seen + 1)) if b'"' in chunk]
     if quoted:
         waiting.appendleft(b"".join([waiting.popleft() for _ in range(quoted[-1] + 1)]))
     return bool(quoted) or b'"' not in carried
@@ -141,10 +143,10 @@ def _split(
     return _by_python(data, line, dialect, body, last)
 
 
-def _has_leading_zero(data: bytes, separator: str, even_one: bool) -> bool:
-    """Whether cells start with 0 and another digit, which parsing would lose. A sample shows if many do."""
+def _has_leading_zero(data: bytes, separator: str, every_cell: bool) -> bool:
+    """Whether a cell starts like 01, whose zero parsing would lose. Unless `every_cell`, from a sample."""
     codes = np.frombuffer(data, np.uint8)
-    for piece in split_by(len(codes), 2**17)[:: 1 if even_one else 16]:
+    for piece in split_by(len(codes), 2**17)[:: 1 if every_cell else 16]:
         run = codes[piece.start : piece.stop + 2]
         # Line ends, quotes and most separators lie below the minus sign; digits and the point, above.
         starts = run[:-2] < ord("-")

@@ -49,7 +49,7 @@ def _place(name: str, lines: list[int], row: int) -> str:
 
 
 def _by_polars(chunk: bytes) -> pl.DataFrame | None:
-    """Where each line is one flat object, and no key is new after the first few."""
+    """The fast path. None unless each line is one flat object, and no key is new after the first few."""
     lines = count_of(chunk, "\n") + (not chunk.endswith(b"\n"))
     if lines < 1000 or b"[" in chunk or count_of(chunk, "{") != lines:
         return None
@@ -119,7 +119,7 @@ def _rows_of(document: Any) -> list[Any]:
 
 
 def _is_by_column(document: dict[str, dict[str, Any]]) -> bool:
-    """Rows have numbers for keys; failing that, a column holds numbers or words, where a row holds both."""
+    """Numeric keys number the rows. Failing those, a column is all numbers or all words; a row is mixed."""
     members = list(document.values())
     outer, inner = (all(map(str.isdecimal, keys)) for keys in (document, members[0]))
     if outer or inner:

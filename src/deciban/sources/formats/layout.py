@@ -56,7 +56,7 @@ def find_layout(records: Sequence[Record], name: str, context: ReadContext) -> T
         width = Counter(map(len, grid[top:])).most_common(1)[0][0]
         if context.options.header is None and not context.expected.from_model:
             context.note(f"{name} has no header, so its columns are column_1 to column_{width}")
-        spare = _spare([""] * width, grid[top:]) & {width - 1}
+        spare = _spare_columns([""] * width, grid[top:]) & {width - 1}
         return TableLayout(list(positional_names(width)), None, rows[top][0], spare)
     header, body = grid[top], rows[top + 1 :]
     line, last = rows[top]
@@ -69,7 +69,7 @@ def find_layout(records: Sequence[Record], name: str, context: ReadContext) -> T
     if not header[0].strip() and len(header) > 2 and _numbers_rows([cells[0].strip() for cells in data]):
         context.row_numbers = column_names(header)[0]
     after = next((start for start, _ in records if start > line), line + 1 + "".join(last).count("\n"))
-    return TableLayout(column_names(header), key(grid[top]), after, _spare(header, data), grid[top])
+    return TableLayout(column_names(header), key(grid[top]), after, _spare_columns(header, data), grid[top])
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -91,7 +91,7 @@ def _is_value(cell: str) -> bool:
     return looks_typed(cell.strip()) or cell.strip()[:20].lower() in PLAIN_TRUTHS
 
 
-def _says_something(cell: str) -> bool:
+def _is_present(cell: str) -> bool:
     return cell.strip()[:20].lower() not in NO_VALUE
 
 
@@ -100,7 +100,7 @@ def _typed_columns(grid: list[list[str]]) -> list[int]:
     lower = grid[min(len(grid) // 2, _TOP_ROWS) :][:30]
     typed = []
     for place in range(min(max(map(len, lower)), _COLUMNS_EXAMINED)):
-        cells = [row[place] for row in lower if place < len(row) and _says_something(row[place])]
+        cells = [row[place] for row in lower if place < len(row) and _is_present(row[place])]
         if cells and sum(map(_is_value, cells)) >= 0.7 * len(cells):
             typed.append(place)
     return typed
@@ -108,7 +108,7 @@ def _typed_columns(grid: list[list[str]]) -> list[int]:
 
 def _values_in(cells: list[str], typed: list[int]) -> list[bool]:
     given = [cells[place] for place in typed if place < len(cells)]
-    return [_is_value(cell) for cell in given if _says_something(cell)]
+    return [_is_value(cell) for cell in given if _is_present(cell)]
 
 
 def _known_names(cells: list[str], context: ReadContext) -> int:
@@ -125,11 +125,11 @@ def _top_row(grid: list[list[str]], typed: list[int], context: ReadContext) -> i
     for place, cells in enumerate(grid[:_TOP_ROWS]):
         values, count = _values_in(cells, typed), filled(cells)
         remark = cells[0].startswith(("#", "```", "//")) and (len(cells) != width or count < usual)
-        thin = place + 1 < len(grid) and count * 2 <= usual and (len(cells) < width or filled(cells[:1]))
-        gappy_data = values and all(values) and len(cells) == width and (count > 1 or width == 2)
-        if (remark or thin) and not gappy_data and _known_names(cells, context) * 2 <= count:
+        sparse = place + 1 < len(grid) and count * 2 <= usual and (len(cells) < width or filled(cells[:1]))
+        data_with_blanks = values and all(values) and len(cells) == width and (count > 1 or width == 2)
+        if (remark or sparse) and not data_with_blanks and _known_names(cells, context) * 2 <= count:
             continue
-        if sum(values) * 2 > len(values) and len(cells) >= width and not thin:
+        if sum(values) * 2 > len(values) and len(cells) >= width and not sparse:
             named = _known_names(cells, context) > 0  # Names can be years, too.
             candidates += [place] if named or not candidates else []
             break
@@ -174,7 +174,7 @@ def _is_header(cells: list[str], below: list[list[str]], typed: list[int], conte
     again = [
         any(row[place : place + 1] == [cell] for row in others) for place, cell in enumerate(spelled[:50])
     ]
-    # Nor does it stand beside a sentence, as a label does beside its message.
+    # A repeated value beside a sentence is a label and its text, not a header.
     beside_prose = len(again) == 2 and any(again) and any(len(cell.split()) > 3 for cell in spelled)
     return (sum(again) * 2 <= len(again) and not beside_prose) or len(spelled) == 1
 
@@ -187,13 +187,13 @@ def _counts_up(cells: list[str]) -> bool:
 
 
 def _is_units(cells: list[str], typed: list[int]) -> bool:
-    """Words, such as kg or (m), over the numbers, and nothing of note elsewhere."""
+    """Whether a row has units, such as kg or (m), over the numbers, and no values elsewhere."""
     over = [cells[place].strip() for place in typed if place < len(cells)]
     if any(map(_is_value, over)) or not filled(over):
         return False
     rest = [cell.strip() for place, cell in enumerate(cells[:_COLUMNS_EXAMINED]) if place not in typed]
     bare = all(cell in ("", "-") or cell[0] in "([" for cell in rest)
-    return bare and sum(cell == "-" or _says_something(cell) for cell in over) > 1
+    return bare and sum(cell == "-" or _is_present(cell) for cell in over) > 1
 
 
 def _is_ruler(cells: list[str]) -> bool:
@@ -208,12 +208,12 @@ def _has_row_names(header: list[str], body: list[list[str]]) -> bool:
 
 
 def _numbers_rows(cells: list[str]) -> bool:
-    """Of rows that were filtered or shuffled, too."""
+    """Whether the cells are row numbers: distinct whole numbers, in any order and with any gaps."""
     return len(set(cells)) == len(cells) > 2 and all(
         cell == "0" or ("1" <= cell[:1] <= "9" and cell.isdecimal()) for cell in cells
     )
 
 
-def _spare(header: list[str], body: list[list[str]]) -> frozenset[int]:
+def _spare_columns(header: list[str], body: list[list[str]]) -> frozenset[int]:
     unnamed = [place for place, name in enumerate(header) if not name.strip()]
     return frozenset(p for p in unnamed if not any(filled(cells[p : p + 1]) for cells in body))

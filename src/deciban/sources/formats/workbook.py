@@ -60,7 +60,7 @@ def _chosen_sheet(book: Any, context: ReadContext) -> tuple[str, pl.DataFrame]:
 
 
 def _with_all_digits(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
-    """As text, a number comes rounded to nine places."""
+    """Restores the digits that fastexcel drops when it gives a number as text, to nine places."""
     columns = []
     for cells, exact in zip(text, numbers, strict=True):
         rounded = (cells.cast(pl.Float64, strict=False) != exact).fill_null(False)
@@ -86,7 +86,7 @@ def _check_extent(source: Input, sheet: IO[bytes]) -> None:
     piece = sheet.read(limits.MB)
     if (stated := _EXTENT.search(piece)) and _area(stated[1], stated[2]) <= limits.MOST_SHEET_CELLS:
         return
-    column, row = b"A", b"1"  # What a sheet states also takes in cells that are only formatted.
+    column, row = b"A", b"1"  # The stated extent includes empty, formatted cells, so find the filled ones.
     while piece:
         for letters, row in _FILLED_CELL.findall(piece):  # noqa: B007
             column = max(column, letters, key=lambda name: (len(name), name))

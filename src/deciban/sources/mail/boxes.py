@@ -54,7 +54,7 @@ def standard_input() -> IO[bytes]:
 
 
 def _piped_message() -> Message:
-    """Delivery agents pipe a message with its From line and its body unescaped: no sender may split it."""
+    """Never split: delivery agents don't escape "From " in a body, so a sender could forge a separator."""
     with _opened("-") as (start, stream):
         raw = start + stream.read(MOST_MESSAGE_BYTES - len(start))
         _drain(stream)

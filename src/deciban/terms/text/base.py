@@ -67,10 +67,11 @@ class BagTerm(Term):
         labels, weights = rows.labels[run], None if rows.counts is None else rows.counts[run]
         counts, totals = count_tokens(bags, labels, weights, rows.n_classes, self.presence)
         lengths = np.diff(bags.firsts)
-        held = lengths > 0 if self.options else np.ones(len(labels), np.bool_)  # A row of zeros isn't blank.
+        # A text with no tokens is blank, but a row of zero counts isn't.
+        filled = lengths > 0 if self.options else np.ones(len(labels), np.bool_)
         cells = length_range(lengths) * rows.n_classes + labels if self.n_lengths > 1 else labels
         documents = np.bincount(
-            cells, held if weights is None else held * weights, self.n_lengths * rows.n_classes
+            cells, filled if weights is None else filled * weights, self.n_lengths * rows.n_classes
         )
         cap = self.options.max_vocabulary if self.options else 0
         return TokenTally(
@@ -94,7 +95,7 @@ class BagTerm(Term):
         tally = tally.capped()
         surprises = tally.whole.surprises(tally.totals.sum(axis=0))
         shown = np.flatnonzero(groups_of(tally.whole.keys) != PIECE)
-        if words.most is None or not len(shown):  # Among the most telling, pieces would crowd out the words.
+        if words.most is None or not len(shown):  # A top list leaves out character n-grams, unless all are.
             shown = np.arange(tally.size)
         shown = shown[np.argsort(-surprises[shown].astype(np.float32), kind="stable")[: words.most]]
         if words.asked:
@@ -121,13 +122,14 @@ class BagTerm(Term):
         return np.concatenate([bags.keys for _, bags in self.reader.pieces(asked)])
 
     def _importance(self, tally: TokenTally, context: Context, surprises: Floats) -> float:
-        """What the tokens tell beyond chance. They overlap, so the sum is bent to stay below the entropy."""
+        """The tokens' information beyond chance. They overlap, so the sum levels off at the entropy."""
         shares = context.class_counts / context.class_counts.sum()
         entropy = float(-(shares * np.log(shares)).sum())
         chance = np.minimum(np.diff(tally.whole.firsts), tally.n_classes - 1) * max(entropy, 0.5)
-        told = self.credited(tally, context, np.maximum(surprises - chance, 0)) / context.class_counts.sum()
-        return float(entropy * told / (entropy + told)) if told else 0.0
+        nats = self.used_information(tally, context, np.maximum(surprises - chance, 0))
+        per_row = nats / context.class_counts.sum()
+        return float(entropy * per_row / (entropy + per_row)) if per_row else 0.0
 
-    def credited(self, tally: TokenTally, context: Context, told: Floats) -> float:
-        """How much the model uses of what each token has to tell."""
-        return float(told.sum())
+    def used_information(self, tally: TokenTally, context: Context, information: Floats) -> float:
+        """How much of the tokens' information about the label the model uses, in all."""
+        return float(information.sum())

@@ -31,6 +31,6 @@ def _settled(options: Text, words: int, characters: int) -> Text:
 
 
 def _is_short(column: Column) -> bool:
-    """Each different text counts once, so that a row's weight is the same as its copies."""
+    """Each different text counts once, so that weighting a row and repeating it agree."""
     texts = {text for text in column.texts() if isinstance(text, str) and text}
     return sum(map(len, texts)) < _SHORT_TEXT * len(texts)

@@ -55,14 +55,14 @@ class FeaturedText(BagTerm):
     def likelihoods(self, tally: TokenTally, alpha: float, counts: TokenCounts) -> Floats:
         return counts.dense(tally.n_classes) / np.maximum(tally.totals[groups_of(counts.keys)], 1e-300)
 
-    def credited(self, tally: TokenTally, context: Context, told: Floats) -> float:
-        """No more than the token's weighted evidence gains. The most telling tokens stand for the rest."""
-        rows = np.argsort(-told, kind="stable")[: min(np.count_nonzero(told), _TOKENS_JUDGED)]
+    def used_information(self, tally: TokenTally, context: Context, information: Floats) -> float:
+        """Caps each token's at the log likelihood that it gains. The top tokens' ratio serves for all."""
+        rows = np.argsort(-information, kind="stable")[: min(np.count_nonzero(information), _TOKENS_JUDGED)]
         if not len(rows):
             return 0.0
         counts, totals = tally.whole.take(rows, spelled=False), tally.totals.sum(axis=0)
         nats = context.weight * self.bag(tally, context).token_nats(counts.keys)
         nats -= nats.max(axis=1, keepdims=True)
         nats -= np.log(np.exp(nats) @ totals / totals.sum() + 1e-300)[:, None]
-        gains = np.clip((counts.dense(tally.n_classes) * nats).sum(axis=1), 0, told[rows])
-        return float(told.sum() * gains.sum() / told[rows].sum())
+        gains = np.clip((counts.dense(tally.n_classes) * nats).sum(axis=1), 0, information[rows])
+        return float(information.sum() * gains.sum() / information[rows].sum())

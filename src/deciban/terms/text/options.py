@@ -9,7 +9,7 @@ FAMILIES = ("text", "multinomial", "bernoulli", "complement")
 LONGEST_GRAM = 8
 MOST_TOKENS = 100_000_000
 
-Lengths: TypeAlias = int | tuple[int, int] | None
+NgramRange: TypeAlias = int | tuple[int, int] | None
 
 
 @dataclass(frozen=True)
@@ -35,16 +35,16 @@ class Text:
     """
 
     family: str = "text"
-    word_ngrams: Lengths = None
-    char_ngrams: Lengths = None
+    word_ngrams: NgramRange = None
+    char_ngrams: NgramRange = None
     max_vocabulary: int = 2_000_000
     tagged: bool = False
 
     def __post_init__(self) -> None:
         if self.family not in FAMILIES:
             raise unknown("family of text", self.family, FAMILIES)
-        object.__setattr__(self, "word_ngrams", _lengths("word_ngrams", self.word_ngrams, shortest=1))
-        object.__setattr__(self, "char_ngrams", _lengths("char_ngrams", self.char_ngrams, shortest=None))
+        object.__setattr__(self, "word_ngrams", _ngram_range("word_ngrams", self.word_ngrams, shortest=1))
+        object.__setattr__(self, "char_ngrams", _ngram_range("char_ngrams", self.char_ngrams, shortest=None))
         if self.word_ngrams == (0, 0) and self.char_ngrams in (None, (0, 0)):
             raise DecibanError("word_ngrams=0 leaves nothing to count; set char_ngrams too")
         if not (_is_whole(self.max_vocabulary) and 1 <= self.max_vocabulary <= MOST_TOKENS):
@@ -64,7 +64,7 @@ def _is_whole(value: object) -> bool:
     return hasattr(value, "__index__") and not isinstance(value, bool) and not hasattr(value, "__len__")
 
 
-def _lengths(option: str, given: Any, shortest: int | None) -> tuple[int, int] | None:
+def _ngram_range(option: str, given: Any, shortest: int | None) -> tuple[int, int] | None:
     if given is None:
         return None
     pair = (min(shortest or given, given), given) if _is_whole(given) else given

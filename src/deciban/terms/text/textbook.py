@@ -17,7 +17,8 @@ from deciban.terms.text.sampling import draw_present, draw_uses, drawn_columns
 _ROUNDING = 1e-12
 
 
-def _less(whole: Any, part: Any) -> Floats:
+def _minus(whole: Any, part: Any) -> Floats:
+    """Exactly 0 where it is within rounding of 0."""
     return np.where(whole - part > _ROUNDING * whole, whole - part, 0.0)
 
 
@@ -41,11 +42,11 @@ class TextbookBag(BagTerm):
 
     def likelihoods(self, tally: TokenTally, alpha: float, counts: TokenCounts) -> Floats:
         totals = tally.totals.sum(axis=0)
-        added = _added(alpha, totals)
+        added = _pseudocount(alpha, totals)
         return np.asarray((counts.dense(tally.n_classes) + added) / (totals + added * self.n_tokens(tally)))
 
 
-def _added(alpha: float, totals: Floats) -> Floats:
+def _pseudocount(alpha: float, totals: Floats) -> Floats:
     """A class with no counts at all is uniform, even at alpha=0."""
     return np.where(totals > 0, alpha, 1.0)
 
@@ -55,7 +56,7 @@ class Multinomial(TextbookBag):
 
     def parts(self, tally: TokenTally, alpha: float, counts: TokenCounts, log: Log) -> Parts:
         totals = tally.totals.sum(axis=0)
-        added = _added(alpha, totals)
+        added = _pseudocount(alpha, totals)
         by_class = log(added) - log(totals + added * self.n_tokens(tally))
         return Parts(log(counts.counts + alpha) - log(alpha), NOTHING, by_class)
 
@@ -71,12 +72,12 @@ class Complement(TextbookBag):
     def parts(self, tally: TokenTally, alpha: float, counts: TokenCounts, log: Log) -> Parts:
         totals, uses = tally.totals.sum(axis=0), counts.token_totals()
         rows = counts.rows()
-        by_entry = log(uses + alpha)[rows] - log(_less(uses[rows], counts.counts) + alpha)
+        by_entry = log(uses + alpha)[rows] - log(_minus(uses[rows], counts.counts) + alpha)
         by_token = -log(np.append(uses, 0.0) + alpha)
-        if log is zeros:  # A token that is one class's alone is infinitely for it: so it rules out the rest.
+        if log is zeros:  # A token that only one class uses has infinite odds for it, so rules out the rest.
             by_token[:-1] = np.diff(counts.firsts) == 1
             return Parts(by_entry, by_token, np.zeros(len(totals)))
-        return Parts(by_entry, by_token, log(_less(totals.sum(), totals) + alpha * self.n_tokens(tally)))
+        return Parts(by_entry, by_token, log(_minus(totals.sum(), totals) + alpha * self.n_tokens(tally)))
 
 
 class BernoulliBag(TextbookBag):
@@ -86,25 +87,25 @@ class BernoulliBag(TextbookBag):
 
     def parts(self, tally: TokenTally, alpha: float, counts: TokenCounts, log: Log) -> Parts:
         documents = tally.documents[0]
-        added = _added(alpha, documents)
+        added = _pseudocount(alpha, documents)
         by_entry = log(counts.counts + alpha) - log(alpha) - self._absences(documents, alpha, counts, log)
         return Parts(by_entry, NOTHING, log(added) - log(documents + added))
 
     def constant(self, tally: TokenTally, alpha: float, log: Log) -> Floats:
         documents, counts = tally.documents[0], tally.whole
-        added = _added(alpha, documents)
+        added = _pseudocount(alpha, documents)
         unused = (log(documents + added) - log(documents + 2 * added)) * (self.reader.width or tally.size)
         absences = self._absences(documents, alpha, counts, log)
         return np.asarray(unused + np.bincount(counts.classes, absences, len(unused)))
 
     @staticmethod
     def _absences(documents: Floats, alpha: float, counts: TokenCounts, log: Log) -> Floats:
-        """Each entry's log(1 - θ), beside that of a token that its class never used."""
-        without = _less(documents[counts.classes], counts.counts)
+        """Each entry's log(1 - θ), minus that of a token that its class never used."""
+        without = _minus(documents[counts.classes], counts.counts)
         return log(without + alpha) - log(documents + alpha)[counts.classes]
 
     def likelihoods(self, tally: TokenTally, alpha: float, counts: TokenCounts) -> Floats:
-        added = _added(alpha, tally.documents[0])
+        added = _pseudocount(alpha, tally.documents[0])
         return np.asarray((counts.dense(tally.n_classes) + added) / (tally.documents[0] + 2 * added))
 
     def sample(self, tally: Any, context: Context, labels: Ints, rng: Rng) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats, Ints, Rng
 from deciban.scorecard.formula import Form, Formula
 from deciban.tallies.moments import Moments
 from deciban.terms.base import Context
@@ -31,9 +31,7 @@ class Gaussian(ClosedForm):
         sd = np.sqrt(variance)
         return self.densities(tally, context, map(_points, mean.T, sd.T), mean=mean, sd=sd)
 
-    def sample(
-        self, tally: Moments, context: Context, labels: Ints, rng: "np.random.Generator"
-    ) -> dict[str, Any]:
+    def sample(self, tally: Moments, context: Context, labels: Ints, rng: Rng) -> dict[str, Any]:
         mean, variance = _fitted(tally)
         return dict(zip(tally.names, rng.normal(mean[labels], np.sqrt(variance[labels])).T, strict=True))
 

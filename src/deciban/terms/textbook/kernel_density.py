@@ -72,9 +72,9 @@ def _tabulated(tally: CellCounts, context: Context, steps: int) -> tuple[Floats,
         nothing = np.zeros(len(context.class_counts))
         return np.append(tally.levels[0], 0.0)[:1], nothing[None], nothing
     near = [d.centres[:, None] + d.bandwidth * np.linspace(-_REACH, _REACH, 9) for d in densities]
-    marks = np.sort(np.concatenate(near, axis=None))
-    where_values_are = np.interp(np.linspace(0, len(marks) - 1, steps // 2), np.arange(len(marks)), marks)
-    xs = np.unique(np.append(where_values_are, np.linspace(marks[0], marks[-1], steps // 2)[1:-1]))
+    knots = np.sort(np.concatenate(near, axis=None))
+    where_values_are = np.interp(np.linspace(0, len(knots) - 1, steps // 2), np.arange(len(knots)), knots)
+    xs = np.unique(np.append(where_values_are, np.linspace(knots[0], knots[-1], steps // 2)[1:-1]))
     return xs, np.column_stack([d.log_at(xs) for d in densities]), np.array([d.bandwidth for d in densities])
 
 
@@ -86,20 +86,20 @@ def _densities(tally: CellCounts, context: Context) -> list[_Density]:
     low, high = cell_ends(np.asarray(tally.levels[0]), tally.shifts[0])
     values, counts = low / 2 + high / 2, tally.dense(len(context.class_counts))
     overall = counts.sum(axis=1)
-    floor = _spread(values, overall) / 10
+    floor = _robust_sd(values, overall) / 10
     return [_density(values, own if own.any() else overall, floor) for own in counts.T]
 
 
 def _density(values: Floats, counts: Floats, floor: float) -> _Density:
     values, counts = values[counts > 0], counts[counts > 0]
-    bandwidth = (_spread(values, counts) or floor) * max(counts.sum(), 1.0) ** -0.2  # Scott's rule
+    bandwidth = (_robust_sd(values, counts) or floor) * max(counts.sum(), 1.0) ** -0.2  # Scott's rule
     # Values within an eighth of a bandwidth act as one.
     starts = np.flatnonzero(np.diff(np.floor((values - values[0]) / bandwidth * 8), prepend=-1))
     shares = np.add.reduceat(counts, starts)
     return _Density(np.add.reduceat(values * counts, starts) / shares, shares / shares.sum(), bandwidth)
 
 
-def _spread(values: Floats, counts: Floats) -> float:
+def _robust_sd(values: Floats, counts: Floats) -> float:
     """The standard deviation, unless the quartiles show that outliers have more than doubled it."""
     if len(values) < 2:
         return 0.0
