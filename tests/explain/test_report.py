@@ -60,9 +60,7 @@ def opened(browser, tmp_path):
         return page
 
     yield open_report
-    page.evaluate(
-        "() => { for (const [canvas, make] of waiting) new Chart(canvas, make()); waiting.clear(); }"
-    )
+    page.evaluate("window.Chart && [...waiting.keys()].forEach(draw)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.close()
     assert trouble == []
@@ -176,15 +174,28 @@ def test_many_classes(opened):
     model = NaiveBayes().fit(rows, labels)
     page = opened(model, rows, labels)
     agrees(page, model, {"x": 41.2, "kind": "k5"})
-    assert page.evaluate("Math.max(...[...waiting.values()].map(make => make().data.datasets.length))") <= 2
+    assert page.evaluate("distributionChart(data.columns[0], 7).data.datasets.length") == 2
 
 
 @pytest.mark.parametrize("model", [AutoBayes(), NaiveBayes()], ids=repr)
 def test_a_text_model_shows_its_words(opened, model):
     page = opened(model.fit(pl.read_csv(EXAMPLES / "messages.csv"), "label"))
-    spam = page.locator("#words .card", has_text="spam").inner_text().split()
-    assert {"claim", "prize", "free", "win", "now"} & set(spam)
-    assert page.locator("#what-if").count() == 0
+    text = "Claim your free prize now"
+    page.get_by_label("text", exact=True).fill(text)
+    assert page.locator(".chip").count() >= 5
+    assert model.classes_[np.argmax(chances(page))] == "spam"
+
+
+@pytest.mark.parametrize("model", [AutoBayes(), NaiveBayes("lda"), NaiveBayes("qda")], ids=repr)
+def test_gaussian_blocks(opened, model):
+    rng, labels = np.random.default_rng(0), np.arange(300) % 3
+    values = rng.normal(size=(300, 1)) * 5 + rng.normal(size=(300, 4)) + np.eye(4)[labels] * 2
+    rows = pl.DataFrame(values, list("abcd")).with_columns(pl.col("d") + 1e6)
+    page = opened(model.fit(rows, labels))
+    assert page.evaluate("data.scorecard.blocks.length") == 1
+    for row in [*rows.head(6).iter_rows(named=True), {"a": 1e4, "b": 0, "c": -50}]:
+        agrees(page, model, row)
+        agrees(page, model, {name: value for name, value in row.items() if rng.random() < 0.7})
 
 
 @pytest.mark.parametrize("estimator", [AutoBayes, NaiveBayes])

@@ -1,20 +1,24 @@
 """What each term of a model has learned."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from deciban.explain.evidence import centred, term_name
+from deciban.explain.evidence import term_name
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import warn
 from deciban.terms.profile import Profile, WordChoice
 
 MOST_WORD_CELLS = 10_000_000  # Words times classes, in one table.
-_LATER = {"category": 1, "group": 2}  # A column's other terms come after its plainest.
+_RECURRING = 2.0  # The least count of a telling word, unless the commonest word has hardly more.
+_MARKING = 2.0
+_LATER = {"category": 1, "group": 2, "block": 3}  # A column's other terms come after its plainest.
 
 
 def all_words_that_fit(model: Model) -> int | None:
@@ -72,20 +76,36 @@ def posteriors(likelihoods: Floats, priors: Floats) -> Floats:
     return np.where(total > 0, joint / np.where(total > 0, total, 1.0), priors)
 
 
-def telling_words(profile: Profile, class_counts: Floats, most: int) -> list[list[int]]:
-    """For each class, the entries that speak for it most. A word must be both strong and well attested.
+def marks(chance: Any, prior: Any) -> Any:
+    """Whether a word that gives a class this chance has multiplied its odds by at least `_MARKING`."""
+    return (chance > prior) & (chance * (1 - prior) >= _MARKING * prior * (1 - chance))
 
-    Punctuation is passed over, and so is a phrase that holds a word already chosen.
+
+def telling_words(profile: Profile, class_counts: Floats, most: int, least: float = 0.0) -> list[list[int]]:
+    """For each class, the entries that mark it, best first: by the log of how many times likelier a word
+    makes the class, times the root of its count there.
+
+    Passed over are punctuation, one-offs, counts under `least`, and whatever repeats a word.
     """
-    words, nats = profile.words or [], np.maximum(centred(profile.nats, class_counts), 0.0)
+    words, shares = profile.words or [], class_counts / class_counts.sum()
+    chances = posteriors(profile.likelihoods, shares)
+    lifts = np.log(np.where(marks(chances, shares), chances / shares, 1.0))
+    recurring = profile.counts >= max(least, min(_RECURRING, profile.counts.max(initial=0) / 2))
     readable = np.array([bool(word) and not any(map(_is_punctuation, word[0] + word[-1])) for word in words])
     found = []
-    for given in (np.sqrt(profile.counts) * np.where(profile.counts > 0, nats, 0.0)).T * readable:
-        chosen: dict[str, int] = {}
-        for entry in np.argsort(-given, kind="stable")[: min(np.count_nonzero(given), 10 * most)].tolist():
-            if len(chosen) < most and chosen.keys().isdisjoint(words[entry].split()):
-                chosen[words[entry]] = entry
-        found.append(list(chosen.values()))
+    for merits in (np.sqrt(profile.counts) * lifts * recurring).T * readable:
+        best = np.argsort(-merits, kind="stable")[: min(np.count_nonzero(merits), 10 * most)].tolist()
+        marking, used, chosen = {words[entry] for entry in best}, set[str](), list[int]()
+        for entry in best:
+            phrase, parts = words[entry].split(), set(re.split(r"[\s.@-]", words[entry])) - {""}
+            if (
+                len(chosen) < most
+                and used.isdisjoint(parts)
+                and (not phrase[1:] or marking.isdisjoint(phrase))
+            ):
+                chosen.append(entry)
+                used.update(parts)
+        found.append(chosen)
     return found
 
 

@@ -19,5 +19,9 @@ class Blob:
         self._size += values.size
         return self._size - values.size, self._size
 
+    def add_wide(self, values: Array) -> tuple[int, int]:
+        """For uint64 and float64, each of which takes the room of two numbers."""
+        return self.add(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).view("<f4"))
+
     def encoded(self) -> str:
         return base64.b64encode(b"".join(self._arrays)).decode()

@@ -7,31 +7,36 @@ from typing import Any
 
 import numpy as np
 
-from deciban.columns.dates import PARTS, part_name
+from deciban.columns.dates import MONTHS, PARTS, WEEKDAYS, part_name
 from deciban.evaluate.evaluation import Evaluation
-from deciban.explain.importance import Importance, by_column
+from deciban.explain.importance import ColumnImportance, Importance
 from deciban.explain.values import is_date
 from deciban.export.portable import Portable
 from deciban.export.report.blob import Blob
 from deciban.export.report.distributions import Distribution, distributions
+from deciban.export.report.quality import quality_data
 from deciban.export.report.scorecard import columns_that_fit, page_scorecard
+from deciban.export.report.texts import page_texts
+from deciban.export.report.tokeniser import page_tokeniser
 from deciban.model.model import Model
+from deciban.model.schema import Schema
 from deciban.terms.profile import Profile
 
 _MOST_CHARTED_NUMBERS = 1_000_000
 _MOST_PAIRS = 4
-_COVERAGE_POINTS = np.append(np.linspace(0, 0.98, 50), 1 - np.logspace(-2, -5, 10))
 
 Ranked = Sequence[Importance]
 
 
 def page_data(
-    model: Model, found: list[Profile], scored: Ranked, evaluation: Evaluation | None
+    model: Model,
+    found: list[Profile],
+    scored: Ranked,
+    columns: Sequence[ColumnImportance],
+    evaluation: Evaluation | None,
 ) -> dict[str, Any]:
     schema, parts, blob = model.schema, Portable.of(model.scorecard), Blob()
-    weight_of = defaultdict(
-        float, {entry.column: np.nan_to_num(entry.decibans) for entry in by_column(model, found)}
-    )
+    weight_of = defaultdict(float, {entry.column: np.nan_to_num(entry.decibans) for entry in columns})
     weight_of |= {part: weight_of[date] for part, (date, _) in schema.derived.items()}
     read_as = {
         name: [part_name(name, p) for p in PARTS] if name in schema.dates else [name] for name in schema.used
@@ -39,33 +44,36 @@ def page_data(
     order = sorted(read_as, key=lambda name: -weight_of[name])
     settable = [name for name in order if schema.columns[name].kind not in ("text", "counts")]
     kept = columns_that_fit(parts, [read_as[name] for name in settable])
+    texts = page_texts(model, blob)
+    offered = kept | {text["column"] for text in texts}
     spreads = distributions(model, found)
     charted = sorted(spreads.values(), key=lambda spread: -weight_of[spread.column])
     n_charted = int((np.cumsum([spread.counts.size for spread in charted]) <= _MOST_CHARTED_NUMBERS).sum())
     scored_columns = set[str]().union(
-        *parts.refused, *(table.columns for table in parts.tables), *(one.columns for one in parts.formulas)
+        *parts.refused,
+        *(part.columns for each in (parts.tables, parts.formulas, parts.blocks) for part in each),
     )
     blanks = {axis.column for table in parts.tables for axis in table.axes if axis.has_blank}
     return {
         "classes": list(map(str, model.classes.values)),
         "counts": model.class_counts.tolist(),
-        "byColumn": model.scorecard.groups_overlap,
+        "byColumn": model.scorecard.groups_overlap or bool(parts.blocks),
         "scorecard": page_scorecard(parts, kept, model.scorecard, blob),
+        "texts": texts,
+        "tokeniser": page_tokeniser() if texts else None,
+        "calendar": {"months": MONTHS, "weekdays": WEEKDAYS},
         "controls": [
             _control(name, read_as[name], schema.columns[name].kind, spreads.get(read_as[name][0]), blanks)
-            for name in settable
-            if read_as[name][0] in kept and not scored_columns.isdisjoint(read_as[name])
+            for name in order
+            if read_as[name][0] in offered and not scored_columns.isdisjoint(read_as[name])
         ],
         "unsettable": [
-            name for name in order if read_as[name][0] not in kept and read_as[name][0] in scored_columns
+            name for name in order if read_as[name][0] not in offered and read_as[name][0] in scored_columns
         ],
-        "columns": [
-            _chart(spread, spread.column in kept, is_date(schema, spread.column), blob)
-            for spread in charted[:n_charted]
-        ],
+        "columns": [_chart(spread, spread.column in kept, schema, blob) for spread in charted[:n_charted]],
         "uncharted": len(charted) - n_charted,
         "pairs": _pairs(scored, {spread.column for spread in charted[:n_charted]} & kept),
-        "quality": evaluation and _quality(evaluation),
+        "quality": evaluation and quality_data(evaluation, model.classes.values),
         "blob": blob.encoded(),
     }
 
@@ -73,19 +81,18 @@ def page_data(
 def _control(
     name: str, parts: list[str], kind: str, spread: Distribution | None, blanks: set[str]
 ) -> dict[str, Any]:
-    numbers = [value for value in (spread.values if spread else ()) if isinstance(value, float)]
     return {
         "name": name,
         "kind": kind,
         "parts": parts,
         "blankTells": not blanks.isdisjoint(parts),
         "typical": spread and spread.typical,
-        "numbers": numbers,
-        "continuous": bool(spread and spread.continuous),
+        "stops": spread.stops if spread and kind == "number" else (),
+        "span": spread and spread.span,
     }
 
 
-def _chart(spread: Distribution, scored: bool, of_dates: bool, blob: Blob) -> dict[str, Any]:
+def _chart(spread: Distribution, scored: bool, schema: Schema, blob: Blob) -> dict[str, Any]:
     return {
         "name": spread.column,
         "labels": spread.labels,
@@ -95,7 +102,10 @@ def _chart(spread: Distribution, scored: bool, of_dates: bool, blob: Blob) -> di
         "continuous": spread.continuous,
         "hidden": spread.n_hidden,
         "scored": scored,
-        "isDate": of_dates,
+        "ordered": spread.ordered,
+        "expected": spread.expected,
+        "isDate": is_date(schema, spread.column),
+        "source": schema.derived.get(spread.column, (spread.column,))[0],
     }
 
 
@@ -108,12 +118,3 @@ def _pairs(scored: Ranked, drawable: set[str]) -> list[tuple[str, ...]]:
             for pair in pairs:
                 weight_of[pair] = weight_of.get(pair, 0.0) + entry.decibans / len(pairs)
     return sorted(weight_of, key=lambda pair: -weight_of[pair])[:_MOST_PAIRS]
-
-
-def _quality(evaluation: Evaluation) -> dict[str, Any]:
-    cutoffs = filter(None, map(evaluation.cutoff, _COVERAGE_POINTS.tolist()))
-    return {
-        "calibration": [entry._asdict() for entry in evaluation.calibration],
-        "coverage": [cutoff._asdict() for cutoff in cutoffs if cutoff.coverage * evaluation.rows >= 5],
-        "baseline": evaluation.baseline.accuracy,
-    }

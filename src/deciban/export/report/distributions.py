@@ -1,6 +1,7 @@
 """Each column's values by class, cut down to what a chart can show."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,15 @@ from deciban.model.model import Model
 from deciban.model.schema import Schema
 from deciban.runtime.arrays import Floats
 from deciban.tallies.cells import CellCounts
+from deciban.tallies.grid import cell_ends, quantile_ends
 from deciban.terms.profile import Profile
 
 _MOST_LEVELS, _MOST_VALUES, _RANGES, _PROBES = 16, 24, 40, 9
+_UNEQUAL_RANGES, _STOPS = 12, 50
+_CROWDED = 0.3  # If one of a chart's equal ranges would hold more of the rows, they go by quantiles.
 _TAIL = 0.005  # The share at each end that a chart leaves off, so that outliers don't flatten it.
 _COMMON = 0.05  # A level that is rarer than this is not typical, even if it is the commonest.
-_IN_ORDER = {name: place for place, name in enumerate(MONTHS + WEEKDAYS)}
+_IN_ORDER = {name: place for place, name in enumerate(map(str.lower, MONTHS + WEEKDAYS))}
 
 Value = float | str | None  # None is a blank.
 
@@ -31,6 +35,10 @@ class Distribution(NamedTuple):
     typical: Value
     continuous: bool = False  # The values are the middles of equal ranges.
     n_hidden: int = 0  # Rarer levels.
+    ordered: bool = False  # The values are numbers, and rise.
+    stops: Sequence[float] = ()  # For a slider.
+    span: tuple[float, float] | None = None  # The least and the greatest value learned.
+    expected: bool = False  # The counts are a fitted density's, since the model keeps no others.
 
 
 def distributions(model: Model, found: Sequence[Profile]) -> dict[str, Distribution]:
@@ -39,9 +47,12 @@ def distributions(model: Model, found: Sequence[Profile]) -> dict[str, Distribut
         tally, name = model.tallies.get(key), term.columns[0]
         if term.family == "number" and isinstance(tally, CellCounts) and len(tally.levels[0]):
             values, counts = np.asarray(tally.levels[0], float), tally.dense(len(model.classes))
-            made[name] = _of_numbers(name, values, counts, is_date(model.schema, name))
+            lows, highs = cell_ends(values, tally.shifts[0])
+            numbers = _of_numbers(name, values, counts, is_date(model.schema, name))
+            made[name] = numbers._replace(span=(float(lows[0]), float(highs[-1])))
     for profile in found:
-        if profile.counts.any() and not set(profile.columns) <= made.keys():
+        # AutoBayes' blocks describe transformed values, and their columns have terms of their own.
+        if profile.family != "block" and profile.counts.any() and not set(profile.columns) <= made.keys():
             for distribution in _of_profile(model.schema, profile):
                 made.setdefault(distribution.column, distribution)
     return made
@@ -50,9 +61,10 @@ def distributions(model: Model, found: Sequence[Profile]) -> dict[str, Distribut
 def _of_profile(schema: Schema, profile: Profile) -> Iterator[Distribution]:
     name = profile.columns[0]
     if profile.points is not None:
-        yield _of_numbers(
-            name, profile.points, profile.counts, is_date(schema, name), profile.family != "poisson"
-        )
+        xs, counts = profile.points, profile.counts
+        numbers = _of_numbers(name, xs, counts, is_date(schema, name), profile.family != "poisson")
+        likely = xs[counts.sum(axis=1) > 0]
+        yield numbers._replace(span=(float(likely[0]), float(likely[-1])), expected=True)
     elif profile.family == "bernoulli" and schema.columns[name].kind == "number" and profile.axes:
         yield _of_levels(name, ["0 or less", "above 0"], [0.0, 1.0], profile.counts, ordered=True)
     for axis, bins in zip(profile.axes, profile.cells, strict=True):
@@ -71,13 +83,11 @@ def _of_levels(
     commonest = np.argsort(-rows, kind="stable").tolist()
     if (
         not ordered
-        and all(label in _IN_ORDER or label.isdecimal() for label in labels)
         and len(labels) <= _MOST_VALUES
+        and all(label.lower() in _IN_ORDER or label.isdecimal() for label in labels)
     ):
-        shown = sorted(
-            commonest,
-            key=lambda place: _IN_ORDER[label] if (label := labels[place]) in _IN_ORDER else int(label),
-        )
+        ranks = [int(label) if label.isdecimal() else _IN_ORDER[label.lower()] for label in labels]
+        shown = sorted(commonest, key=ranks.__getitem__)
     else:
         shown = sorted(commonest[:_MOST_VALUES]) if ordered else commonest[:_MOST_LEVELS]
     common = [values[place] for place in commonest[:2] if ordered or rows[place] >= _COMMON * rows.sum()]
@@ -85,7 +95,8 @@ def _of_levels(
     probes = [(labels[place], values[place]) for place in shown if place in commonest[:_PROBES]]
     return Distribution(
         name, [labels[place] for place in shown], [values[place] for place in shown], counts[shown],
-        counts.sum(axis=0), probes, typical, n_hidden=len(labels) - len(shown),
+        counts.sum(axis=0), probes, typical, n_hidden=len(labels) - len(shown), ordered=ordered,
+        stops=[value for value in values if isinstance(value, float)],
     )  # fmt: skip
 
 
@@ -106,24 +117,64 @@ def _of_numbers(name: str, xs: Floats, counts: Floats, as_date: bool, smooth: bo
         below = np.column_stack([np.interp(edges, ends, own) for own in np.cumsum(counts, axis=0).T])
     else:
         below = np.vstack((np.zeros_like(counts[:1]), np.cumsum(counts, axis=0)))[np.searchsorted(xs, edges)]
+    in_ranges = np.diff(below, axis=0)
+    if in_ranges.sum(axis=1).max() > _CROWDED * counts.sum() and not smooth:
+        return _by_quantiles(name, xs, counts, as_date)
     starts = [show_number(edge, as_date) for edge in edges.tolist()]
-    labels = [f"{start} to {end}" for start, end in zip(starts, starts[1:], strict=False)]  # noqa: RUF007
+    labels = [f"{start} to {end}" for start, end in pairwise(starts)]
     spread = xs[
         np.searchsorted(shares, np.append((np.arange(_PROBES - 1) + 0.5) / (_PROBES - 1), [0.96, 0.985]))
     ]
     digits = 1 - int(np.floor(np.log10(step)))
     probes = [(show_number(x, as_date), x) for x in np.unique(spread.round(digits)).tolist()]
-    middles = (edges[:-1] + step / 2).tolist()
     return Distribution(
-        name,
-        labels,
-        middles,
-        np.diff(below, axis=0),
-        counts.sum(axis=0),
-        [*probes],
-        round(median, digits),
-        True,
+        name, labels, (edges[:-1] + step / 2).tolist(), in_ranges, counts.sum(axis=0), [*probes],
+        round(median, digits), continuous=True, ordered=True, stops=edges[:-1].round(digits).tolist(),
+    )  # fmt: skip
+
+
+def _by_quantiles(name: str, xs: Floats, counts: Floats, as_date: bool) -> Distribution:
+    """Ranges of about equally many rows, for amounts and other long tails. Each stands at its median."""
+    rows = counts.sum(axis=1)
+    firsts = quantile_ends(rows, _UNEQUAL_RANGES) + 1
+    below = np.append(0.0, np.cumsum(rows))
+    # A cut may move down by a quarter of the range below it, to be round.
+    lowest = np.searchsorted(below, below[firsts] - np.diff(below[firsts], prepend=0) / 4)
+    cuts = [_roundest(xs[low - 1], xs[first]) for low, first in zip(lowest, firsts, strict=True)]
+    if xs[0] < 0 <= xs[-1] and np.searchsorted(xs, 0) not in np.searchsorted(xs, cuts):
+        cuts = sorted([*cuts, 0.0])  # Money in is never lumped with money out.
+    bounds = np.array([0, *np.searchsorted(xs, cuts), len(xs)])
+    middles = np.searchsorted(below, (below[bounds[:-1]] + below[bounds[1:]]) / 2) - 1
+    medians = xs[np.clip(middles, bounds[:-1], bounds[1:] - 1)].tolist()
+    shown = [show_number(cut, as_date) for cut in cuts]
+    ranges = [
+        f"under {shown[0]}",
+        *(f"{low} to {high}" for low, high in pairwise(shown)),
+        f"{shown[-1]} or more",
+    ]
+    labels = [
+        show_number(median, as_date) if n_values == 1 else label
+        for label, median, n_values in zip(ranges, medians, np.diff(bounds), strict=True)
+    ]
+    firsts = quantile_ends(rows, _STOPS) + 1
+    stops = [_roundest(low, high) for low, high in pairwise(xs[[0, *firsts, -1]].tolist()) if low < high]
+    spread = _of_levels(name, labels, medians, np.add.reduceat(counts, bounds[:-1]), ordered=True)
+    typical = float(xs[np.searchsorted(below, below[-1] / 2) - 1])
+    return spread._replace(typical=float(show_number(typical)), stops=[float(xs[0]), *stops])
+
+
+def _roundest(above: float, most: float) -> float:
+    """The number with the fewest digits that is over `above`, and no more than `most`.
+
+    >>> _roundest(17.2, 23.9), _roundest(-0.37, -0.31), _roundest(-4, 9)
+    (20.0, -0.35, 0.0)
+    """
+    power = int(np.log10(max(abs(above), abs(most)))) + 1
+    units = (
+        digit * 10.0**exponent for exponent in range(min(power, 307), power - 14, -1) for digit in (5, 1)
     )
+    candidates = (float(f"{most // unit * unit:.14g}") for unit in units if unit)
+    return next((each for each in candidates if above < each <= most), float(most))
 
 
 def _round_step(step: float, whole: bool) -> float:

@@ -12,6 +12,7 @@ from deciban.export.report.blob import Blob
 from deciban.runtime.arrays import Flags, Floats
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.blanks import LOG_UNASKED_ODDS
+from deciban.scorecard.gaussian_block import FARTHEST, GaussianBlock
 from deciban.scorecard.partial import PartialCard
 from deciban.scorecard.scorer import Scorecard
 from deciban.scorecard.table import Table
@@ -23,7 +24,8 @@ _RULED_OUT = -1e300  # JSON has no infinity.
 
 def columns_that_fit(parts: Portable, wanted: Sequence[Sequence[str]]) -> set[str]:
     """Each of `wanted` in turn, if there is room. It lists columns that go together, as a date's parts do."""
-    tables, opaque = list(parts.tables), {name for columns in parts.refused for name in columns}
+    tables: list[Table | GaussianBlock] = [*parts.tables, *parts.blocks]
+    opaque = {name for columns in parts.refused for name in columns}
     tables_of: dict[str, set[int]] = {}
     for place, table in enumerate(tables):
         for name in table.columns:
@@ -42,7 +44,10 @@ def columns_that_fit(parts: Portable, wanted: Sequence[Sequence[str]]) -> set[st
     return kept
 
 
-def _size(table: Table, kept: set[str]) -> int:
+def _size(table: Table | GaussianBlock, kept: set[str]) -> int:
+    if isinstance(table, GaussianBlock):
+        width = len(kept.intersection(table.columns))
+        return width * (width + 1) * sum(len(view.covariances) for view in table.views)
     axes, n_classes = [axis for axis in table.axes if axis.column in kept], int(table.nats.shape[1])
     levels = sum(len(axis.levels or ()) for axis in axes)
     if table.cells is None:
@@ -122,8 +127,31 @@ def page_scorecard(parts: Portable, kept: set[str], scorecard: Scorecard, blob: 
             for p, index in parts.formulas.items()
             if p.name in kept
         ],
+        "blocks": [_block(block, kept, blob) for block in parts.blocks if not kept.isdisjoint(block.columns)],
         "partial": scorecard.partial and _partial(scorecard.partial, blob),
         "levelLists": list(level_lists),
+    }
+
+
+def _block(block: GaussianBlock, kept: set[str], blob: Blob) -> dict[str, Any]:
+    """As assets/blocks.js reads it. Close correlations need all of float64's digits."""
+    places = np.flatnonzero([name in kept for name in block.columns])
+    rows, columns = places[np.array(np.tril_indices(len(places)))]
+    return {
+        "term": block.name,
+        "columns": [block.columns[place] for place in places],
+        "means": block.means[:, places].tolist(),
+        "transforms": [block.transforms[place].tolist() for place in places.tolist() if block.transforms],
+        "farthest": FARTHEST,
+        "limit": block.limit if block.limit < np.inf else None,
+        "views": [
+            {
+                "share": share,
+                "degrees": degrees if degrees < np.inf else None,
+                "covariances": [blob.add_wide(matrix[rows, columns]) for matrix in covariances],
+            }
+            for share, covariances, degrees in block.views
+        ],
     }
 
 

@@ -7,11 +7,20 @@ const blob = (() => {
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   return new Float32Array(bytes.buffer);
 })();
+const blobBytes = new DataView(blob.buffer);
 
 const byId = id => document.getElementById(id);
 const numbersAt = span => span && blob.subarray(...span);
+const doubleAt = (span, index) => blobBytes.getFloat64(4 * span[0] + 8 * index, true);
+const asNumber = value => (value === "true" ? 1 : value === "false" ? 0 : Number(value));
 const sum = values => values.reduce((total, value) => total + value, 0);
-const clipped = (text, most) => (text.length > most ? text.slice(0, most - 1) + "…" : text);
+const largest = (items, size) => items.reduce((best, item) => (size(item) > size(best) ? item : best));
+
+// For some classes together: the rows with each of a column's values, and with any value.
+function rowsOf(column, members) {
+  const counts = numbersAt(column.counts), rowsAt = entry => sum(members.map(place => counts[entry * data.classes.length + place]));
+  return { rows: column.values.map((_, entry) => rowsAt(entry)), total: rowsAt(column.values.length) };
+}
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -19,23 +28,12 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
-function percent(share) {
-  if (share === 0 || share === 1) return `${100 * share}%`;
-  return share >= 0.9995 ? ">99.9%" : share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
-}
+const note = (...text) => element("p", { className: "note" }, ...text);
 
-function signed(decibans) {
-  const size = Math.abs(decibans);
-  if (!(size >= 0.05)) return "0.0";
-  return (decibans < 0 ? "−" : "+") + (size === Infinity ? "∞" : size < 1e4 ? size.toFixed(1) : size.toExponential(0));
-}
-
-function odds(decibans) {
-  const size = Math.abs(decibans), factor = 10 ** (size / 10);
-  if (!(size >= 0.05)) return "no difference";
-  if (size === Infinity) return decibans > 0 ? "rules the other out" : "rules it out";
-  const times = size > 60 ? "a million+" : Number(factor.toPrecision(factor < 1.1 ? 3 : 2)).toLocaleString("en");
-  return `${times} times ${decibans > 0 ? "as" : "less"} likely`;
+// The first row and the first cell of each row are headings.
+function table([heads, ...rows], className = "") {
+  const line = ([name, ...cells]) => element("tr", {}, element("th", { scope: "row" }, name), ...cells.map(cell => element("td", {}, cell)));
+  return element("table", { className }, element("tr", {}, ...heads.map(head => element("th", { scope: "col" }, head))), ...rows.map(line));
 }
 
 // Of two classes, the rarer is usually the one that the reader is looking for.
@@ -43,17 +41,14 @@ const inFocus = byId("focus");
 data.classes.forEach((label, place) => inFocus.append(element("option", { value: place }, label)));
 inFocus.value = data.counts.indexOf((data.classes.length === 2 ? Math.min : Math.max)(...data.counts));
 
-// Shows a page of the items at a time, and only those whose name has what is typed in `search`.
-function paged(items, search, more, pageSize, show) {
-  let most = pageSize;
-  function update() {
-    const found = items.filter(item => item.name.toLowerCase().includes(search.value.trim().toLowerCase()));
-    show(found.slice(0, most));
-    more.hidden = found.length <= most;
-    more.textContent = `Show more columns (${found.length - most} left)`;
-  }
-  search.hidden = items.length <= pageSize;
-  search.addEventListener("input", () => { most = pageSize; update(); });
-  more.addEventListener("click", () => { most += pageSize; update(); });
-  update();
+// Calls `show` with the class in focus, now and whenever it changes.
+function withFocus(show) {
+  inFocus.addEventListener("change", () => show(Number(inFocus.value)));
+  show(Number(inFocus.value));
 }
+
+// The styles keep what has the keyboard's focus clear of the parts that stick to the top.
+function publishHeight(node, property) {
+  new ResizeObserver(() => document.documentElement.style.setProperty(property, `${node.offsetHeight}px`)).observe(node);
+}
+publishHeight(document.querySelector("nav"), "--nav");

@@ -1,6 +1,6 @@
 // The chance of the class in focus, given two columns and nothing else.
 
-if (data.pairs.length) {
+{
   const columnNamed = new Map(data.columns.map(column => [column.name, column]));
 
   function heatMap(pair, label) {
@@ -16,14 +16,12 @@ if (data.pairs.length) {
         return cell;
       })));
     const corner = element("td", { className: "corner" }, `${clipped(across.name, 24)} →`);
-    const className = longest(across) * across.probes.length > 45 ? "heat crowded" : "heat";
+    const className = longest(across) * across.probes.length > 24 ? "heat crowded" : "heat";
     return element("div", { className: "card" },
       element("h3", {}, `${down.name} × ${across.name}`),
       element("p", { className: "note" }, `The chance of ${data.classes[label]}, in percent, when only these two are known.`),
       element("div", { className: "scrolls" }, element("table", { className }, element("tr", {}, corner, ...heads), ...lines)));
   }
 
-  const redraw = () => byId("heat-maps").replaceChildren(...data.pairs.map(pair => heatMap(pair, Number(inFocus.value))));
-  inFocus.addEventListener("change", redraw);
-  redraw();
+  withFocus(label => byId("heat-maps").replaceChildren(...data.pairs.map(pair => heatMap(pair, label))));
 }

@@ -1,13 +1,12 @@
-// Looks values up in the model's scorecard, and adds. A row is a Map from column to a number, a category, or
-// null for a blank. A column that isn't in the Map is left out.
+// Looks values up in the model's scorecard, and adds. A row is a Map from column to a number, a category, a
+// text, or null for a blank. A column that isn't in the Map is left out.
 
 const scorecard = (() => {
-  const { tables, formulas, levelLists, offsets } = data.scorecard;
+  const { tables, formulas, blocks, levelLists, offsets } = data.scorecard;
   const restored = value => (value <= -1e300 ? -Infinity : value);
   const start = data.scorecard.priors.map(restored);
 
   const levelIndices = levelLists.map(levels => new Map(levels.map((level, index) => [level, index])));
-  const asNumber = value => (value === "true" ? 1 : value === "false" ? 0 : Number(value));
 
   function bin(axis, value, blanksCount) {
     if (value === undefined) return axis.size;
@@ -56,8 +55,8 @@ const scorecard = (() => {
     return shares;
   }
 
-  // Each term's name and its weighted nats for each class, and the offsets. With `byColumn`, a group's
-  // evidence is shared among its columns.
+  // Each term's name, its weighted nats for each class and a text's words; and the offsets. With `byColumn`, a
+  // group's evidence is shared among its columns.
   function evidence(row, byColumn = false) {
     const blanksCount = blanksWereAsked(row), known = new Set(), found = [];
     for (const table of tables.filter(each => each.axes.some(axis => row.has(axis.column)))) {
@@ -71,15 +70,26 @@ const scorecard = (() => {
       if (weight !== null && nats.some(value => value !== 0)) known.add(weight);
       found.push([column, nats, weight]);
     }
+    for (const block of blocks) found.push(...blockEvidence(block, row, byColumn));
+    for (const text of data.texts.filter(each => row.get(each.column))) {
+      for (const { nats, weight, words } of textEvidence(text, row.get(text.column))) {
+        if (weight !== null && nats.some(value => value !== 0)) known.add(weight);
+        found.push([text.column, nats, weight, words]);
+      }
+    }
     const { full, weights } = rowWeights(known);
     const weighted = (nats, weight) => Array.from(nats, value => (weight ? weight * value : 0));
-    return { terms: found.map(([term, nats, index]) => [term, weighted(nats, weights[index] ?? full)]), correction: weighted(offsets, full) };
+    const terms = found.map(([term, nats, index, words = []]) => {
+      const weight = weights[index] ?? full;
+      return { term, nats: weighted(nats, weight), words: words.map(word => ({ ...word, nats: weighted(word.nats, weight) })) };
+    });
+    return { terms, correction: weighted(offsets, full) };
   }
 
   // A row that every class rules out gets the priors.
   function scores(row) {
     const { terms, correction } = evidence(row);
-    const totals = start.map((prior, label) => prior + correction[label] + sum(terms.map(([, nats]) => nats[label])));
+    const totals = start.map((prior, label) => prior + correction[label] + sum(terms.map(({ nats }) => nats[label])));
     const hopeless = totals.every(total => total === -Infinity);
     return { totals: hopeless ? start : totals, correction, hopeless };
   }
@@ -100,10 +110,9 @@ const scorecard = (() => {
     return DECIBANS * (logOdds(scores(new Map([[column, value]])).totals, label) - logOdds(start, label));
   }
 
-  function levelsOf(column) {
-    const axes = tables.flatMap(table => table.axes).filter(axis => axis.column === column && !axis.cuts);
-    return [...new Set(axes.flatMap(axis => levelLists[axis.levels]))];
-  }
+  const levelAxes = column => tables.flatMap(table => table.axes).filter(axis => axis.column === column && !axis.cuts);
+  const levelsOf = column => [...new Set(levelAxes(column).flatMap(axis => levelLists[axis.levels]))];
+  const poolsUnlisted = column => levelAxes(column).some(axis => axis.unlisted < axis.size);
 
-  return { start, evidence, scores, probabilities, decibansAlone, levelsOf };
+  return { start, evidence, scores, probabilities, decibansAlone, levelsOf, poolsUnlisted };
 })();

@@ -1,0 +1,84 @@
+// A text's evidence: scorecard/bags/, for one document. A token that the page doesn't hold counts as new.
+
+const textEvidence = (() => {
+  const zeros = () => data.classes.map(() => 0);
+  const addScaled = (total, scale, nats) => total.forEach((_, label) => { total[label] += scale * nats[label]; });
+
+  // Where a token stands among the text's ascending keys, or -1.
+  function rowOf({ keys: [start, end] }, key) {
+    let low = 0, high = (end - start) / 2;
+    while (low < high) {
+      const middle = (low + high) >> 1, there = blobBytes.getBigUint64(4 * start + 8 * middle, true);
+      if (there === key) return middle;
+      [low, high] = there < key ? [middle + 1, high] : [low, middle];
+    }
+    return -1;
+  }
+
+  // A token's line of a sparse table.
+  function byClass({ firsts, classes }, table, row) {
+    const values = zeros();
+    for (let entry = numbersAt(firsts)[row]; entry < numbersAt(firsts)[row + 1]; entry++) values[numbersAt(classes)[entry]] = numbersAt(table)[entry];
+    return values;
+  }
+
+  // Each of the two methods gives the nats of each of the `known` tokens, the `rest`, and their `total`.
+  function added(each, rest) {
+    const total = [...rest];
+    each.forEach(nats => addScaled(total, 1, nats));
+    return { each, rest, total };
+  }
+
+  function linear(text, tokens, known) {
+    const { presence, sums, slack } = text.linear;
+    const [finite, zeroCounts] = sums.map(parts => added(
+      known.map(({ row, uses }) => byClass(text, parts.byEntry, row).map(
+        (value, label) => (presence ? 1 : uses.length) * (value + (numbersAt(parts.byToken)[row] ?? 0) + parts.byClass[label]))),
+      (tokens.length && parts.constant) || zeros()));
+    if (!zeroCounts) return finite;
+    const ruling = (nats, counts) => nats.map((value, label) => (counts[label] > slack ? -Infinity : value));
+    return { each: finite.each.map((nats, i) => ruling(nats, zeroCounts.each[i])), rest: finite.rest, total: ruling(finite.total, zeroCounts.total) };
+  }
+
+  function featured(text, tokens, known, use) {
+    const bag = text.featured, mix = bag.mixes[use], [voteGain, ratioGain, openingGain] = bag.GAINS;
+    const groups = bag.groupStarts.map(() => ({ size: 0, votes: zeros(), opening: zeros() }));
+    const places = new Map(tokens.map(token => [token, groups[token.group].size++]));
+    const views = known.map(token => {
+      const place = bag.ordered ? places.get(token) : tokens.length / 2, even = byClass(text, bag.even, token.row);
+      const prominence = Math.max(Math.round((Math.log2(1 + token.uses.length) / Math.sqrt(1 + place / bag.OPENING)) * bag.GRAIN), 1) / bag.GRAIN;
+      const whole = sum(even) + bag.VOTE_PSEUDOCOUNT, votes = even.map(value => (value / whole) ** 2);
+      addScaled(groups[token.group].votes, 1, votes);
+      addScaled(groups[token.group].opening, prominence ** 2, votes);
+      return { votes, early: prominence ** 2, ratios: even.map(value => Math.log1p(value / bag.RATIO_PSEUDOCOUNT)) };
+    });
+    const damping = (sums, floor) => 1 / Math.sqrt(sum(sums.map(value => value ** 2)) - sum(sums) ** 2 / sums.length + floor);
+    const each = known.map(({ group, row }, i) => {
+      const { size, votes, opening } = groups[group], start = bag.groupStarts[group], band = start + numbersAt(bag.bands)[row];
+      const byVote = mix[band + bag.VOTES] * voteGain * damping(votes, bag.VOTE_FLOOR)
+        + mix[start + bag.OPENING_VOTES] * openingGain * damping(opening, bag.OPENING_FLOOR) * views[i].early;
+      const byRatio = mix[band + bag.RATIOS] * ratioGain * size ** -bag.LENGTH_POWER;
+      return views[i].votes.map((vote, label) => byVote * vote + byRatio * views[i].ratios[label]);
+    });
+    const range = bag.lengthEdges.filter(edge => edge <= tokens.length).length, n = data.classes.length;
+    return added(each, known.length ? [...numbersAt(bag.byLength[use]).subarray(range * n, (range + 1) * n)] : zeros());
+  }
+
+  // For each use of the text by the model: its nats, and the same word by word. A phrase's are shared among its words.
+  return (text, typed) => {
+    const split = splitWords(data.tokeniser.blanks.includes(typed) ? "" : typed, text.cut);
+    const tokens = tokensOf(split, text.cut).map(token => ({ ...token, row: rowOf(text, token.key) })), known = tokens.filter(token => token.row >= 0);
+    return text.uses.map(({ weight, scale }, use) => {
+      const { each, rest, total } = (text.linear ? linear : featured)(text, tokens, known, use);
+      const words = split.words.map(({ start, end }) => ({ word: split.text.slice(start, end).normalize("NFC"), nats: zeros() }));
+      known.forEach(({ uses }, i) => uses.forEach(([first, last]) => {
+        for (let word = first; word <= last; word++) addScaled(words[word].nats, scale / uses.length / (last - first + 1), each[i]);
+      }));
+      for (const { group, uses } of tokens.filter(token => token.row < 0)) {
+        for (const [first, last] of uses) words[first][group === data.tokeniser.groups.WORD && first === last ? "isLacking" : "lacksPart"] = true;
+      }
+      const scaled = nats => nats.map(value => scale * value);
+      return { weight, nats: scaled(total), words: [...words, { word: null, nats: scaled(rest) }] };
+    });
+  };
+})();
