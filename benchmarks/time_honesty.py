@@ -27,10 +27,53 @@ def grown_by(size: int):
     return fit
 
 
+def sorted_by_class(X, y):
+    model, order = AutoBayes(), np.argsort(y, kind="stable")
+    for rows in np.array_split(order, len(y) // 10):
+        model.partial_fit(X.iloc[rows], y[rows])
+    return model
+
+
+def with_grown_file(X, y):
+    return AutoBayes(joint=()).fit(X[: len(y) * 2 // 3], y[: len(y) * 2 // 3]).partial_fit(X, y)
+
+
+def mistaught(fit):
+    """With one label in a hundred of the second half taken from another class."""
+
+    def fit_to_wrong(X, y):
+        labels, places = np.unique(y, return_inverse=True)
+        places[len(y) // 2 :: 100] += 1
+        return fit(X, labels[places % len(labels)])
+
+    return fit_to_wrong
+
+
+def second_half_streamed(X, y):
+    model = AutoBayes(joint=()).fit(X[: len(y) // 2], y[: len(y) // 2])
+    for start in range(len(y) // 2, len(y), 50):
+        model.partial_fit(X[start : start + 50], y[start : start + 50])
+    return model
+
+
+def updates(name: str, X, y, plain: float) -> Iterator[Result]:
+    for what, fit, limit in (
+        ("sorted by class", sorted_by_class, 1.15),
+        ("grown file", with_grown_file, 1.1),
+    ):
+        yield Result(f"{name}, {what}", log_loss(fit, X, y), "joint=()", plain, 1 / limit, "nats")
+    streamed, refit = (
+        log_loss(mistaught(fit), X, y) for fit in (second_half_streamed, AutoBayes(joint=()).fit)
+    )
+    yield Result(f"{name}, 1% of a stream wrong", streamed, "a refit", refit, 1 / 1.1, "nats")
+
+
 def run() -> Iterator[Result]:
     for name, X, y in read_tables():
         full, plain = log_loss(AutoBayes().fit, X, y), log_loss(AutoBayes(joint=()).fit, X, y)
         yield Result(f"{name}: log loss", full, "joint=()", plain, 1 / 1.03, "nats")
+        if name in ("telco_churn", "spambase", "satellite"):
+            yield from updates(name, X, y, plain)
         if name == "amazon_access":
             as_integers = log_loss(AutoBayes().fit, X.astype(int), y)
             yield Result(f"{name}, codes as integers", as_integers, "as strings", full, 1 / 1.03, "nats")

@@ -78,7 +78,7 @@ def test_interpreted_and_compiled_kernels_agree_to_the_bit(kernel_mode, two_clas
     for mode in ("interpreted", "compiled"):
         kernel_mode(mode)
         models.append(AutoBayes().fit(table, TRAIN["y"][:400] == "a" if two_classes else TRAIN["y"][:400]))
-    assert any(term.family == "group" for term in models[0].model_.terms.values())
+    assert any(term.family in ("group", "block") for term in models[0].model_.terms.values())
     assert_same(*models, atol=0)
 
 
@@ -127,7 +127,10 @@ def test_forgetting_restores_the_tallies(model, tmp_path):
     assert "new" in changed.partial_fit(extra, "y").predict(extra)
     changed.forget(extra, "y")
     for key, tally in model.model_.tallies.items():
-        np.testing.assert_equal(changed.model_.tallies[key].state(), tally.state())
+        after, before = changed.model_.tallies[key].state(), tally.state()
+        for name in before.keys() - {"peak", "low"}:  # These two track the rounding of a block's sums.
+            np.testing.assert_equal(after[name], before[name])
+    assert_same(changed, model, atol=1e-6)
 
 
 @pytest.mark.parametrize("size", [50, 3000])

@@ -47,7 +47,11 @@ def listing(
             _importances(by_column(model, found), most),
         ]
         # AutoBayes' groups run to thousands of lines, so they are shown only by name.
-        found = [p for p in found if not most or (p.family != "group" and not _is_as_codes(p, model))]
+        found = [
+            p
+            for p in found
+            if not most or (p.family not in ("group", "block") and not _is_as_codes(p, model))
+        ]
     tables = [_table(model, profile, classes, values, most) for profile in found]
     if values and not any(tables):
         raise unknown(
