@@ -25,7 +25,8 @@ def by_seed(monkeypatch, X, y, asked):
 def test_the_average_hangs_less_on_the_seed_than_one_search(monkeypatch):
     (X, y), (asked, truth) = wavy(1500, 0), wavy(4000, 1)
     averaged = list(by_seed(monkeypatch, X, y, asked))
-    monkeypatch.setattr(averaging, "_SEARCHES", 1)
+    monkeypatch.setattr(averaging, "_LEAST_SEARCHES", 1)
+    monkeypatch.setattr(averaging, "_MOST_SEARCHES", 1)
     single = list(by_seed(monkeypatch, X, y, asked))
 
     def movement(runs):
@@ -39,7 +40,7 @@ def test_the_average_hangs_less_on_the_seed_than_one_search(monkeypatch):
 
 
 def test_more_searches_make_no_more_groups(monkeypatch):
-    monkeypatch.setattr(averaging, "_SEARCHES", 6)
+    monkeypatch.setattr(averaging, "_LEAST_SEARCHES", 6)
     monkeypatch.setattr(averaging, "MOST_GROUPS", 8)
     (X, y), (asked, truth) = wavy(1500, 0), wavy(2000, 1)
     model = AutoBayes().fit(X, y)
@@ -59,3 +60,27 @@ def test_pruning_moves_the_other_weights_as_least_squares_would(seed):
     assert kept[:3].all()
     assert kept[3:].sum() == 2
     np.testing.assert_allclose(after[kept], np.linalg.lstsq(features[:, kept], features @ before)[0])
+
+
+def test_a_few_rows_more_or_less_change_little_where_labels_are_noisy():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (5000, 8))
+    y = rng.logistic(size=len(X)) < X[:, 0] + X[:, 1] + np.abs(X[:, 2]) * np.sign(X[:, 3]) * (X[:, 4] > 0)
+    kept = rng.random((3, 4000)) > 0.01
+    runs = [AutoBayes().fit(X[:4000][own], y[:4000][own]).predict_proba(X[4000:]) for own in kept]
+    assert np.mean([np.abs(a - b).mean() for a, b in combinations(runs, 2)]) < 0.02
+
+
+def test_columns_of_noise_in_a_small_table_cost_little():
+    ratios = []
+    for rng in map(np.random.default_rng, range(8)):
+        good = rng.integers(5, size=2300)
+        y = np.where(rng.random(len(good)) < 0.55, 5, good)
+        columns = {"good": np.array(list("abcde"))[good], **{f"x{i}": rng.random(len(y)) for i in range(4)}}
+        losses = []
+        for names in (list(columns), ["good"]):
+            model = AutoBayes().fit({name: columns[name][:300] for name in names}, y[:300])
+            shares = model.predict_proba({name: columns[name][300:] for name in names})
+            losses.append(-np.log(shares[np.arange(2000), y[300:]]).mean())
+        ratios.append(losses[0] / losses[1])
+    assert np.mean(ratios) < 1.015

@@ -43,16 +43,16 @@ class Admission:
         labels = trial.labels
         scored = entries.bins, counts.entry_places, labels.classes, trial.scored.own_counts
         rows, row_counts = np.arange(len(labels.counts)), labels.counts
-        if len(rows) > (most := max(_MIXING_ROWS, len(rows) // 16)):
-            chances, rows = trial.draw(most, 1.0, rng)
+        if len(rows) > _MIXING_ROWS:
+            chances, rows = trial.draw(_MIXING_ROWS, 1.0, rng)
             row_counts = row_counts[rows] / chances[rows]
         parts = counts.parts_held_out(*scored, rows)
-        found, rescale, offsets = best_mix(parts, rows, row_counts, trial)
-        size = float(np.sqrt(found @ found))
-        mix = np.zeros(len(grid) + 2)
-        mix[: len(found)] = (found / size).round(6) if size > 1e-6 else np.arange(len(found)) == 0
-        feature = contrasts(counts.held_out(mix, *scored))
-        return Candidate(grid, mix, feature), Step(size, rescale, offsets)
+        found, step = best_mix(parts, rows, row_counts, trial)
+        mix = np.zeros(len(grid) + 2)  # Of length 1. Where no mix helps, it is the sharp part alone.
+        mix[: len(found)] = (
+            (found / step.weight).round(6) if step.weight > 1e-6 else np.arange(len(found)) == 0
+        )
+        return Candidate(grid, mix, contrasts(counts.held_out(mix, *scored))), step
 
     def _entries(self, grid: Grid) -> Entries:
         rows, binned, axes = self._rows, self.binned, []

@@ -4,59 +4,55 @@ A greedy search hangs on its early choices, and averaging takes most of that cha
 much the same things, so most of the average's groups can then be dropped, and the others made to stand in.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from deciban.runtime.arrays import Floats
 from deciban.runtime.threads import in_threads
 from deciban.tuning.admission import Admission, Candidate
 from deciban.tuning.pruning import prune
-from deciban.tuning.search import Search
+from deciban.tuning.search import Found, Search
 from deciban.tuning.trial import Trial
 
 MOST_GROUPS = 60
-SEED = 0
-_SEARCHES = 3
+SEED = 0  # Fixed, so that the same rows give the same model. The benchmarks vary it.
+# Short searches are the noisiest and the cheapest, so more of them are made: about this many tries in all.
+_TRIES, _LEAST_SEARCHES, _MOST_SEARCHES = 80, 2, 6
 _MOST_FEATURE_VALUES = 120_000_000  # In all the searches. Many rows of many classes get fewer searches.
 _VALUES_FOR_THREADS = 4000  # Rows times classes. With fewer, the time goes to the interpreter.
 
 
-def add_groups(
-    trial: Trial, admission: Admission, usefulness: Floats, show: Callable[[str], None]
-) -> tuple[Trial, list[Candidate]]:
+def add_groups(trial: Trial, admission: Admission, usefulness: Floats) -> tuple[Trial, list[Candidate]]:
     """A fitted trial that has the groups as its last features. `trial` is fitted without them."""
     n_values = trial.fit.evidence.size
-    n_searches = min(
-        max(_MOST_FEATURE_VALUES // (n_values * (len(trial.features) + MOST_GROUPS)), 1), _SEARCHES
-    )
 
-    def search(number: int) -> tuple[Trial, list[Candidate]]:
-        show(f"joining columns: search {number + 1} of {n_searches}")
-        return Search(trial, admission, usefulness, np.random.default_rng([SEED, number])).run()
+    def run(numbers: range) -> list[Found]:
+        searches = [Search(trial, admission, usefulness, np.random.default_rng([SEED, n])) for n in numbers]
+        return in_threads(Search.run, searches, n_values > _VALUES_FOR_THREADS)
 
-    results = in_threads(search, range(n_searches), n_values > _VALUES_FOR_THREADS)
+    results = run(range(_LEAST_SEARCHES))
+    if any(found.candidates for found in results):
+        affordable = _MOST_FEATURE_VALUES // (n_values * (len(trial.features) + MOST_GROUPS))
+        wanted = round(_TRIES * len(results) / sum(found.n_tries for found in results))
+        results += run(range(_LEAST_SEARCHES, min(wanted, affordable, _MOST_SEARCHES)))
     candidates, sizes = _merged(results)
     if not candidates:
         return trial, []
     n_columns = len(trial.features)
-    weights = np.mean([own.fit.weights[:n_columns] for own, _ in results], axis=0)
-    offsets = np.mean([own.fit.offsets for own, _ in results], axis=0)
+    weights = np.mean([own.fit.weights[:n_columns] for own, *_ in results], axis=0)
+    offsets = np.mean([own.fit.offsets for own, *_ in results], axis=0)
     average = trial.branch(len(candidates))
-    average.impurity = float(np.mean([own.impurity for own, _ in results]))
+    average.impurity = float(np.mean([own.impurity for own, *_ in results]))
     for candidate in candidates:
         average.add_group(candidate.feature)
     average.start_at(np.concatenate((weights, sizes)), offsets)
-    prune(average, np.arange(len(average.features)) >= n_columns, MOST_GROUPS)
-    kept = np.flatnonzero(average.fit.weights[n_columns:])
-    average.keep(np.concatenate((np.arange(n_columns), n_columns + kept)))
-    return average, [candidates[place] for place in kept]
+    prune(average, n_columns, MOST_GROUPS)
+    return average, [candidates[place] for place in average.drop_idle_groups(n_columns)]
 
 
-def _merged(results: list[tuple[Trial, list[Candidate]]]) -> tuple[list[Candidate], list[float]]:
+def _merged(results: list[Found]) -> tuple[list[Candidate], list[float]]:
     """The groups and their mean weights. Evidence is linear in the mix, so those of one grid become one."""
     alike: dict[object, list[tuple[float, Candidate]]] = {}
-    for trial, found in results:
+    for trial, found, _ in results:
         for weight, candidate in zip(trial.fit.weights[::-1].tolist(), found[::-1], strict=False):
             if weight > 0:
                 alike.setdefault(tuple(candidate.grid.items()), []).append((weight / len(results), candidate))

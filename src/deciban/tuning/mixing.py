@@ -4,17 +4,17 @@ import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
-from deciban.tuning.trial import Trial
+from deciban.tuning.trial import Step, Trial
 from deciban.tuning.weights import OFFSET_PENALTY, n_coupled, solve_bounded
 
 _NEGLIGIBLE = 1e-3  # A row's residual in a class, times its count.
 
 
-def best_mix(parts: Floats, rows: Ints, counts: Floats, trial: Trial) -> tuple[Floats, float, Floats]:
-    """`parts` is (parts, classes, `rows`), and `counts` is how much each of those rows counts.
+def best_mix(parts: Floats, rows: Ints, counts: Floats, trial: Trial) -> tuple[Floats, Step]:
+    """The parts' weights, and the step that goes with them.
 
-    A group may partly repeat the evidence so far, so this also gives the share by which that should change,
-    and the change in the offsets.
+    `parts` is (parts, classes, `rows`), and `counts` is how much each of those rows counts. A group may
+    partly repeat the evidence so far, so the step also rescales that.
     """
     fit, n_parts, n_offsets = trial.fit, len(parts), n_coupled(trial.n_classes)
     size, scale_penalty = n_parts + 1 + n_offsets, fit.weights**2 @ trial.strengths() + 1e-3
@@ -36,7 +36,8 @@ def best_mix(parts: Floats, rows: Ints, counts: Floats, trial: Trial) -> tuple[F
     least = np.array([0, 0, *[-np.inf] * (n_parts - 2), -0.5, *[-np.inf] * n_offsets])
     move = np.zeros(n_parts + trial.n_classes)
     solve_bounded.sized(60 * size)(precision, descent, least, move[:size])
-    return move[:n_parts], float(move[n_parts]), move[n_parts + 1 :]
+    mix, freedom = move[:n_parts], n_parts - trial.group_penalty * np.linalg.inv(precision)[:n_parts].trace()
+    return mix, Step(float(np.sqrt(mix @ mix)), float(move[n_parts]), move[n_parts + 1 :], float(freedom))
 
 
 @kernel

@@ -7,12 +7,14 @@ from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import add_scaled
 from deciban.tuning.trial import Trial
 
-_PRUNED_LOSS = 0.002  # The share of the loss that may be given up for a smaller model.
+# The share of the loss that may be given up for a smaller model. It is small because answers move by about
+# its square root: at 0.002, pruning moved them as much as averaging had steadied them.
+_PRUNED_LOSS = 0.0001
 _PENALTY_SHARE = 0.3  # Of the usual penalty, on the other weights' moves.
 
 
-def prune(trial: Trial, may_go: Flags, most: int, nats: float = 0.0) -> None:
-    """Leave at most `most` of the weights that `may_go` above 0, and fewer if that costs little, or `nats`.
+def prune(trial: Trial, first: int, most: int) -> None:
+    """Of the weights from `first` on, leave at most `most` above 0, and fewer if that costs little.
 
     The labels play no part: fitting to them again would undo an average of fits.
     """
@@ -20,11 +22,11 @@ def prune(trial: Trial, may_go: Flags, most: int, nats: float = 0.0) -> None:
     values = np.concatenate((fit.weights, fit.offsets))
     free = np.flatnonzero(values[: len(precision)])
     moved, covariance = values[free], np.linalg.inv(precision[np.ix_(free, free)])
-    flags = free < len(may_go), np.pad(may_go, (0, len(fit.offsets)))[free]
-    drop = _drop_cheapest.sized(10 * len(free) * may_go.sum())
-    drop(covariance, moved, *flags, most, _PRUNED_LOSS * trial.loss() + nats)
+    is_weight, allowance = free < len(fit.weights), _PRUNED_LOSS * trial.loss()
+    drop = _drop_cheapest.sized(10 * len(free) * (len(fit.weights) - first))
+    drop(covariance, moved, is_weight, is_weight & (free >= first), most, allowance)
     values[free] = moved
-    trial.start_at(values[: len(may_go)], values[len(may_go) :])
+    trial.start_at(values[: len(fit.weights)], values[len(fit.weights) :])
 
 
 @kernel

@@ -1,11 +1,13 @@
-"""The search for joint groups.
+"""One search for joint groups.
 
 Each group is grown on half of the rows or fewer, drawn toward those in doubt. A search always flatters the
 rows that it saw, so the others measure how much of a group's promise is real. The rest is taken off the
 group's weight, and the search ends when too little is left.
 """
 
+from dataclasses import dataclass
 from math import log2
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,14 +21,44 @@ from deciban.tuning.trial import Step, Trial
 _MOST_TRIES = 60
 _SEARCH_ROWS, _SEARCH_SHARE, _SEARCH_COLUMNS = 800, 0.5, 24
 _GROUP_SIZES = (4, 3, 5, 6)  # In turn. Few columns allow fine bins; many allow deep interactions.
-_MOST_CUTS = 12
+_MOST_CUTS, _LEAST_FILL = 12, 0.1
 _MEMORY = 0.85  # One group's measure is noisy, so it is pooled with about six before it.
 _LEAST_TRIES = 4
 _LEAST_REAL_SHARE = 0.2
+_MIX_OPTIMISM = 0.5
 _LEAST_GAIN, _LEAST_NATS = 0.0006, 0.15  # For each try: a share of the loss, and an amount.
 _LEAST_SIGMAS = 2.0  # With fewer, small tables sometimes kept groups that cost a tenth in log loss.
 _STEP = 0.5  # The share of each Newton step that is taken. Short steps leave room for later groups.
 _TWO_CLASSES = np.array([[0.0, 1.0], [0.0, 0.0]])
+
+
+class Found(NamedTuple):
+    trial: Trial  # Fitted, with the candidates as its last features.
+    candidates: list[Candidate]
+    n_tries: int
+
+
+@dataclass
+class _Record:
+    """Fading sums over the latest tries."""
+
+    tries: float = 0.0
+    promised: float = 0.0  # The slopes of the loss along their steps.
+    delivered: float = 0.0  # The same, as judged by the rows that each group wasn't grown on.
+    gained: float = 0.0  # How far the loss really fell, times the real share.
+
+    def start_try(self) -> None:
+        self.tries, self.gained = self.tries * _MEMORY + 1, self.gained * _MEMORY
+        self.promised, self.delivered = self.promised * _MEMORY, self.delivered * _MEMORY
+
+    @property
+    def real_share(self) -> float:
+        return min(max(self.delivered / self.promised, _LEAST_REAL_SHARE), 1.0)
+
+    @property
+    def gain(self) -> float:
+        """A try's worth, by the slopes and by the fall in the loss: either can be too hopeful."""
+        return min(max(self.delivered, 0.0) ** 2 / (2 * self.promised + 1e-9), self.gained) / self.tries
 
 
 class Search:
@@ -39,42 +71,52 @@ class Search:
         self._odds = np.log(np.maximum(usefulness, 0) / max(usefulness.max(), 1e-9) + 0.05)
         # A grid's cells need rows of more than one class, so imbalanced rows support fewer cells.
         self._n_rows = admission.n_observations * min(1.0, 2 * start.prior_impurity)
+        self._found, self._record, self._loss = list[Candidate](), _Record(), start.loss()
+        # Each row's part in the slopes delivered, and their total less what fitting the mixes explains.
+        self._unseen_slopes, self._delivered = np.zeros(len(start.fit.losses)), 0.0
 
-    def run(self) -> tuple[Trial, list[Candidate]]:
-        """A fit that ends with the groups found. There are none unless together they beat chance."""
-        trial, found = self._trial, list[Candidate]()
-        promised = delivered = gained = tries = 0.0
-        unseen_slopes, loss = np.zeros(len(trial.fit.losses)), trial.loss()
-        pair = self._hidden_pair()
-        for attempt in range(_MOST_TRIES):
-            if trial.impurity * trial.n_rows < 1.3:  # Hardly one row is still in doubt.
-                break
-            chances, rows, sums = self._search_rows()
-            grid = self._grow(rows, sums, _GROUP_SIZES[attempt % len(_GROUP_SIZES)], pair)
-            promised, delivered, gained = promised * _MEMORY, delivered * _MEMORY, gained * _MEMORY
-            tries = tries * _MEMORY + 1
-            if grid and all(grid != other.grid for other in found):
-                candidate, step = self._admission.candidate(grid, trial, self._rng)
-                if step.weight > 1e-6:
-                    slope, unseen = self._slopes(candidate, step, chances, rows, unseen_slopes)
-                    promised, delivered = promised + slope, delivered + unseen
-                    real = min(max(delivered / promised, _LEAST_REAL_SHARE), 1.0)
-                    feature = trial.add_group(candidate.feature, (1 - real) * slope / step.weight)
-                    found.append(candidate._replace(feature=feature))
-                    trial.take(step, real * _STEP)
-                    trial.measure_impurity()
-                    before, loss = loss, trial.loss()
-                    gained += real * (before - loss)
-            # By the unseen rows' slopes, and by how far the loss really fell: either can be too hopeful.
-            gain = min(max(delivered, 0.0) ** 2 / (2 * promised + 1e-9), gained) / tries
-            spent = attempt + 1 >= _LEAST_TRIES and gain < _LEAST_GAIN * loss + _LEAST_NATS
+    def run(self) -> Found:
+        """There are no groups unless together they beat chance."""
+        trial, pair, n_tries = self._trial, self._hidden_pair(), 0
+        # It also ends when hardly one row is still in doubt.
+        while n_tries < _MOST_TRIES and trial.impurity * trial.n_rows >= 1.3:
+            self._try(_GROUP_SIZES[n_tries % len(_GROUP_SIZES)], pair)
+            n_tries += 1
+            spent = n_tries >= _LEAST_TRIES and self._record.gain < _LEAST_GAIN * self._loss + _LEAST_NATS
             pair = self._hidden_pair() if spent and not pair else []
             if spent and not pair:
                 break
-        if unseen_slopes.sum() <= _LEAST_SIGMAS * np.sqrt(unseen_slopes @ unseen_slopes):
-            return self._start, []
+        if self._delivered <= _LEAST_SIGMAS * np.sqrt(self._unseen_slopes @ self._unseen_slopes):
+            return Found(self._start, [], n_tries)
         trial.refit(tolerance=0.002)
-        return trial, found
+        return Found(trial, self._found, n_tries)
+
+    def _try(self, most_columns: int, pair: list[int]) -> None:
+        trial, record = self._trial, self._record
+        record.start_try()
+        chances, rows, sums = self._search_rows()
+        grid = self._grow(rows, sums, most_columns, pair)
+        if not grid or any(grid == other.grid for other in self._found):
+            return
+        candidate, step = self._admission.candidate(grid, trial, self._rng)
+        if step.weight <= 1e-6:
+            return
+        slopes = _slopes(trial, candidate, step)
+        promised = max(float(slopes.sum()), 1e-9)
+        slopes[rows] = 0
+        slopes /= 1 - chances
+        # The mix was fitted on those rows too. Where labels are noisy, each of its numbers flatters them.
+        delivered = float(slopes.sum()) - _MIX_OPTIMISM * step.freedom * trial.unexplained_share
+        self._unseen_slopes += slopes
+        self._delivered += delivered
+        record.promised, record.delivered = record.promised + promised, record.delivered + delivered
+        real = record.real_share
+        feature = trial.add_group(candidate.feature, (1 - real) * promised / step.weight)
+        self._found.append(candidate._replace(feature=feature))
+        trial.take(step, real * _STEP)
+        trial.measure_impurity()
+        before, self._loss = self._loss, trial.loss()
+        record.gained += real * (before - self._loss)
 
     def _search_rows(self) -> tuple[Floats, Ints, Floats]:
         """Each row's chance, the rows drawn, and their sums for `grow`.
@@ -82,7 +124,7 @@ class Search:
         Many classes are cut down to two random contrasts, which loses little and varies the groups.
         """
         trial, fit = self._trial, self._trial.fit
-        chances, rows = trial.draw(max(_SEARCH_ROWS, len(fit.losses) // 16), _SEARCH_SHARE, self._rng)
+        chances, rows = trial.draw(_SEARCH_ROWS, _SEARCH_SHARE, self._rng)
         directions = _TWO_CLASSES
         if trial.n_classes > 2:
             directions = self._rng.standard_normal((2, trial.n_classes))
@@ -96,23 +138,6 @@ class Search:
         add(fit.probabilities, fit.residuals, trial.labels.counts, chances, rows, directions, sums)
         return chances, rows, sums
 
-    def _slopes(
-        self, candidate: Candidate, step: Step, chances: Floats, rows: Ints, unseen_slopes: Floats
-    ) -> tuple[float, float]:
-        """How fast the step lowers the loss, and the same as judged by the rows that the search didn't draw.
-
-        Each such row's part is added to `unseen_slopes`.
-        """
-        fit, slopes = self._trial.fit, np.zeros(len(chances))
-        _fill_slopes.sized(2 * fit.evidence.size)(
-            fit.evidence, candidate.feature, *step, fit.residuals, self._trial.labels.counts, slopes
-        )
-        slope = max(float(slopes.sum()), 1e-9)
-        slopes[rows] = 0
-        slopes /= 1 - chances
-        unseen_slopes += slopes
-        return slope, float(slopes.sum())
-
     def _hidden_pair(self) -> list[int]:
         _, rows, sums = self._search_rows()
         return hidden_pair(self._binned, rows, sums, self._rng)
@@ -125,7 +150,17 @@ class Search:
         columns = np.argsort(-odds, kind="stable")[:_SEARCH_COLUMNS]
         depth = min(max(int(log2(self._n_rows + 1)) - 2, 2), _MOST_CUTS)
         grid = grow(self._binned, columns, rows, sums, depth, most_columns, pair)
-        return filled_in(self._binned.axes, grid, min(self._n_rows, self._binned.most_cells), self._rng)
+        # Up to a cell a row where labels are nearly certain, but noisy labels need many rows in a cell.
+        n_cells = self._n_rows * max(1 - self._trial.unexplained_share, _LEAST_FILL) ** 2
+        return filled_in(self._binned.axes, grid, min(n_cells, self._binned.most_cells), self._rng)
+
+
+def _slopes(trial: Trial, candidate: Candidate, step: Step) -> Floats:
+    """How fast each row's loss falls at the start of the step."""
+    fit, slopes = trial.fit, np.zeros(len(trial.labels.counts))
+    change = fit.evidence, candidate.feature, step.weight, step.rescale, step.offsets
+    _fill_slopes.sized(2 * fit.evidence.size)(*change, fit.residuals, trial.labels.counts, slopes)
+    return slopes
 
 
 @kernel

@@ -19,7 +19,6 @@ from deciban.tuning.admission import Admission, Candidate
 from deciban.tuning.averaging import MOST_GROUPS, add_groups
 from deciban.tuning.blocks import chosen_blocks
 from deciban.tuning.leaves import EVERY_LEVEL
-from deciban.tuning.pruning import prune
 from deciban.tuning.singles import CODES, Single, with_singles
 from deciban.tuning.solo import with_solo_weights
 from deciban.tuning.splits import Binned, Grid, filled_in
@@ -28,8 +27,8 @@ from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
 _MOST_TABLE_VALUES = 250_000  # Cells times classes, in one group.
 _MANY_COLUMNS = 20
 _ROWS_FOR_THREADS = 20_000
-_BLOCK_NATS = 1.0
-_BSTIFF = 1.0
+_BLOCK_NATS, _BLOCK_SHARE = 1.0, 0.002  # What blocks must gain: an amount, and a share of the loss.
+_BLOCK_STIFFNESS = 0.5  # A view speaks for many columns, so a larger weight is ordinary.
 _CHANCE_NATS = 3.0  # About the most that a column of noise gains.
 
 
@@ -41,32 +40,29 @@ def select_terms(model: Model, rows: Rows, own_counts: Floats, show: Callable[[s
     wanted = model.options.groups_in(model.schema.names, strict=False)
     n_groups = len(wanted) + (MOST_GROUPS if model.options.finds_groups and singles else 0)
     blocks = chosen_blocks(_measurements(model, singles), rows) if model.options.finds_groups else []
-    model = _including(model, blocks, rows)
     show("weighing the columns")
-    trial = _weighed_columns(model, singles, rows, own_counts, n_groups)
+    trial = _weighed_columns(model, singles, rows, own_counts, n_groups + sum(b.n_weights for b in blocks))
     trial.refit(tolerance=0.002)
-    model = _without_idle_blocks(model, trial, blocks)
+    if blocks and trial.n_rows:
+        model, trial = _with_blocks(model, trial, blocks, rows)
     members = [single for single in singles if _may_join(single, model, bool(wanted))]
     if trial.n_rows and (wanted or (n_groups and members)):
-        model, trial = _with_groups(model, trial, members, rows, wanted, show)
+        show("joining columns")
+        model, trial = _with_groups(model, trial, members, rows, wanted)
     show("weighing partial rows")
     return with_solo_weights(trial.applied_to(model), singles, rows, own_counts)
 
 
 def _with_groups(
-    model: Model,
-    trial: Trial,
-    members: list[Single],
-    rows: Rows,
-    wanted: Sequence[Names],
-    show: Callable[[str], None],
+    model: Model, trial: Trial, members: list[Single], rows: Rows, wanted: Sequence[Names]
 ) -> tuple[Model, Trial]:
     most_cells = min(MOST_DENSE_CELLS, max(_MOST_TABLE_VALUES // rows.n_classes, 100))
     axes, bins = [single.smoothing.axis for single in members], [single.bins for single in members]
     admission = Admission(Binned(axes, bins, most_cells), rows, model.context())
+    trial = trial.branch(len(wanted))
     candidates = _add_users_groups(trial, model, wanted, admission)
     if model.options.finds_groups:
-        trial, found = add_groups(trial, admission, np.array([single.gain for single in members]), show)
+        trial, found = add_groups(trial, admission, np.array([single.gain for single in members]))
         candidates += found
     groups: list[Group] = []
     for candidate in candidates:
@@ -91,20 +87,20 @@ def _measurements(model: Model, singles: list[Single]) -> list[str]:
     return [axis.column for axis in axes if axis.cuts is not None and axis.column in model.schema.columns]
 
 
-def _without_idle_blocks(model: Model, trial: Trial, blocks: Sequence[Term]) -> Model:
-    """Without those that add no more than chance would to what the columns say alone."""
-    if not blocks:
-        return model
-    places = {block.key: trial.places[block.key] for block in blocks}
-    is_view, kept = np.zeros(len(trial.features), bool), np.ones(len(trial.features), bool)
-    is_view[np.r_[tuple(places.values())]] = True
-    prune(trial, is_view, len(is_view), _BLOCK_NATS)
-    idle = {key for key, place in places.items() if not trial.fit.weights[place].any() or not trial.n_rows}
-    for key in idle:
-        kept[places[key]] = False
-    trial.keep(np.flatnonzero(kept))
-    terms = {key: term for key, term in model.terms.items() if key not in idle}
-    return replace(model, terms=terms, tallies={key: model.tallies[key] for key in terms})
+def _with_blocks(model: Model, trial: Trial, blocks: Sequence[Term], rows: Rows) -> tuple[Model, Trial]:
+    """Unless they add no more than chance would to what the columns say alone."""
+    counted, wider = _including(model, blocks, rows), trial.branch(sum(block.n_weights for block in blocks))
+    for block in blocks:
+        wider.add(block, trial.scored.held_out(counted, block), _BLOCK_STIFFNESS)
+    weights = np.pad(trial.fit.weights, (0, len(wider.features) - len(trial.features)))
+    wider.fit = trial.fit._replace(weights=weights)
+    wider.refit(tolerance=0.02)
+    # Where the columns already leave little loss, a small gain may be most of it.
+    if wider.loss() > max(trial.loss() * (1 - _BLOCK_SHARE) - _BLOCK_NATS, 0.9 * trial.loss()):
+        return model, trial
+    wider.measure_impurity()
+    wider.refit(tolerance=0.002)
+    return counted, wider
 
 
 def _add_users_groups(
@@ -145,7 +141,7 @@ def _weighed_columns(
     if len(singles) >= _MANY_COLUMNS:
         trial.add_shared([single.term for single in singles], together)
     for other in others:
-        trial.add(other, scored.held_out(model, other), _BSTIFF if other.family == "block" else 1.0)
+        trial.add(other, scored.held_out(model, other))
     trial.start_at(trial.penalty().centre[: len(trial.features)], np.zeros(trial.n_classes - 1))
     trial.refit(tolerance=0.02)
     trial.measure_impurity()

@@ -30,9 +30,8 @@ _MOST_FEATURE_VALUES = 60_000_000
 
 # The penalties on a column's and on a group's weights, while most of the priors' impurity remains.
 # Both fall as the impurity does: noisy data needs them, and nearly separable data is held back by them.
-_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_UNEXPLAINED_SHARE = 4.0, 8.0, 0.8
+_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_UNEXPLAINED_SHARE = 8.0, 8.0, 0.8
 _LEAST_UNEXPLAINED_SHARE = 0.004
-_CPOW, _GPOW = 0.5, 0.7
 
 
 class Scored(NamedTuple):
@@ -70,6 +69,7 @@ class Step(NamedTuple):
     weight: float  # The group's.
     rescale: float  # The share by which every other weight changes.
     offsets: Floats
+    freedom: float  # The effective number of parameters in the group's mix.
 
 
 class Trial:
@@ -135,22 +135,17 @@ class Trial:
         for place, group in enumerate(groups, self._used - len(groups)):
             self.places[group.key] = slice(place, place + 1)
 
-    def keep(self, kept: Ints) -> None:
-        """Keep only the features at these places, in order. The others must have no weight."""
-        new_place = {old: new for new, old in enumerate(kept.tolist())}
-        for old, new in new_place.items():
-            for each in (
-                (self._features, self._optimism, self._is_group, self._stiffness) if new != old else ()
-            ):
-                each[new] = each[old]
-        self.places = {
-            key: slice(new_place[place.start], new_place[place.stop - 1] + 1)
-            for key, place in self.places.items()
-            if place.start in new_place
-        }
-        self._used, self._shared = len(kept), None if self._shared is None else new_place[self._shared]
-        self.fit = self.fit._replace(weights=self.fit.weights[kept])
+    def drop_idle_groups(self, first: int) -> Ints:
+        """Drop the features from `first` on that have no weight. Returns those kept, counted from `first`."""
+        kept = np.flatnonzero(self.fit.weights[first:])
+        for new, old in enumerate((first + kept).tolist(), first):
+            self._features[new] = self._features[old]
+        self._used = first + len(kept)
+        self.fit = self.fit._replace(
+            weights=np.append(self.fit.weights[:first], self.fit.weights[first + kept])
+        )
         self.fit = self.fit._replace(precision=self.curvature())
+        return kept
 
     def take(self, step: Step, share: float) -> None:
         """Go part of the way with the group last added."""
@@ -161,16 +156,20 @@ class Trial:
         self.fit = fit_at(weights, fit.offsets + share * step.offsets, evidence, self.labels)
 
     @property
+    def unexplained_share(self) -> float:
+        return self.impurity / self.prior_impurity
+
+    @property
     def _noise(self) -> float:
-        return max(self.impurity / self.prior_impurity, _LEAST_UNEXPLAINED_SHARE) / _USUAL_UNEXPLAINED_SHARE
+        return max(self.unexplained_share, _LEAST_UNEXPLAINED_SHARE) / _USUAL_UNEXPLAINED_SHARE
 
     @property
     def group_penalty(self) -> float:
-        return float(_GROUP_PENALTY * self._noise**_GPOW)
+        return float(_GROUP_PENALTY * self._noise**0.7)
 
     def strengths(self) -> Floats:
         return (
-            np.where(self._is_group[: self._used], self.group_penalty, _COLUMN_PENALTY * self._noise**_CPOW)
+            np.where(self._is_group[: self._used], self.group_penalty, _COLUMN_PENALTY * self._noise**0.5)
             * self._stiffness[: self._used]
         )
 
@@ -202,8 +201,12 @@ class Trial:
         return float(self.fit.losses @ self._counts)
 
     def draw(self, most: int, highest_chance: float, rng: np.random.Generator) -> tuple[Floats, Ints]:
-        """Each row's chance, which follows its impurity and its error, and about `most` rows drawn by it."""
+        """Each row's chance, which follows its impurity and its error, and the rows drawn by it.
+
+        They are about `most`, or more where there are many classes or many rows.
+        """
         counts = self.labels.counts
+        most = max(int(most * np.sqrt(self.n_classes / 2)), len(counts) // 16)
         chances, rows = np.empty(len(counts)), np.empty(len(counts) + 1, np.int64)
         expected, seed = min(most, highest_chance * len(counts)), np.uint64(rng.bit_generator.random_raw())
         scale = expected / float(self.fit.surprises @ self._counts)
@@ -228,7 +231,7 @@ class Trial:
             offsets=offsets - np.log(np.exp(offsets) @ model.class_counts / model.class_counts.sum()),
             precision=precision,
             log_loss=self.loss() / self.n_rows if self.n_rows else None,
-            unexplained_share=self.impurity / self.prior_impurity,
+            unexplained_share=self.unexplained_share,
             adapts=True,
         )
         return replace(model, weights=weights)
