@@ -84,3 +84,9 @@ def test_columns_of_noise_in_a_small_table_cost_little():
             losses.append(-np.log(shares[np.arange(2000), y[300:]]).mean())
         ratios.append(losses[0] / losses[1])
     assert np.mean(ratios) < 1.015
+
+
+@pytest.mark.parametrize("n_others", [3, 6])
+def test_a_class_of_one_row_is_not_held_back_for_being_left_out(n_others):
+    X, y = [*([value] for value in range(n_others)), [100]], [*"A" * n_others, "B"]
+    assert AutoBayes().fit(X, y).predict([[1], [100]]).tolist() == ["A", "B"]

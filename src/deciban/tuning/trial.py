@@ -32,6 +32,7 @@ _MOST_FEATURE_VALUES = 60_000_000
 # Both fall as the impurity does: noisy data needs them, and nearly separable data is held back by them.
 _COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_UNEXPLAINED_SHARE = 8.0, 8.0, 0.8
 _LEAST_UNEXPLAINED_SHARE = 0.004
+_LONE_NATS = 2.0  # Taken off a class of one row while weights are fitted.
 
 
 class Scored(NamedTuple):
@@ -53,11 +54,14 @@ class Scored(NamedTuple):
             rows = Rows(rows.batch.take(first), rows.labels[first], counts[first], rows.n_classes)
             own_counts, counts = own_counts[first], counts[first]
         # A class's only row says nothing about weights: without it, there is no such class.
-        counts = counts * (model.class_counts[rows.labels] > own_counts * (1 + 1e-9)) / model.weights.unit
+        lone = model.class_counts[rows.labels] <= own_counts * (1 + 1e-9)
+        counts = counts * ~lone / model.weights.unit
         if stand_for is not None and counts.any():
             scaled = counts * stand_for[rows.labels]
             counts = scaled * (counts.sum() / scaled.sum())
-        return cls(rows, own_counts, Labels(rows.labels, counts, np.log(model.class_counts)))
+        # Such a class is then never right. As a full rival, it would be pushed down for no fault of its own.
+        base = np.log(model.class_counts) - _LONE_NATS * (np.bincount(rows.labels, lone, rows.n_classes) > 0)
+        return cls(rows, own_counts, Labels(rows.labels, counts, base))
 
     def held_out(self, model: Model, term: Term) -> Floats:
         return term.held_out(model.tallies[term.key], model.context(term), self.rows, self.own_counts)
