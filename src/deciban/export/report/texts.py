@@ -95,4 +95,4 @@ def _linear(
                 "constant": None if constant is None else constant.tolist(),
             }
         )
-    return {"presence": term.presence, "sums": sums, "slack": linear._SLACK}
+    return {"presence": term.presence, "sums": sums, "slack": linear._ZERO_TOLERANCE}
