@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,7 +22,7 @@ def positional_names(width: int) -> Names:
     return tuple(f"column_{place}" for place in range(1, width + 1))
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Batch:
     """Named columns of equal length.
 
@@ -36,6 +36,7 @@ class Batch:
     named: bool
     matrix: Array | None = None
     lacking: Mapping[str, Flags] = field(default_factory=dict)  # The rows, given as dicts, that lack a key.
+    _places: dict[str, int] | None = None
 
     @classmethod
     def of(cls, columns: Sequence[Column], named: bool = True) -> "Batch":
@@ -43,18 +44,19 @@ class Batch:
         return cls(tuple(by_name), by_name, len(columns[0]) if columns else 0, named)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._place_of
+        return name in self._place_of()
 
-    @cached_property
     def _place_of(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self.names)}
+        if self._places is None:
+            self._places = {name: place for place, name in enumerate(self.names)}
+        return self._places
 
     def column(self, name: str) -> Column:
         """An absent column reads as all blank."""
         if name not in self._columns:
             if self.matrix is None or name not in self:
                 return ArrayColumn(name, np.full(self.n_rows, np.nan))
-            self._columns[name] = ArrayColumn(name, self.matrix[:, self._place_of[name]])
+            self._columns[name] = ArrayColumn(name, self.matrix[:, self._place_of()[name]])
         return self._columns[name]
 
     def absent(self, name: str) -> Flags | bool:
@@ -82,7 +84,7 @@ class Batch:
         if self.matrix is not None and self._is_matrix(names):
             return self.matrix.__getitem__
         if self.matrix is not None:
-            whole, places = self.matrix, [self._place_of.get(name, len(self.names)) for name in names]
+            whole, places = self.matrix, [self._place_of().get(name, len(self.names)) for name in names]
             if max(places) < whole.shape[1]:
                 return lambda rows: whole[rows][:, places]
         columns = [self.column(name).numbers() for name in names]

@@ -9,6 +9,7 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Floats: TypeAlias = Array
 Ints: TypeAlias = Array
 Flags: TypeAlias = Array
+Arrays: TypeAlias = tuple[Array, ...]  # Give a kernel `named[:]`: Numba takes longer to pass a named tuple.
 Rng: TypeAlias = "np.random.Generator"  # Quoted, because NumPy imports np.random only when it is used.
 
 

@@ -10,7 +10,7 @@ from deciban.columns.column import ListColumn
 from deciban.columns.tokens.grams import Cut, Grams, make_grams
 from deciban.columns.tokens.lexicon import Lexicon, composed
 from deciban.columns.tokens.words import Words, given_words, split_words
-from deciban.runtime.arrays import Array, Ints, offsets
+from deciban.runtime.arrays import Array, Arrays, Ints, offsets
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import prefetch
 from deciban.runtime.threads import in_threads, split_by
@@ -125,7 +125,7 @@ class _Vocabulary:
         firsts, cursor = np.zeros(len(grams.firsts), np.int64), np.zeros(3, np.int64)
         while True:
             self.size = _enter.sized(3 * len(tokens))(
-                grams, self.size, self.n_entries, self.slots, self.records, self.text, self.edges,
+                grams[:], self.size, self.n_entries, self.slots, self.records, self.text, self.edges,
                 cursor, firsts, tokens, amounts,
             )  # fmt: skip
             if cursor[0] == len(firsts) - 1:
@@ -171,7 +171,7 @@ def _rehash(records: Array, slots: Ints) -> None:
 
 @kernel
 def _enter(
-    grams: Grams,
+    grams: Arrays,
     size: int,
     earlier_entries: int,
     slots: Ints,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deciban.columns.tokens.words import Words
-from deciban.runtime.arrays import Array, Ints
+from deciban.runtime.arrays import Array, Arrays, Ints
 from deciban.runtime.kernels import helper, kernel
 from deciban.runtime.primitives import scramble
 
@@ -58,9 +58,10 @@ def make_grams(words: Words, cut: Cut, extras: bool = True) -> Grams:
         room += (most - fewest + 1) * min(len(words.text) + n_documents, (PIECE_BYTES + 2) * n_documents)
     keys, starts, ends = np.empty(room, np.uint64), np.empty(room, np.int32), np.empty(room, np.int32)
     windows = np.ndarray(len(words.text) - 7, np.uint64, words.text, strides=(1,))
-    grams = Grams(words.text, keys, starts, ends, np.zeros(n_documents + 1, np.int64))
-    n = _fill_grams.sized(3 * room)(words, windows, cut, compounds, unspaced, grams)
-    return Grams(words.text, keys[:n], starts[:n], ends[:n], grams.firsts)
+    firsts, sizes = np.zeros(n_documents + 1, np.int64), cut.words + cut.characters
+    grams = keys, starts, ends, firsts
+    n = _fill_grams.sized(3 * room)(words[:], windows, sizes, compounds, unspaced, grams)
+    return Grams(words.text, keys[:n], starts[:n], ends[:n], firsts)
 
 
 @helper
@@ -77,9 +78,9 @@ def _key(windows: Array, start: Any, end: Any, group: int) -> Any:
 
 
 @helper
-def _append(grams: Grams, n: int, windows: Array, start: Any, end: Any, group: int) -> int:
-    at = np.uint64(n)
-    grams.keys[at], grams.starts[at], grams.ends[at] = _key(windows, start, end, group), start, end
+def _append(grams: Arrays, n: int, windows: Array, start: Any, end: Any, group: int) -> int:
+    (keys, starts, ends, _), at = grams, np.uint64(n)
+    keys[at], starts[at], ends[at] = _key(windows, start, end, group), start, end
     return n + 1
 
 
@@ -120,10 +121,12 @@ def _next_character(text: Array, at: Any) -> Any:
 
 
 @kernel
-def _fill_grams(words: Words, windows: Array, cut: Cut, compounds: bool, unspaced: bool, grams: Grams) -> int:
+def _fill_grams(
+    words: Arrays, windows: Array, sizes: tuple[int, ...], compounds: bool, unspaced: bool, grams: Arrays
+) -> int:
     """Fills `grams`, and returns their number."""
     text, word_starts, word_ends, word_firsts = words
-    (shortest, longest), (fewest, most) = cut.words, cut.characters
+    (shortest, longest, fewest, most), firsts = sizes, grams[3]
     n = 0
     for document in range(len(word_firsts) - 1):
         first, last = word_firsts[document], word_firsts[document + 1]
@@ -152,5 +155,5 @@ def _fill_grams(words: Words, windows: Array, cut: Cut, compounds: bool, unspace
                 if taken >= size:
                     n = _append(grams, n, windows, start, end, PIECE)
                     start = _next_character(text, start)
-        grams.firsts[document + 1] = n
+        firsts[document + 1] = n
     return n

@@ -23,7 +23,7 @@ from deciban.columns.tokens.characters import (
     SYMBOL,
     meet,
 )
-from deciban.runtime.arrays import Array, Ints, offsets
+from deciban.runtime.arrays import Array, Arrays, Ints, offsets
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.kernels import helper, kernel, loop_for
 
@@ -78,11 +78,11 @@ def split_words(documents: Sequence[str], punctuation: bool = False, tagged: boo
     room = (3 if tagged else 1) * len(raw) + len(raw) // 4 + 2 * _MARGIN
     firsts, marks = np.zeros(len(documents) + 1, np.int64), np.empty(_MOST_MARKS, np.int64)
     while room <= MOST_BYTES:
-        words = Words(np.empty(room, np.uint8), np.empty(room, np.int32), np.empty(room, np.int32), firsts)
-        scan = _scan.sized(2 * len(raw))
+        text, starts, ends = np.empty(room, np.uint8), np.empty(room, np.int32), np.empty(room, np.int32)
+        scan, words = _scan.sized(2 * len(raw)), (text, starts, ends, firsts)
         found = scan(raw, punctuation, tagged, _PLAIN[punctuation], PLACES, FOLDED, marks, words)
         if found >= 0:
-            return Words(words.text, words.starts[:found], words.ends[1 : found + 1], firsts)
+            return Words(text, starts[:found], ends[1 : found + 1], firsts)
         if found == _STRAY_NUL:
             return split_words([document.replace("\0", " ") for document in documents], punctuation, tagged)
         if found == _NEW_CHARACTER:
@@ -157,7 +157,7 @@ def _tag_end(raw: Array, at: int) -> int:
 
 
 def _plain_run(
-    raw: Array, steps: Array, at: int, to: int, found: int, last: int, words: Words
+    raw: Array, steps: Array, at: int, to: int, found: int, last: int, words: Arrays
 ) -> tuple[int, int, int, int]:
     """Compiled, a branch-free loop over plain ASCII. Interpreted, it does nothing, being no faster."""
     return at, to, found, last
@@ -165,7 +165,7 @@ def _plain_run(
 
 @loop_for(_plain_run)
 def _plain_loop(
-    raw: Array, steps: Array, first: Any, to: Any, found: Any, last: Any, words: Words
+    raw: Array, steps: Array, first: Any, to: Any, found: Any, last: Any, words: Arrays
 ) -> tuple[int, int, int, int]:
     text, starts, ends, _ = words
     stop = first + (len(text) - _MARGIN - to) // 2
@@ -197,7 +197,7 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
     places: Ints,
     folded: Ints,
     marks: Ints,
-    words: Words,
+    words: Arrays,
 ) -> int:
     """Reads documents that each end in NUL. Returns the number of words, or why it stopped.
 

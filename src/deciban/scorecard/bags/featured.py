@@ -87,9 +87,9 @@ class FeaturedBag(Bag):
         factors = np.empty((bags.n_rows, n_features + 1))
         steps = (len(bags.tokens) + n_features * bags.n_rows) * (10 + 2 * self.n_classes)
         formulas.add_features.sized(steps)(
-            *bags[:4], rows, spans, layout.classes, table, self._totals, self._scales,
+            *bags[:4], rows, spans, layout.classes, table[:], self._totals, self._scales,
             self._group_starts, np.empty((n_features, self.n_classes)),
-            np.empty(n_features), np.empty((N_GROUPS, 2)), factors, self._weights, scores, held_out,
+            np.empty(n_features), np.empty((N_GROUPS, 2)), factors, self._weights, scores, held_out[:],
         )  # fmt: skip
         return factors
 

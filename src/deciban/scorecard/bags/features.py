@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deciban.columns.tokens.grams import N_GROUPS
-from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.arrays import Array, Arrays, Floats, Ints
 from deciban.runtime.kernels import helper, kernel
 from deciban.runtime.primitives import prefetch
 from deciban.scorecard.bags.token_table import SPAN_LENGTH, SPAN_SHIFT
@@ -135,7 +135,7 @@ def add_features(  # noqa: C901
     rows: Ints,
     spans: Ints,
     classes: Ints,
-    table: TokenEvidence,
+    table: Arrays,
     class_totals: Floats,
     scales: Floats,
     group_starts: Ints,
@@ -145,7 +145,7 @@ def add_features(  # noqa: C901
     factors: Floats,
     weights: Floats,
     scores: Floats,
-    held_out_rows: HeldOut,
+    held_out_rows: tuple[Ints, Floats, Array, int],
 ) -> None:
     """Feature `f` of a document is `factors[document, f] * sums[f]`. Its last factor is 1 if it has any.
 

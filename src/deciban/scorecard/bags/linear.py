@@ -9,7 +9,7 @@ import numpy as np
 from deciban.columns.batch import Batch, Names
 from deciban.columns.tokens.bags import Bags
 from deciban.columns.tokens.readers import BagReader, BlockReader
-from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.arrays import Array, Arrays, Floats, Ints
 from deciban.runtime.kernels import helper, kernel, loop_for
 from deciban.runtime.primitives import prefetch
 from deciban.scorecard.bags.by_token import Bag, in_runs, token_evidence
@@ -113,7 +113,7 @@ class LinearBag(Bag):
     def _add(self, bags: Bags, found: Found[list[Parts]], which: int, scores: Floats) -> Floats:
         _score.sized(len(bags.tokens) * 4 + scores.size)(
             *bags[:3], self._presence, not self._is_text, found.spans, found.layout.classes,
-            found.table[which], self._constants[which], scores,
+            found.table[which][:], self._constants[which], scores,
         )  # fmt: skip
         return scores
 
@@ -219,7 +219,7 @@ def _score(  # noqa: C901
     scores_empty_rows: bool,
     spans: Ints,
     classes: Ints,
-    parts: Parts,
+    parts: Arrays,
     constant: Floats,
     scores: Floats,
 ) -> None:
