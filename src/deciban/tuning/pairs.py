@@ -30,5 +30,7 @@ def hidden_pair(binned: Binned, rows: Ints, sums: Floats, rng: np.random.Generat
         sum(((halves * residuals) @ halves.T) ** 2 for residuals in sums.T[:2] if residuals.any()) / variance
     )
     np.fill_diagonal(strength, 0)
-    pair = np.unravel_index(strength.argmax(), strength.shape)
+    pair = np.unravel_index(
+        np.argmax(strength > 0.999 * strength.max()), strength.shape
+    )  # The first of a tie.
     return columns[list(pair)].tolist() if sqrt(strength[pair]) > sqrt(4 * log(len(columns))) + 1.5 else []

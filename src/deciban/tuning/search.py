@@ -77,7 +77,7 @@ class Search:
 
     def run(self) -> Found:
         """There are no groups unless together they beat chance."""
-        trial, pair, n_tries = self._trial, self._hidden_pair(), 0
+        trial, pair, n_tries = self._trial, list[int](), 0
         # It also ends when hardly one row is still in doubt.
         while n_tries < _MOST_TRIES and trial.impurity * trial.n_rows >= 1.3:
             self._try(_GROUP_SIZES[n_tries % len(_GROUP_SIZES)], pair)

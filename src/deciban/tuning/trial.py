@@ -198,11 +198,14 @@ class Trial:
 
     def measure_impurity(self) -> None:
         """A few rows can't show that labels are certain, so two doubtful ones are added to them."""
-        impurity = float(self.fit.impurities @ self._counts)
+        impurity = self._total(self.fit.impurities)
         self.impurity = (impurity + 2 * _USUAL_UNEXPLAINED_SHARE * self.prior_impurity) / (self.n_rows + 2)
 
     def loss(self) -> float:
-        return float(self.fit.losses @ self._counts)
+        return self._total(self.fit.losses)
+
+    def _total(self, by_row: Floats) -> float:
+        return float(np.einsum("n,n", by_row, self._counts))
 
     def draw(self, most: int, highest_chance: float, rng: np.random.Generator) -> tuple[Floats, Ints]:
         """Each row's chance, which follows its impurity and its error, and the rows drawn by it.
@@ -213,7 +216,7 @@ class Trial:
         most = max(int(most * np.sqrt(self.n_classes / 2)), len(counts) // 16)
         chances, rows = np.empty(len(counts)), np.empty(len(counts) + 1, np.int64)
         expected, seed = min(most, highest_chance * len(counts)), np.uint64(rng.bit_generator.random_raw())
-        scale = expected / float(self.fit.surprises @ self._counts)
+        scale = expected / self._total(self.fit.surprises)
         found = _draw.sized(6 * len(counts))(
             self.fit.surprises, counts, scale, highest_chance, seed, chances, rows
         )
@@ -221,7 +224,7 @@ class Trial:
 
     def applied_to(self, model: Model) -> Model:
         fit = self.fit
-        values, offsets = np.where(np.abs(fit.weights) < 1e-9, 0.0, fit.weights), np.append(0.0, fit.offsets)
+        values, offsets = fit.weights.copy(), np.append(0.0, fit.offsets)
         by_term = {key: values[place] for key, place in self.places.items()}
         precision = np.zeros((0, 0)) if fit.precision is None else fit.precision
         if self._shared is not None:

@@ -1,4 +1,8 @@
-"""Fitting weights and offsets by Newton's method on penalised log loss, which is convex."""
+"""Fitting weights and offsets by Newton's method on penalised log loss, which is convex.
+
+No float32 sum goes through BLAS, whose rounding differs from one processor to the next. The search for groups
+would turn those last digits into other groups.
+"""
 
 from typing import NamedTuple
 
@@ -157,11 +161,12 @@ def fit_weights(
         descent = slopes[:n_all] - penalty.precision @ apart
         solve_bounded.sized(60 * n_all)(precision, descent, least - apart - penalty.centre, move[:n_all])
         if n_all < len(move):
-            spread = (fit.probabilities[1:] * (1 - fit.probabilities[1:])) @ counts + OFFSET_PENALTY
+            spread = (fit.probabilities[1:] * (1 - fit.probabilities[1:])) @ labels.counts + OFFSET_PENALTY
             move[n_all:] = np.clip((slopes[n_all:] - OFFSET_PENALTY * fit.offsets) / spread, -1, 1)
         change = combine(move[:n_weights], features)
         for size in (1.0, 0.4, 0.15, 0.04, 0.01):
             weights, offsets = fit.weights + size * move[:n_weights], fit.offsets + size * move[n_weights:]
+            weights[np.abs(weights) < 1e-9] = 0  # At its bound, but for rounding.
             trial = fit_at(weights, offsets, fit.evidence + np.float32(size) * change, labels)
             if (gain := value - objective(trial)) > 0:
                 fit, value = trial, value - gain
@@ -178,21 +183,13 @@ def _blocks(flat: Floats) -> list[slice]:
 def combine(weights: Floats, features: Floats) -> Floats:
     """The weighted sum of features."""
     flat, scales = features.reshape(len(features), -1), weights.astype(np.float32)
-    if flat.size <= _BLOCK_VALUES:
-        return np.asarray(scales @ flat).reshape(features.shape[1:])
-    return np.concatenate(in_threads(lambda block: scales @ flat[:, block], _blocks(flat))).reshape(
-        features.shape[1:]
-    )
+    sums = in_threads(lambda block: np.einsum("w,wn->n", scales, flat[:, block]), _blocks(flat))
+    return np.concatenate(sums).reshape(features.shape[1:])
 
 
 def _correlate(flat: Floats, residuals: Floats) -> Floats:
-    if flat.size <= _BLOCK_VALUES:
-        return np.asarray(flat @ residuals)
-    return np.asarray(
-        np.sum(
-            in_threads(lambda block: flat[:, block] @ residuals[block], _blocks(flat)), axis=0, dtype=float
-        )
-    )
+    sums = in_threads(lambda block: np.einsum("wn,n->w", flat[:, block], residuals[block]), _blocks(flat))
+    return np.asarray(np.sum(sums, axis=0, dtype=float))
 
 
 def curvature(features: Floats, probabilities: Floats, counts: Floats, size: int) -> Floats:
@@ -204,7 +201,7 @@ def curvature(features: Floats, probabilities: Floats, counts: Floats, size: int
         np.empty(len(counts), np.int32),
     )
     found = _sample_pairs.sized(3 * probabilities.size)(probabilities, counts, likeliest, pairs, scales)
-    sides = np.zeros((size, found), np.float32)
+    sides = np.zeros((size, found))
     _fill_sides.sized(len(features) * found)(features, pairs, scales, sides)
     return np.asarray(sides @ sides.T)
 
