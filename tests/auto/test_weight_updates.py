@@ -120,6 +120,13 @@ def test_forgetting_older_rows_mends_what_was_wrong_and_harms_nothing():
     assert loss(window, asked) < 1.1 * loss(refit(table[600:]), asked)
 
 
+def test_epochs_over_a_table_with_one_very_common_row():
+    table = overlapping(600, 0).select("x0", "x1", "y")
+    table = pl.concat([table, table[[0] * 400]])
+    once = refit(table)
+    assert_undone(copy.copy(once).partial_fit(table, "y").partial_fit(table, "y"), once, table)
+
+
 @pytest.mark.parametrize("made", [overlapping, texts])
 def test_rows_that_come_again(made):
     table, asked = made(600, 0), made(1500, 1)

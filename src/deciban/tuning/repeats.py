@@ -73,8 +73,8 @@ def _come_as_copies(model: Model) -> bool:
         return False
     times = seen.counts / (model.history.single_count or 1.0)
     usual = np.median(times)
-    # Epochs repeat every row alike. Chance doesn't, and least of all where a few rows are very common.
-    if times[np.abs(times - usual) <= 1].sum() >= _EVEN_SHARE * times.sum():
+    # Epochs repeat every row alike, and chance doesn't. A common row or two, such as all zeros, can't decide.
+    if times[np.abs(times - usual) <= 1].sum() >= _EVEN_SHARE * np.minimum(times, 10 * usual).sum():
         return True
     return bool(
         times[times <= 2 * usual + 1].sum() >= times.sum() / 2
