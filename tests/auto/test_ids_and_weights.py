@@ -101,3 +101,10 @@ def test_large_tallies_are_still_rows():
     assert model.predict_proba(test[0]) == pytest.approx(
         AutoBayes(joint=()).fit(X, y).predict_proba(test[0]), abs=0.01
     )
+
+
+def test_survey_weights_on_part_of_a_grid():
+    rng = np.random.default_rng(0)
+    X = rng.permutation(np.indices([3] * 6).reshape(6, -1).T)
+    y, weights = X.sum(axis=1) > 6, rng.integers(500, 3000, 550)
+    assert log_loss(AutoBayes().fit(X[:550], y[:550], weights), X[550:], y[550:]) < 0.15

@@ -18,6 +18,7 @@ _MIXED_SHARE = 0.2  # and so is one in which this share of the rows have values 
 _NEARLY_UNIQUE = 0.8
 _CHANCE_OF_REPEAT = 1e-3
 _FEW_SINGLES, _LEAST_COVERED = 0.5, 0.1
+_GRID_EXCESS = 1.05
 _HEAVY = 10  # A weight up to this may be a number of rows in any table.
 _LEAST_SURVEY, _RECURRING = 100, 1.02  # Rows, and rows for each different one.
 _LONGEST_NAME = 40
@@ -43,7 +44,8 @@ def own_counts_of(examples: Examples, times: Floats | None = None, unit: float =
     repeats = rows / _common_factors(rows.astype(np.int64), examples.codes)
     if first.storage == "counts" or (repeats == 1).all():
         return counts
-    return np.where(_are_copies(examples, repeats), counts, counts / repeats)
+    is_heavy = bool(np.median(rows / times) > _HEAVY)
+    return np.where(_are_copies(examples, repeats, is_heavy), counts, counts / repeats)
 
 
 def are_sampling_weights(counts: Floats, times: Floats) -> bool:
@@ -64,17 +66,18 @@ def _common_factors(rows: Ints, labels: Ints) -> Ints:
     return np.where(np.bincount(labels) > _FEW_ROWS, factors, np.gcd.reduce(factors))[labels]
 
 
-def _are_copies(examples: Examples, repeats: Floats) -> Flags:
+def _are_copies(examples: Examples, repeats: Floats, is_heavy: bool) -> Flags:
     """Repeats that chance can't explain with the columns independent, and that never differ in label."""
     repeated, total = np.flatnonzero(repeats > 1), repeats.sum()
     own, log_share, rarest = repeats[repeated], np.zeros(len(repeated)), np.zeros(len(repeated))
-    keys = np.zeros(len(repeats), np.uint64)
+    keys, n_levels = np.zeros(len(repeats), np.uint64), []
     for column in map(examples.batch.column, examples.batch.names):
         codes = coded_numbers(column).codes if column.storage == "number" else column.distinct()[0]
         others = np.bincount(codes, repeats)[codes[repeated]] - own
         log_share += (in_column := np.log((others + 1e-6) / (total - own + 1e-6)))
         rarest = rarest if _holds_documents(column) else np.minimum(rarest, in_column)
         keys = cell_keys([keys, codes])
+        n_levels.append(codes.max() + 1.0)
     single_share = (repeats == 1).mean()
     if single_share < _NEARLY_UNIQUE:  # Then one rare value, such as a shop's name, may just recur.
         log_share -= rarest
@@ -85,6 +88,10 @@ def _are_copies(examples: Examples, repeats: Floats) -> Flags:
         return copies
     # Were these tallies, with so few counts of 1, the rows listed would be about all that can occur.
     if single_share < _FEW_SINGLES and np.median(log_share) < np.log(_LEAST_COVERED / len(repeats)):
+        return ~copies
+    # So with large weights on part of a grid, where no row has two labels: new rows may fall in the rest of it.
+    has_gaps = np.log(n_levels).sum() > np.log(_GRID_EXCESS * len(repeats))
+    if is_heavy and has_gaps and max(n_levels) ** 2 < len(repeats) and not mixed.any():
         return ~copies
     copies[repeated] = ~mixed[repeated] & (log_share < np.log(_CHANCE_OF_REPEAT / total))
     return copies
@@ -98,9 +105,10 @@ def _holds_documents(column: Column) -> bool:
 
 
 def usual_own_count(examples: Examples, own_counts: Floats) -> float:
-    """The size of a typical observation: the median by count, in the class where that is largest.
+    """The size of a typical observation: in each class, the median by count.
 
-    Weighting a rare class up doesn't give it more to say, and it is what limits the model.
+    Where classes differ, it is the geometric mean of the largest and the average. The first holds the common
+    classes back, and the second gives a rare class that is weighted up more to say than it has.
     """
     if own_counts.min() == own_counts.max():
         return float(own_counts[0])
@@ -110,7 +118,9 @@ def usual_own_count(examples: Examples, own_counts: Floats) -> float:
     )  # A few heavy rows aren't typical.
     running = np.cumsum((np.asarray(examples.counts) / own_counts * capped)[order])
     ends = running[np.flatnonzero(np.diff(examples.codes[order], append=-1))]
-    return float(own_counts[order[np.searchsorted(running, (ends + np.append(0, ends[:-1])) / 2)]].max())
+    medians = own_counts[order[np.searchsorted(running, (ends + np.append(0, ends[:-1])) / 2)]]
+    sizes = np.bincount(examples.codes, examples.counts / own_counts)
+    return float(medians.max() * np.sqrt(np.average(medians / medians.max(), weights=sizes[sizes > 0])))
 
 
 def unfolded(examples: Examples, own_counts: Floats) -> tuple[Examples, Floats]:
