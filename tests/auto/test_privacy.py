@@ -106,6 +106,15 @@ def test_values_that_say_nothing_are_not_kept(kind, n, written):
     assert not model.forget(table, "y").class_count_.any()
 
 
+@pytest.mark.parametrize("kind", ["address", "phone"])
+def test_the_textbook_leaves_contacts_out(kind, written):
+    table = people(60, kind)
+    model = NaiveBayes().fit(table, "y")
+    assert not shown(model, written)
+    expected = NaiveBayes().fit(table.drop("who"), "y").predict_proba(table)
+    np.testing.assert_array_equal(model.predict_proba(table), expected)
+
+
 @pytest.mark.parametrize("kind", ["address", "code"])
 def test_nor_are_they_as_a_model_grows(kind, written, tmp_path):
     table, model = people(400, kind), AutoBayes()
@@ -143,3 +152,11 @@ def test_values_stay_where_they_tell_or_are_few_or_are_asked_for():
     tiny = {"animal": ["cat", "dog", "eel", "cod"], "seen": [1, 1, 1, 1]}
     assert AutoBayes().fit(tiny, list("mmff")).predict(tiny).tolist() == list("mmff")
     assert AutoBayes(families={"who": "categorical"}).fit(people(60), "y").model_.levels("who")
+
+
+def test_weights_and_a_placeholder_make_no_difference(written):
+    table = people(600).with_columns(
+        who=pl.when(pl.int_range(600) % 3 > 0).then("who").otherwise(pl.lit("x"))
+    )
+    assert not shown(AutoBayes().fit(table, "y"), written)
+    assert not shown(AutoBayes().fit(people(600), "y", np.arange(600) + 500), written)

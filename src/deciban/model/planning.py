@@ -10,6 +10,7 @@ from deciban.columns.batch import SPARSE, TEXT, Batch, Names
 from deciban.columns.column import Column
 from deciban.columns.dates import PARTS, part_name
 from deciban.columns.kinds import Kind
+from deciban.columns.values.contacts import names_its_rows
 from deciban.model.inference import column_kind, described, is_bag, with_readings
 from deciban.model.options import Choice, Options
 from deciban.model.recipe import Recipe
@@ -90,6 +91,13 @@ def plan(
             continue
         choice = chosen.get(name) or _default_family(kind, recipe, name in grouped)
         info = described(name, column, kind, choice)
+        # A fitted recipe judges such columns by their evidence.
+        is_free = recipe.default_weight and len(names) > 1 and name not in chosen and name not in grouped
+        if is_free and kind in ("category", "text") and names_its_rows(column, kind == "text", counts):
+            choice, info = (
+                "ignore",
+                ColumnInfo("identifier", "ignore", "its values hardly repeat", info.storage),
+            )
         if recipe.bag_family and info.kind in ("text", "counts") and info.family != "ignore":
             info = info._replace(family=recipe.bag_family)
         columns[name] = info

@@ -44,7 +44,7 @@ def own_counts_of(examples: Examples, times: Floats | None = None, unit: float =
     repeats = rows / _common_factors(rows.astype(np.int64), examples.codes)
     if first.storage == "counts" or (repeats == 1).all():
         return counts
-    is_heavy = bool(np.median(rows / times) > _HEAVY)
+    is_heavy = bool(np.quantile(rows / times, 0.1) > _HEAVY)
     return np.where(_are_copies(examples, repeats, is_heavy), counts, counts / repeats)
 
 
@@ -75,7 +75,8 @@ def _are_copies(examples: Examples, repeats: Floats, is_heavy: bool) -> Flags:
         codes = coded_numbers(column).codes if column.storage == "number" else column.distinct()[0]
         others = np.bincount(codes, repeats)[codes[repeated]] - own
         log_share += (in_column := np.log((others + 1e-6) / (total - own + 1e-6)))
-        rarest = rarest if _holds_documents(column) else np.minimum(rarest, in_column)
+        is_id = is_heavy and column.storage == "string" and codes.max() > _NEARLY_UNIQUE * len(codes)
+        rarest = rarest if is_id or _holds_documents(column) else np.minimum(rarest, in_column)
         keys = cell_keys([keys, codes])
         n_levels.append(codes.max() + 1.0)
     single_share = (repeats == 1).mean()
@@ -89,7 +90,7 @@ def _are_copies(examples: Examples, repeats: Floats, is_heavy: bool) -> Flags:
     # Were these tallies, with so few counts of 1, the rows listed would be about all that can occur.
     if single_share < _FEW_SINGLES and np.median(log_share) < np.log(_LEAST_COVERED / len(repeats)):
         return ~copies
-    # So with large weights on part of a grid, where no row has two labels: new rows may fall in the rest of it.
+    # Nor are large weights on part of a grid, where no row has two labels: new rows may fall in the gaps.
     has_gaps = np.log(n_levels).sum() > np.log(_GRID_EXCESS * len(repeats))
     if is_heavy and has_gaps and max(n_levels) ** 2 < len(repeats) and not mixed.any():
         return ~copies

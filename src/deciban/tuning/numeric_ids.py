@@ -18,7 +18,7 @@ from deciban.tuning.sample import Hashed
 _ID_NAME = re.compile(r"(.* )?(id|uid|key|no|nr)|id .*|row( ?(id|num|number|index))?|index|idx|unnamed \d+")
 _SCALE_NAME = re.compile(r"(.* )?(year|month|week|day|hour|minute|second|time|age|rank)s?( .*)?")
 _YEARS = 1700, 2100
-_LEAST_NAMED, _LEAST_COUNTED, _LEAST_ROWS = 5, 30, 100
+_LEAST_NAMED, _LEAST_COUNTED, _LEAST_ROWS, _MANY_ROWS = 5, 30, 100, 1000
 _DISTINCT_SHARE = 0.95
 _MOST_SPAN = 4  # Times the number of rows. A random quarter of a numbered table is still numbered.
 _LEAST_MISSING_TIES = 8.0  # A measurement that should have this many ties has none once in 3,000 times.
@@ -53,11 +53,12 @@ def _usual_copies(examples: Examples, names: list[str]) -> float:
 
 def _reason(name: str, examples: Examples, n_rows: int, n_copies: Callable[[], float]) -> str | None:
     words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
-    if _ID_NAME.fullmatch(words):
-        return "an id: so named, and its values hardly repeat"
     values = examples.batch.column(name).finite_numbers()
     order = np.lexsort((examples.codes, values))[: np.count_nonzero(~np.isnan(values))]
     values, labels, n = values[order], examples.codes[order], len(order)
+    # One repeat among a few rows suggests another table's key, such as a manager's, which may come to tell.
+    if _ID_NAME.fullmatch(words) and (n >= _MANY_ROWS or np.diff(values).all()):
+        return "an id: so named, and its values hardly repeat"
     if (
         n < _LEAST_COUNTED
         or _SCALE_NAME.fullmatch(words)

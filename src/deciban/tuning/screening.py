@@ -1,11 +1,12 @@
 """Keeping out of a model the strings that say nothing: addresses, names, phone numbers, reference codes.
 
 A few rows can't show that a column never will tell. So its values are only withheld: its term stays, empty,
-beside a `Sketch`, and keeps what it counts from the time that the sketch shows evidence.
+beside a `Sketch`, and keeps what it counts once the sketch shows that its values tell or recur.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,26 +16,28 @@ from deciban.columns.values.contacts import look_like_contacts
 from deciban.model.examples import Examples
 from deciban.model.model import Model
 from deciban.runtime.arrays import Flags, Floats
+from deciban.tallies.base import Tally
 from deciban.tallies.cells import CellCounts
 from deciban.tallies.tokens import TokenTally
 from deciban.terms.auto.shrinkage import best_strength
 from deciban.terms.auto.single import SmoothedCategory
-from deciban.terms.auto.sketch import Sketch, chi_square
+from deciban.terms.auto.sketch import LenientCounts, Sketch, chi_square
 from deciban.terms.base import Context, Rows, Term
 from deciban.terms.text.featured import FeaturedText
 from deciban.tuning.weights import Labels, combine, contrasts, fit_at, fit_weights, ridge
 
 WITHHELD = "values not kept: they seldom repeat, and say nothing so far"
 
-_LEAST_LEVELS = 20  # Fewer may be a tiny table's categories.
+_LEAST_LEVELS, _LEAST_TEXTS = 20, 50  # Fewer may be a tiny table's categories.
 _SURE_ROWS = 100  # From here on, values that nearly all differ are suspect whatever the labels.
+_ROWS_TO_JUDGE = 2000  # Values that do repeat need about this many to show that they say nothing.
 # Distinct values as a share of the rows. Above the first a column must beat chance. Above the second it must
 # do more, since a few people who come twice with the same label don't justify listing everybody.
 _MANY_SHARE, _ONE_OFF_SHARE = 0.25, 0.8
-_CHANCE_NATS, _ONE_OFF_NATS = 1.0, 10.0
+_CHANCE_NATS, _ONE_OFF_NATS = 3.0, 11.0
 _LEAST_GAIN, _AMPLE_GAIN = 0.01, 0.15  # As shares of the labels' entropy.
 _LONGEST_NAME = 40  # In characters. Anything longer is prose.
-_TEXT_ROWS, _TEXT_PENALTY, _TEXT_OPTIMISM = (500, 10_000), 4.0, 3.0
+_TEXT_ROWS, _TEXT_PENALTY = (500, 10_000), 4.0  # Most texts show their worth in the first few rows.
 
 
 def unchosen_columns(model: Model) -> set[str]:
@@ -52,28 +55,75 @@ def _string_terms(model: Model) -> Iterator[Term]:
             yield term
 
 
+class _Values(NamedTuple):
+    """What a column's strings are like, whatever the labels."""
+
+    levels: list[str]
+    n_filled: float  # In rows.
+    distinct_share: float  # Of those rows, leaving out the commonest value, which may be a placeholder.
+
+    @classmethod
+    def of(cls, levels: list[str], counts: Floats) -> "_Values":
+        return cls(levels, counts.sum(), len(levels) / (counts.sum() - counts.max(initial=0) + 1))
+
+    @classmethod
+    def in_tally(cls, tally: CellCounts, unit: float) -> "_Values":
+        return cls.of(list(tally.levels[0]), tally.totals(0) / unit)
+
+    @property
+    def are_one_offs(self) -> bool:
+        return self.distinct_share > _ONE_OFF_SHARE
+
+    @property
+    def may_be_names(self) -> bool:
+        """For texts, whose words are slower to show their worth than a category's levels."""
+        return len(self.levels) >= _LEAST_TEXTS or 2 * sum(map(str.istitle, self.levels)) > len(self.levels)
+
+    def are_suspect(self, may_judge: bool) -> bool:
+        """Without `may_judge`, only values that leave little doubt are."""
+        n_levels = len(self.levels)
+        if self.distinct_share <= _MANY_SHARE or sum(map(len, self.levels)) > _LONGEST_NAME * n_levels:
+            return False
+        many = n_levels >= _LEAST_LEVELS
+        if not self.are_one_offs:
+            return may_judge and many and (self.n_filled >= _ROWS_TO_JUDGE or look_like_contacts(self.levels))
+        if n_levels >= _SURE_ROWS or (may_judge and many):
+            return True
+        return n_levels > _ONE_OFF_SHARE * self.n_filled and look_like_contacts(self.levels)
+
+    def needed_nats(self, class_counts: Floats, sampled_share: float) -> float:
+        """Values repeat less in a sample than in the whole table, and a small table has little to gain."""
+        if not self.are_one_offs:
+            return _CHANCE_NATS
+        counts = class_counts[class_counts > 0]
+        entropy = float(-counts @ np.log(counts / counts.sum()))
+        needed = max(_ONE_OFF_NATS, _LEAST_GAIN * entropy * sampled_share)
+        return needed if look_like_contacts(self.levels) else min(needed, _AMPLE_GAIN * entropy + 1)
+
+
 def idle_terms(model: Model, examples: Examples, sampled_share: float) -> list[Term]:
     """Those whose values aren't worth keeping. Each count of `examples` is a number of observations."""
-    counts, n_labels, suspects = np.asarray(examples.counts), len(examples.labels), {}
+    counts, suspects = np.asarray(examples.counts), {}
     for term in _string_terms(model):
         if (column := examples.batch.column(term.columns[0])).storage == "string":
             codes, names = column.levels()
-            levels = list(filter(None, names))
-            n_filled = np.bincount(codes, counts, len(names))[list(map(bool, names))].sum()
-            if _is_suspect(levels, n_filled, may_judge=n_labels > 1):
+            by_level = np.bincount(codes, counts, len(names))[list(map(bool, names))]
+            values = _Values.of(list(filter(None, names)), by_level)
+            may_judge = isinstance(term, SmoothedCategory) or values.may_be_names
+            if values.are_suspect(may_judge and len(examples.labels) > 1):
                 filled = np.bincount(examples.codes, counts * _is_filled(column))
-                if not _blanks_tell(levels, filled, np.bincount(examples.codes, counts)):
-                    suspects[term] = len(levels) / n_filled
+                if not _blanks_tell(values.levels, filled, np.bincount(examples.codes, counts)):
+                    suspects[term] = values
     if not suspects:
         return []
     counted = replace(model, terms={term.key: term for term in suspects}).counted(examples)
     context, rows, idle = Context(counted.class_counts), counted.rows(examples), []
-    for term, distinct_share in suspects.items():
+    for term, values in suspects.items():
         tally = counted.tallies[term.key]
         if isinstance(tally, CellCounts):
-            tells = _levels_tell(tally, context, distinct_share, sampled_share)
+            tells = _levels_tell(tally, values, context, sampled_share)
         else:
-            tells = any(_words_tell(term, counted, rows, n_rows) for n_rows in _TEXT_ROWS)
+            tells = any(_words_tell(term, values, counted, rows, n_rows) for n_rows in _TEXT_ROWS)
         idle += [] if tells else [term]
     return idle
 
@@ -89,38 +139,15 @@ def _blanks_tell(levels: list[str], filled: Floats, class_counts: Floats) -> boo
     return bool(statistic > freedom + 6 * np.sqrt(2 * freedom)) and not look_like_contacts(levels)
 
 
-def _is_suspect(levels: list[str], n_filled: float, may_judge: bool) -> bool:
-    """Without `may_judge`, only values that leave little doubt are."""
-    if len(levels) <= _MANY_SHARE * n_filled or sum(map(len, levels)) > _LONGEST_NAME * len(levels):
-        return False
-    if len(levels) > _ONE_OFF_SHARE * n_filled and (n_filled >= _SURE_ROWS or look_like_contacts(levels)):
-        return True
-    return may_judge and len(levels) >= _LEAST_LEVELS
-
-
-def _needed_nats(class_counts: Floats, sampled_share: float) -> float:
-    """Of values that nearly all differ. They repeat less in a sample than in the whole table."""
-    counts = class_counts[class_counts > 0]
-    entropy = float(-counts @ np.log(counts / counts.sum()))
-    return (
-        min(max(_ONE_OFF_NATS, _LEAST_GAIN * entropy * sampled_share), _AMPLE_GAIN * entropy) + _CHANCE_NATS
-    )
-
-
-def _levels_tell(
-    tally: CellCounts, context: Context, distinct_share: float, sampled_share: float = 1.0
-) -> bool:
+def _levels_tell(tally: CellCounts, values: _Values, context: Context, sampled_share: float = 1.0) -> bool:
     counts = tally.dense(len(context.class_counts)).T
     if np.count_nonzero(class_counts := counts.sum(axis=1)) < 2:
         return False
-    among_filled = context._replace(class_counts=class_counts + 1e-9 * context.unit)
-    needed = _needed_nats(class_counts / context.unit, sampled_share)
-    return best_strength(counts, counts, among_filled)[1] > (
-        needed if distinct_share > _ONE_OFF_SHARE else _CHANCE_NATS
-    )
+    _, gain = best_strength(counts, counts, context._replace(class_counts=class_counts + 1e-9 * context.unit))
+    return gain > values.needed_nats(class_counts / context.unit, sampled_share)
 
 
-def _words_tell(term: Term, model: Model, rows: Rows, n_rows: int) -> bool:
+def _words_tell(term: Term, values: _Values, model: Model, rows: Rows, n_rows: int) -> bool:
     """Judged on the first rows that have a text, each left out in turn."""
     some = np.flatnonzero(_is_filled(rows.batch.column(term.columns[0])))[:n_rows]
     class_counts = np.bincount(rows.labels[some], minlength=rows.n_classes) + 1e-6
@@ -132,8 +159,7 @@ def _words_tell(term: Term, model: Model, rows: Rows, n_rows: int) -> bool:
     start = fit_at(zeros, np.zeros(rows.n_classes - 1), combine(zeros, features), labels)
     penalty = ridge(zeros, zeros + _TEXT_PENALTY, zeros, rows.n_classes)
     gain = (start.losses - fit_weights(features, labels, penalty, start, 6, 0.002).losses).sum()
-    # Words may tell though the texts never repeat, so beating chance is enough.
-    return bool(gain > min(_needed_nats(class_counts, 1.0), _TEXT_OPTIMISM + _CHANCE_NATS))
+    return bool(gain > values.needed_nats(class_counts, sampled_share=0.0))
 
 
 def sketch_for(term: Term) -> Sketch:
@@ -142,32 +168,42 @@ def sketch_for(term: Term) -> Sketch:
 
 def screened(model: Model) -> Model:
     """After learning more rows: without the values that are still withheld, or that now prove idle."""
-    context = model.context()
     for term in list(_string_terms(model)):
         sketch, tally = sketch_for(term), model.tallies.get(term.key)
         if sketch.key in model.tallies:
-            tells = sketch.values_tell(model.tallies[sketch.key], context)  # type: ignore[arg-type]
-            model = _noted(model, term, "") if tells else withheld(model, term)
+            model = _noted(model, term, "") if _proves_useful(model, sketch, tally) else withheld(model, term)
         elif isinstance(tally, CellCounts) and _proves_idle(model, term, tally):
             model = withheld(model, term)
     return model
 
 
+def _proves_useful(model: Model, sketch: Sketch, tally: Tally | None) -> bool:
+    """`tally` has the rows since the values were last withheld."""
+    buckets, context = model.tallies[sketch.key], model.context()
+    assert isinstance(buckets, LenientCounts)
+    if (tells := sketch.values_tell(buckets, context)) or not isinstance(tally, CellCounts):
+        return tells
+    values = _Values.in_tally(tally, context.unit)
+    if values.levels and sketch.values_recur(buckets, context) and not look_like_contacts(values.levels):
+        return True
+    # A large batch shows more than the sketch can.
+    return values.n_filled >= _SURE_ROWS and not values.are_one_offs and _levels_tell(tally, values, context)
+
+
 def _proves_idle(model: Model, term: Term, tally: CellCounts) -> bool:
-    levels, unit = tally.levels[0], model.weights.unit
-    n_filled = tally.counts.sum() / unit
+    """For a column that came with too few rows to judge. A shard never has enough."""
+    unit = model.weights.unit
+    values, filled = (
+        _Values.in_tally(tally, unit),
+        np.bincount(tally.classes, tally.counts, len(model.classes)),
+    )
     return (
-        model.weights.adapts  # A shard sees too few of the rows to judge.
+        values.are_suspect(may_judge=False)
+        and model.weights.adapts
         and len(model.schema.used) > 1
-        and len(levels) > _ONE_OFF_SHARE * n_filled
-        and _is_suspect(list(levels), n_filled, may_judge=False)
         and not any(term.columns[0] in other.listed_levels() for other in model.terms.values())
-        and not _blanks_tell(
-            list(levels),
-            np.bincount(tally.classes, tally.counts, len(model.classes)) / unit,
-            model.class_counts / unit,
-        )
-        and not _levels_tell(tally, model.context(), len(levels) / n_filled)
+        and not _blanks_tell(values.levels, filled / unit, model.class_counts / unit)
+        and not _levels_tell(tally, values, model.context())
     )
 
 

@@ -19,6 +19,8 @@ _BUCKETS = 64  # So few that a bucket names nobody.
 # The values tell once the buckets' chi-square is this many times its degrees of freedom, plus three standard
 # errors. Chance gives 1, and rows that are learned again up to 1.5 before the model's unit follows them.
 _DISPERSION = 1.6
+_RECURRENCES = 2.5
+_PLACEHOLDERS = 3  # The fullest buckets, which may owe it to a value such as "unknown".
 
 
 class LenientCounts(DenseCounts):
@@ -64,6 +66,11 @@ class Sketch(Term):
     def values_tell(self, tally: LenientCounts, context: Context) -> bool:
         statistic, freedom = chi_square(tally.counts / context.unit)
         return statistic > _DISPERSION * freedom + 3 * sqrt(2 * freedom) > 0
+
+    def values_recur(self, tally: LenientCounts, context: Context) -> bool:
+        """The buckets' variance over their mean is about how many rows have a usual row's value."""
+        totals = np.sort(tally.counts.sum(axis=1))[:-_PLACEHOLDERS] / context.unit
+        return bool(totals.var() > _RECURRENCES * totals.mean())
 
     def factors(self, tally: LenientCounts, context: Context) -> list[Table]:
         return []
