@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from deciban.terms.profile import Profile, WordChoice
 
 MOST_WORD_CELLS = 10_000_000  # Words times classes, in one table.
 _RECURRING = 2.0  # The least count of a telling word, unless the commonest word has hardly more.
-_MARKING = 2.0
 _LATER = {"category": 1, "group": 2, "block": 3}  # A column's other terms come after its plainest.
 
 
@@ -76,24 +74,22 @@ def posteriors(likelihoods: Floats, priors: Floats) -> Floats:
     return np.where(total > 0, joint / np.where(total > 0, total, 1.0), priors)
 
 
-def marks(chance: Any, prior: Any) -> Any:
-    """Whether a word that gives a class this chance has multiplied its odds by at least `_MARKING`."""
-    return (chance > prior) & (chance * (1 - prior) >= _MARKING * prior * (1 - chance))
+def telling_words(
+    profile: Profile, class_counts: Floats, most: int, least: Floats | float = 0.0
+) -> list[list[int]]:
+    """For each class, the entries that mark it, best first: by lift times the root of the count.
 
-
-def telling_words(profile: Profile, class_counts: Floats, most: int, least: float = 0.0) -> list[list[int]]:
-    """For each class, the entries that mark it, best first: by the log of how many times likelier a word
-    makes the class, times the root of its count there.
-
-    Passed over are punctuation, one-offs, counts under `least`, and whatever repeats a word.
+    A word's lift is the log of how many times likelier it makes the class. Passed over are punctuation,
+    one-offs, counts under `least`, lifts under half the best, and whatever repeats a word.
     """
     words, shares = profile.words or [], class_counts / class_counts.sum()
-    chances = posteriors(profile.likelihoods, shares)
-    lifts = np.log(np.where(marks(chances, shares), chances / shares, 1.0))
-    recurring = profile.counts >= max(least, min(_RECURRING, profile.counts.max(initial=0) / 2))
     readable = np.array([bool(word) and not any(map(_is_punctuation, word[0] + word[-1])) for word in words])
+    recurring = profile.counts >= np.maximum(least, min(_RECURRING, profile.counts.max(initial=0) / 2))
+    lifts = np.log(np.maximum(posteriors(profile.likelihoods, shares) / shares, 1.0))
+    lifts *= recurring * readable[:, None]
+    lifts *= lifts >= lifts.max(axis=0, initial=0) / 2
     found = []
-    for merits in (np.sqrt(profile.counts) * lifts * recurring).T * readable:
+    for merits in (np.sqrt(profile.counts) * lifts).T:
         best = np.argsort(-merits, kind="stable")[: min(np.count_nonzero(merits), 10 * most)].tolist()
         marking, used, chosen = {words[entry] for entry in best}, set[str](), list[int]()
         for entry in best:

@@ -98,6 +98,7 @@ def _chart(spread: Distribution, scored: bool, schema: Schema, blob: Blob) -> di
         "labels": spread.labels,
         "values": spread.values,
         "counts": blob.add(np.vstack((spread.counts, spread.totals))),
+        "samples": spread.samples,
         "probes": spread.probes,
         "continuous": spread.continuous,
         "hidden": spread.n_hidden,

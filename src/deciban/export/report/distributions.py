@@ -16,7 +16,7 @@ from deciban.tallies.grid import cell_ends, quantile_ends
 from deciban.terms.profile import Profile
 
 _MOST_LEVELS, _MOST_VALUES, _RANGES, _PROBES = 16, 24, 40, 9
-_UNEQUAL_RANGES, _STOPS = 12, 50
+_UNEQUAL_RANGES, _STOPS, _SAMPLES = 12, 50, 15
 _CROWDED = 0.3  # If one of a chart's equal ranges would hold more of the rows, they go by quantiles.
 _TAIL = 0.005  # The share at each end that a chart leaves off, so that outliers don't flatten it.
 _COMMON = 0.05  # A level that is rarer than this is not typical, even if it is the commonest.
@@ -37,6 +37,7 @@ class Distribution(NamedTuple):
     n_hidden: int = 0  # Rarer levels.
     ordered: bool = False  # The values are numbers, and rise.
     stops: Sequence[float] = ()  # For a slider.
+    samples: Sequence[Sequence[float]] = ()  # For each range, values that are spread as its rows are.
     span: tuple[float, float] | None = None  # The least and the greatest value learned.
     expected: bool = False  # The counts are a fitted density's, since the model keeps no others.
 
@@ -134,7 +135,7 @@ def _of_numbers(name: str, xs: Floats, counts: Floats, as_date: bool, smooth: bo
 
 
 def _by_quantiles(name: str, xs: Floats, counts: Floats, as_date: bool) -> Distribution:
-    """Ranges of about equally many rows, for amounts and other long tails. Each stands at its median."""
+    """Ranges of about equally many rows, for amounts and other long tails."""
     rows = counts.sum(axis=1)
     firsts = quantile_ends(rows, _UNEQUAL_RANGES) + 1
     below = np.append(0.0, np.cumsum(rows))
@@ -144,8 +145,9 @@ def _by_quantiles(name: str, xs: Floats, counts: Floats, as_date: bool) -> Distr
     if xs[0] < 0 <= xs[-1] and np.searchsorted(xs, 0) not in np.searchsorted(xs, cuts):
         cuts = sorted([*cuts, 0.0])  # Money in is never lumped with money out.
     bounds = np.array([0, *np.searchsorted(xs, cuts), len(xs)])
-    middles = np.searchsorted(below, (below[bounds[:-1]] + below[bounds[1:]]) / 2) - 1
-    medians = xs[np.clip(middles, bounds[:-1], bounds[1:] - 1)].tolist()
+    at = np.linspace(below[bounds[:-1]], below[bounds[1:]], 2 * _SAMPLES + 1, axis=1)[:, 1::2]
+    samples = xs[np.clip(np.searchsorted(below, at) - 1, bounds[:-1, None], bounds[1:, None] - 1)]
+    medians = samples[:, _SAMPLES // 2].tolist()
     shown = [show_number(cut, as_date) for cut in cuts]
     ranges = [
         f"under {shown[0]}",
@@ -160,7 +162,9 @@ def _by_quantiles(name: str, xs: Floats, counts: Floats, as_date: bool) -> Distr
     stops = [_roundest(low, high) for low, high in pairwise(xs[[0, *firsts, -1]].tolist()) if low < high]
     spread = _of_levels(name, labels, medians, np.add.reduceat(counts, bounds[:-1]), ordered=True)
     typical = float(xs[np.searchsorted(below, below[-1] / 2) - 1])
-    return spread._replace(typical=float(show_number(typical)), stops=[float(xs[0]), *stops])
+    return spread._replace(
+        typical=float(show_number(typical)), stops=[float(xs[0]), *stops], samples=samples.tolist()
+    )
 
 
 def _roundest(above: float, most: float) -> float:

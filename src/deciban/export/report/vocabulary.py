@@ -11,9 +11,8 @@ from deciban.tallies.tokens import TokenTally
 from deciban.terms.text.base import BagTerm
 from deciban.terms.text.textbook import TextbookBag
 
-HELD_ROWS, SPELLED_ROWS = 3, 5  # That a token must have been in: for its hash to be held, and to be shown.
+HELD_ROWS, SPELLED_ROWS = 3, 4  # That a token must have been in: for its hash to be held, and to be shown.
 
-_USUAL_PROMINENCE = 0.7  # Of one use of a word in a short text. In a long one it is less.
 _TOKENS_A_REPEAT = 50  # A word is taken to come once more for each so many tokens of its text.
 
 
@@ -28,10 +27,10 @@ def count_a_row(model: Model, term: BagTerm, tally: TokenTally) -> float:
     """What one row is taken to add to a word's count. Only a Bernoulli tally counts the rows themselves."""
     if not term.options:  # Its tokens are columns, which are never too rare.
         return 0.0
-    if not isinstance(term, TextbookBag):
-        return model.weights.unit * _USUAL_PROMINENCE
+    # AutoBayes counts a use as 1 at most, and takes the logarithm of repeats.
+    counts_repeats = isinstance(term, TextbookBag) and not term.presence
     length = tally.totals[WORD].sum() / max(tally.documents.sum(), 1e-300)
-    return model.weights.unit * (1.0 if term.presence else float(1 + length / _TOKENS_A_REPEAT))
+    return float(model.weights.unit * (1 + counts_repeats * length / _TOKENS_A_REPEAT))
 
 
 def common_tokens(model: Model, term: BagTerm, tally: TokenTally, most_numbers: int) -> TokenCounts:

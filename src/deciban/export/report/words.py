@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deciban.columns.intake import as_batch
-from deciban.explain.profiles import marks, telling_words
+from deciban.explain.profiles import telling_words
 from deciban.export.report.vocabulary import SPELLED_ROWS, bag_of, count_a_row
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats
 from deciban.terms.profile import Profile
+
+_LEAST_SHARE = 0.02  # Of a class's rows, that one of its words is in. A family's name is rarely so common.
 
 
 class ClassWords(NamedTuple):
@@ -19,14 +21,18 @@ class ClassWords(NamedTuple):
 
 
 def words_by_class(model: Model, profile: Profile, classes: list[int], most: int) -> list[ClassWords]:
-    names, least = profile.words or [], SPELLED_ROWS * count_a_row(model, *bag_of(model, profile.columns[0]))
+    names, rows = (
+        profile.words or [],
+        np.maximum(SPELLED_ROWS, _LEAST_SHARE * model.class_counts / model.weights.unit),
+    )
+    least = rows * count_a_row(model, *bag_of(model, profile.columns[0]))
     entries = telling_words(profile, model.class_counts, most, least)
     words = sorted({names[entry] for c in classes for entry in entries[c]})
     chances = dict(zip(words, _predicted(model, profile, words) if words else (), strict=True))
     found = []
     for c in classes:
         own = [(names[entry], float(chances[names[entry]][c])) for entry in entries[c]]
-        raising = [(word, chance) for word, chance in own if marks(chance, model.scorecard.priors[c])]
+        raising = [(word, chance) for word, chance in own if chance > model.scorecard.priors[c]]
         found.append(ClassWords(c, model.classes.values[c], sorted(raising, key=lambda pair: -pair[1])))
     return found
 

@@ -37,10 +37,10 @@ function distributionChart(column, label) {
 }
 
 function evidenceAlong(column, label) {
+  if (!column.continuous) return { decibans: scorecard.decibansByEntry(column, label) };
   const step = (column.values[1] - column.values[0]) / CURVE_STEPS;
-  const values = !column.continuous ? column.values
-    : Array.from({ length: CURVE_STEPS * column.values.length + 1 }, (_, i) => Number((column.values[0] + (i - CURVE_STEPS / 2) * step).toPrecision(12)));
-  return { values, decibans: values.map(value => scorecard.decibansAlone(column.name, value, label) || 0) };
+  const values = Array.from({ length: CURVE_STEPS * column.values.length + 1 }, (_, i) => Number((column.values[0] + (i - CURVE_STEPS / 2) * step).toPrecision(12)));
+  return { values, decibans: values.map(value => scorecard.decibansAlone(column.name, [value], label)) };
 }
 
 function evidenceChart(column, label, { values, decibans }) {
@@ -60,7 +60,7 @@ function evidenceChart(column, label, { values, decibans }) {
 function columnCard(column, label) {
   const { name, labels, continuous, hidden } = column;
   const caption = hidden ? ` the commonest ${labels.length} of ${count(labels.length + hidden)} values`
-    : column.expected ? " as the fitted curves have it" : "";
+    : column.expected ? " as the fitted curves have it" : column.samples.length ? " in ranges of unequal width" : "";
   const card = (...parts) => element("div", { className: "card" }, element("h3", { tabIndex: -1 }, name, element("span", { className: "note" }, caption)), ...parts);
   if (labels.length + hidden < 2) return card(note(`It is always ${labels[0]}, so it tells nothing.`));
   const lineHeight = Math.max(labels.some(text => text.length > 18) ? 30 : 20, 8 * series(label).length);

@@ -11,12 +11,14 @@ function countsOf(column, label) {
   const groups = series(label).map(([name, members]) => ({ name, ...rowsOf(column, members), all: sum(members.map(place => data.counts[place])) }));
   const line = (name, rowsIn, ...more) => [name, ...groups.map(group => count(Math.max(rowsIn(group), 0))), ...more];
   const lineIfAny = (name, rowsIn) => (groups.some(group => rowsIn(group) > 1e-5 * group.all) ? [line(name, rowsIn)] : []);
-  const evidence = entry => (column.scored ? [signed(scorecard.decibansAlone(column.name, column.values[entry], label))] : []);
-  return foldedTable(column.expected ? "Expected rows" : "Counts of rows", () => [
-    [column.name, ...groups.map(group => group.name), ...(column.scored ? ["decibans"] : [])],
-    ...column.labels.map((text, entry) => line(text, group => group.rows[entry], ...evidence(entry))),
-    ...lineIfAny("other values", group => group.total - sum(group.rows)),
-    ...lineIfAny("left out", group => group.all - group.total),
-    line("all rows", group => group.all),
-  ]);
+  return foldedTable(column.expected ? "Expected rows" : "Counts of rows", () => {
+    const evidence = column.scored ? [["decibans", ...scorecard.decibansByEntry(column, label).map(signed)]] : [];
+    return [
+      [column.name, ...groups.map(group => group.name), ...evidence.map(cells => cells[0])],
+      ...column.labels.map((text, entry) => line(text, group => group.rows[entry], ...evidence.map(cells => cells[entry + 1]))),
+      ...lineIfAny("other values", group => group.total - sum(group.rows)),
+      ...lineIfAny("left out", group => group.all - group.total),
+      line("all rows", group => group.all),
+    ];
+  });
 }

@@ -49,7 +49,7 @@ const makeField = (() => {
       read: () => node.value.trim() || undefined,
       remark(value) {
         if (!value || exact.has(value)) return "";
-        return unlisted(pooled) + (byLoose.has(loose(value)) ? ` Did you mean “${byLoose.get(loose(value))}”?` : "");
+        return unlisted(pooled) + (byLoose.has(loose(value)) ? ` Did you mean ${quoted(byLoose.get(loose(value)))}?` : "");
       },
     };
   }

@@ -9,7 +9,7 @@ function paged(items, search, list, pageSize, show) {
     show(found.slice(0, most));
     more.hidden = found.length <= most;
     more.textContent = `Show more columns (${found.length - most} left)`;
-    status.textContent = found.length ? "" : `No column's name has “${wanted}” in it.`;
+    status.textContent = found.length ? "" : `No column's name has ${quoted(wanted)} in it.`;
   }
   list.after(status, more);
   search.hidden = items.length <= pageSize;

@@ -105,14 +105,19 @@ const scorecard = (() => {
     return totals[label] - (best === -Infinity ? best : best + Math.log(sum(others.map(each => Math.exp(each - best)))));
   }
 
-  // How far one value, on its own, moves the odds of a class against all the others.
-  function decibansAlone(column, value, label) {
-    return DECIBANS * (logOdds(scores(new Map([[column, value]])).totals, label) - logOdds(start, label));
+  // How far knowing only that a column has one of these values moves the odds of a class against all the others.
+  function decibansAlone(column, values, label) {
+    const each = values.map(value => logOdds(scores(new Map([[column, value]])).totals, label));
+    const logChance = sign => Math.log(sum(each.map(odds => 1 / (1 + Math.exp(-sign * odds)))));
+    return DECIBANS * ((each.length > 1 ? logChance(1) - logChance(-1) : each[0]) - logOdds(start, label)) || 0;
   }
+
+  // For each of the values or ranges in a column's chart.
+  const decibansByEntry = (column, label) => column.values.map((value, entry) => decibansAlone(column.name, column.samples[entry] ?? [value], label));
 
   const levelAxes = column => tables.flatMap(table => table.axes).filter(axis => axis.column === column && !axis.cuts);
   const levelsOf = column => [...new Set(levelAxes(column).flatMap(axis => levelLists[axis.levels]))];
   const poolsUnlisted = column => levelAxes(column).some(axis => axis.unlisted < axis.size);
 
-  return { start, evidence, scores, probabilities, decibansAlone, levelsOf, poolsUnlisted };
+  return { start, evidence, scores, probabilities, decibansAlone, decibansByEntry, levelsOf, poolsUnlisted };
 })();

@@ -16,7 +16,8 @@
     if (aim.value === "recall") return steps.findLast(step => step.recall >= share - ROUNDING);
     // As in `Evaluation.threshold`, it takes enough rows for one false alarm to be within that precision.
     const isEnough = step => share === 1 || (step.found + step.alarms) * (1 - share) >= 1 - ROUNDING;
-    return steps.find(step => step.precision >= share - ROUNDING && isEnough(step)) ?? "No threshold shows that precision on these rows.";
+    const lowest = steps.find(step => step.precision >= share - ROUNDING && isEnough(step));
+    return lowest ? steps.findLast(step => step.found === lowest.found) : "No threshold shows that precision on these rows.";
   }
 
   function answer({ threshold, found, missed, alarms, passed, precision, recall, cost }, name) {

@@ -39,7 +39,7 @@ function wordByWord(text, words) {
     chip.dataset.share = decibans;
     return chip;
   });
-  const lacking = [...new Set(words.filter(each => each.isLacking).map(each => `“${clipped(each.word, 30)}”`))];
+  const lacking = [...new Set(words.filter(each => each.isLacking).map(each => quoted(each.word)))];
   const named = lacking.slice(0, 8).join(", ") + (lacking.length > 8 ? ` and ${lacking.length - 8} more` : "");
   const remark = text.isWhole ? lacking.length && `The model has never seen ${named}.`
     : (lacking.length || words.some(each => each.lacksPart))

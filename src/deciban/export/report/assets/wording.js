@@ -3,6 +3,7 @@
 const NEGLIGIBLE = 0.05; // Decibans that round to 0.0.
 
 const clipped = (text, most) => (text.length > most ? text.slice(0, most - 1) + "…" : text);
+const quoted = text => `“${clipped(text, 30)}”`;
 const count = rows => rows.toLocaleString("en", { maximumFractionDigits: rows < 100 ? 1 : 0 });
 const showNumber = (x, isDate) => (isDate ? new Date(1000 * x).toISOString().slice(0, 10) : x.toLocaleString("en", { maximumSignificantDigits: 8 }));
 
