@@ -1,5 +1,8 @@
 """Averaged searches: steadier than one, and no larger."""
 
+import os
+import subprocess
+import sys
 from itertools import combinations
 
 import numpy as np
@@ -90,3 +93,19 @@ def test_columns_of_noise_in_a_small_table_cost_little():
 def test_a_class_of_one_row_is_not_held_back_for_being_left_out(n_others):
     X, y = [*([value] for value in range(n_others)), [100]], [*"A" * n_others, "B"]
     assert AutoBayes().fit(X, y).predict([[1], [100]]).tolist() == ["A", "B"]
+
+
+def test_another_blas_kernel_gives_the_same_model():
+    script = """if True:
+        import numpy as np
+        from deciban import AutoBayes
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(600, 8)) + rng.normal(size=(600, 1))
+        y = np.digitize(np.sin(2 * X[:, 0]) * X[:, 1] + X[:, 2] - X[:, 3] + rng.normal(0, 0.3, 600), [-1, 1])
+        print(*AutoBayes().fit(X, y).predict_proba(X + 0.3).ravel())
+    """
+    outputs = [
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"OPENBLAS_CORETYPE": core})
+        for core in ("Nehalem", "")
+    ]
+    np.testing.assert_allclose(*(np.array(output.split(), float) for output in outputs), atol=1e-6)

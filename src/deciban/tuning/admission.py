@@ -17,7 +17,7 @@ from deciban.tuning.splits import Binned, Grid
 from deciban.tuning.trial import Step, Trial
 from deciban.tuning.weights import contrasts
 
-_MIXING_ROWS = 700  # Plenty for a handful of numbers, when they are drawn toward those in doubt.
+_MIXING_ROWS = 550  # Plenty for a handful of numbers, when they are drawn toward those in doubt.
 
 
 class Candidate(NamedTuple):

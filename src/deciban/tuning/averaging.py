@@ -15,8 +15,9 @@ from deciban.tuning.trial import Trial
 
 MOST_GROUPS = 60
 SEED = 0  # Fixed, so that the same rows give the same model. The benchmarks vary it.
-# Short searches are the noisiest and the cheapest, so more of them are made: about this many tries in all.
-_TRIES, _LEAST_SEARCHES, _MOST_SEARCHES = 80, 2, 6
+_LEAST_SEARCHES, _MOST_SEARCHES = 2, 6
+_MOVEMENT = 0.008  # The mean difference in probability between two seeds' models.
+_TRIES = 75  # In all, past which there is no further search. Long searches are the steadiest.
 _MOST_FEATURE_VALUES = 120_000_000  # In all the searches. Many rows of many classes get fewer searches.
 _VALUES_FOR_THREADS = 4000  # Rows times classes. With fewer, the time goes to the interpreter.
 
@@ -31,9 +32,7 @@ def add_groups(trial: Trial, admission: Admission, usefulness: Floats) -> tuple[
 
     results = run(range(_LEAST_SEARCHES))
     if any(found.candidates for found in results):
-        affordable = _MOST_FEATURE_VALUES // (n_values * (len(trial.features) + MOST_GROUPS))
-        wanted = round(_TRIES * len(results) / sum(found.n_tries for found in results))
-        results += run(range(_LEAST_SEARCHES, min(wanted, affordable, _MOST_SEARCHES)))
+        results += run(range(_LEAST_SEARCHES, _searches_wanted(results, len(trial.features))))
     candidates, sizes = _merged(results)
     if not candidates:
         return trial, []
@@ -47,6 +46,16 @@ def add_groups(trial: Trial, admission: Admission, usefulness: Floats) -> tuple[
     average.start_at(np.concatenate((weights, sizes)), offsets)
     prune(average, n_columns, MOST_GROUPS)
     return average, [candidates[place] for place in average.drop_idle_groups(n_columns)]
+
+
+def _searches_wanted(first: list[Found], n_columns: int) -> int:
+    """Enough to bring the average's movement down to `_MOVEMENT`, as far as time and memory allow."""
+    one, other = first[0].trial, first[-1].trial
+    gaps = np.abs(one.fit.probabilities - other.fit.probabilities).sum(axis=0) / 2
+    wanted = (float(gaps @ one.labels.counts) / one.n_rows / _MOVEMENT) ** 2
+    in_time = _TRIES * len(first) / sum(found.n_tries for found in first)
+    in_memory = _MOST_FEATURE_VALUES // (one.fit.evidence.size * (n_columns + MOST_GROUPS))
+    return round(min(wanted, in_time, in_memory, _MOST_SEARCHES))
 
 
 def _merged(results: list[Found]) -> tuple[list[Candidate], list[float]]:

@@ -10,7 +10,7 @@ EVERY_LEVEL = -1
 _MOST_LISTED_LEVELS = 500  # A group that sets some levels apart has to list the rest.
 # A grid with too many cells to hold them all is allowed on a few columns, if one has many levels.
 _MOST_SPARSE_COLUMNS, _MANY_LEVELS = 3, 32
-_NEW_COLUMNS = 10  # That are tried for one cut, in turn. Trying them all is slower, and no better.
+_NEW_COLUMNS = 8  # That are tried for one cut, in turn. Trying them all is slower, and no better.
 _MOST_RUNS = 32  # Of a number: the places where a cut is tried.
 _DAMPING = np.float32(2)
 _TIE = 1e-3  # Gains this close are equal, so that rounding can't choose between two cuts.

@@ -36,7 +36,7 @@ def best_mix(parts: Floats, rows: Ints, counts: Floats, trial: Trial) -> tuple[F
     least = np.array([0, 0, *[-np.inf] * (n_parts - 2), -0.5, *[-np.inf] * n_offsets])
     move = np.zeros(n_parts + trial.n_classes)
     solve_bounded.sized(60 * size)(precision, descent, least, move[:size])
-    mix, freedom = move[:n_parts], n_parts - trial.group_penalty * np.linalg.inv(precision)[:n_parts].trace()
+    mix, freedom = move[:n_parts], (1 - trial.group_penalty / precision.diagonal()[:n_parts]).sum()
     return mix, Step(float(np.sqrt(mix @ mix)), float(move[n_parts]), move[n_parts + 1 :], float(freedom))
 
 

@@ -18,15 +18,16 @@ from deciban.tuning.pairs import hidden_pair
 from deciban.tuning.splits import Grid, filled_in, grow
 from deciban.tuning.trial import Step, Trial
 
-_MOST_TRIES = 60
-_SEARCH_ROWS, _SEARCH_SHARE, _SEARCH_COLUMNS = 800, 0.5, 24
+_MOST_TRIES = 52
+_SEARCH_ROWS, _SEARCH_SHARE, _SEARCH_COLUMNS = 700, 0.5, 24
 _GROUP_SIZES = (4, 3, 5, 6)  # In turn. Few columns allow fine bins; many allow deep interactions.
-_MOST_CUTS, _LEAST_FILL = 12, 0.1
+_MOST_CUTS = 12
 _MEMORY = 0.85  # One group's measure is noisy, so it is pooled with about six before it.
 _LEAST_TRIES = 4
 _LEAST_REAL_SHARE = 0.2
-_MIX_OPTIMISM = 0.5
-_LEAST_GAIN, _LEAST_NATS = 0.0006, 0.15  # For each try: a share of the loss, and an amount.
+_MIX_OPTIMISM = 0.4
+_LEAST_GAIN, _LEAST_NATS = 0.0006, 0.2  # For each try: a share of the loss, and an amount.
+_FAST_GAIN = 0.003  # For each try, as a share of the loss.
 _LEAST_SIGMAS = 2.0  # With fewer, small tables sometimes kept groups that cost a tenth in log loss.
 _STEP = 0.5  # The share of each Newton step that is taken. Short steps leave room for later groups.
 _TWO_CLASSES = np.array([[0.0, 1.0], [0.0, 0.0]])
@@ -150,8 +151,10 @@ class Search:
         columns = np.argsort(-odds, kind="stable")[:_SEARCH_COLUMNS]
         depth = min(max(int(log2(self._n_rows + 1)) - 2, 2), _MOST_CUTS)
         grid = grow(self._binned, columns, rows, sums, depth, most_columns, pair)
-        # Up to a cell a row where labels are nearly certain, but noisy labels need many rows in a cell.
-        n_cells = self._n_rows * max(1 - self._trial.unexplained_share, _LEAST_FILL) ** 2
+        # A cell a row suits certain labels and intricate surfaces, but noise needs many rows in a cell. Until
+        # the search is gaining fast, which of them this is can't be told, so the grids vary.
+        power = 2 * self._rng.random() * (self._record.gain < _FAST_GAIN * self._loss)
+        n_cells = self._n_rows * max(1 - self._trial.unexplained_share, 0.1) ** power
         return filled_in(self._binned.axes, grid, min(n_cells, self._binned.most_cells), self._rng)
 
 

@@ -73,7 +73,7 @@ class Step(NamedTuple):
     weight: float  # The group's.
     rescale: float  # The share by which every other weight changes.
     offsets: Floats
-    freedom: float  # The effective number of parameters in the group's mix.
+    freedom: float  # About how many parameters the group's mix has, given their penalty.
 
 
 class Trial:

@@ -89,13 +89,37 @@ def held_out_fit(
     `counts` is (classes, cells). `blurred` is (candidates, classes, cells) and `strengths` (candidates,),
     where either may have just one candidate.
     """
-    classes, cells = np.nonzero(counts)
-    own = np.minimum(counts[classes, cells], context.unit * holds_own)
-    added = (strengths * context.unit)[:, None]
-    priors = context.class_counts[classes] / context.class_counts.sum()
-    above = np.maximum(blurred[:, classes, cells] - own, 0) + added * priors
-    below = np.maximum(blurred.sum(axis=1)[:, cells] - own, 0) + added
-    return np.asarray((np.log(above / (below * priors)) * counts[classes, cells]).sum(axis=1) / context.unit)
+    n_entries, priors = np.count_nonzero(counts), context.class_counts / context.class_counts.sum()
+    ratios = np.empty((max(len(blurred), len(strengths)) + 1, n_entries))
+    arrays = np.ascontiguousarray(counts), np.ascontiguousarray(blurred), blurred.sum(axis=1)
+    fill = _fill_ratios.sized(counts.size + 2 * ratios.size)
+    fill(*arrays, strengths * context.unit, priors, context.unit * holds_own, ratios[0], ratios[1:])
+    return np.asarray(np.einsum("ce,e->c", np.log(ratios[1:]), ratios[0]) / context.unit)
+
+
+@kernel
+def _fill_ratios(
+    counts: Floats,
+    blurred: Floats,
+    totals: Floats,
+    added: Floats,
+    priors: Floats,
+    most_own: float,
+    entries: Floats,
+    ratios: Floats,
+) -> None:
+    """For each count above 0, that count, and each candidate's held-out P(class | cell) over the prior."""
+    entry = 0
+    for label in range(len(counts)):
+        for cell in range(counts.shape[1]):
+            if counts[label, cell] != 0:
+                entries[entry], own = counts[label, cell], min(counts[label, cell], most_own)
+                for candidate in range(len(ratios)):
+                    blur, strength = min(candidate, len(blurred) - 1), added[min(candidate, len(added) - 1)]
+                    above = max(blurred[blur, label, cell] - own, 0.0) + strength * priors[label]
+                    below = max(totals[blur, cell] - own, 0.0) + strength
+                    ratios[candidate, entry] = above / (below * priors[label])
+                entry += 1
 
 
 def best_strength(counts: Floats, blurred: Floats, context: Context) -> tuple[float, float]:
