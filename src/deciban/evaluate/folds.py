@@ -33,9 +33,14 @@ def _shuffled(n: int) -> Ints:
 
 
 def with_copies_folded(examples: Examples) -> tuple[Examples, Floats]:
+    return fold_copies(examples)[:2]
+
+
+def fold_copies(examples: Examples) -> tuple[Examples, Floats, Ints]:
     """Copies of a row as one, and how many independent observations each row stands for, as `fit` has it.
 
-    Copies, even under different ids, would vouch for each other from fold to fold.
+    Copies, even under different ids, would vouch for each other from fold to fold. Last comes, for each of
+    the given rows, the row that stands for it.
     """
     from deciban.tuning.copies import own_counts_of
 
@@ -52,8 +57,11 @@ def with_copies_folded(examples: Examples) -> tuple[Examples, Floats]:
     rows = np.append(firsts[~apart[firsts]], np.flatnonzero(apart))
     copies = np.where(apart, 1.0, observations[places])
     if len(rows) == len(keys):
-        return examples, copies
-    return examples.take(rows)._replace(counts=np.where(apart, counts, totals[places])[rows]), copies[rows]
+        return examples, copies, np.arange(len(keys))
+    new_places = np.empty(len(keys), np.int64)
+    new_places[rows] = np.arange(len(rows))
+    folded = examples.take(rows)._replace(counts=np.where(apart, counts, totals[places])[rows])
+    return folded, copies[rows], np.where(apart, new_places, new_places[firsts[places]])
 
 
 def _id_columns(examples: Examples) -> set[str]:
