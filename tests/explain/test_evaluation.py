@@ -28,6 +28,13 @@ def test_against_scikit_learn(mixed, n_classes, weighted):
     assert found.log_loss == pytest.approx(metrics.log_loss(truth, chances, **by))
     scores = chances[:, 1] if n_classes == 2 else chances
     assert found.auc == pytest.approx(metrics.roc_auc_score(truth, scores, multi_class="ovr", **by))
+    assert found.brier_score == pytest.approx(
+        metrics.brier_score_loss(truth == "c1" if n_classes == 2 else truth, scores, **by)
+    )
+    is_class = truth[:, None] == model.classes_
+    by_class = metrics.average_precision_score(is_class, chances, average=None, **by)
+    assert [entry.average_precision for entry in found.classes] == pytest.approx(by_class)
+    assert found.average_precision == pytest.approx(by_class[1] if n_classes == 2 else by_class.mean())
     precision, recall, _, support = metrics.precision_recall_fscore_support(truth, said, **by)
     np.testing.assert_allclose(
         [entry[1:4] for entry in found.classes], np.transpose([support, precision, recall])
@@ -47,6 +54,10 @@ def test_against_scikit_learn(mixed, n_classes, weighted):
         np.average(truth == model.classes_[shares.argmax()], weights=weights)
     )
     assert found.baseline.log_loss == pytest.approx(metrics.log_loss(truth, np.tile(shares, (400, 1)), **by))
+    guesses = np.tile(shares, (400, 1))
+    assert found.baseline.brier_score == pytest.approx(
+        metrics.brier_score_loss(truth, guesses, pos_label="c1", **by)
+    )
 
 
 def test_a_threshold_gives_what_it_promises(mixed):
@@ -63,6 +74,7 @@ def test_a_threshold_gives_what_it_promises(mixed):
     flagged = model.predict_proba(rows)[:, 0] >= cutoff.min_probability
     assert 0.9 <= metrics.precision_score(truth == "c0", flagged) == pytest.approx(cutoff.precision)
     assert metrics.recall_score(truth == "c0", flagged) == pytest.approx(cutoff.coverage)
+    assert f"{cutoff.min_probability} ({cutoff.coverage:.1%})" in str(found)
 
 
 @pytest.mark.parametrize("model", [NaiveBayes(), AutoBayes()], ids=repr)

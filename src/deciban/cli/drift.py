@@ -44,7 +44,7 @@ def _described(found: "pl.DataFrame", n_rows: int) -> str:
         )
         for column, distance, new_share, blank_change, changed in found.iter_rows()
     ]
-    table = grid([("column", "distance", "new values", "blanks", ""), *rows], "<>>><")
+    table = grid([("column", "distance", "new values", "blanks", ""), *rows], "<" + ">" * 3 + "<")
     return "\n".join(
         [f"{counted(n_rows, 'row')}, beside those that the model learned.", "", *table, "", _KEY]
     )

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from deciban.columns.intake import as_batch
 from deciban.columns.kinds import Kind
 from deciban.estimators import predicting
 from deciban.estimators.holder import ModelHolder, examples_for
@@ -552,7 +551,7 @@ class Bayes(ModelHolder):
 
         return summarise(self.model_)
 
-    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "Evaluation":
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None, by: Any = None) -> "Evaluation":
         """How good the model is on labelled rows that it hasn't learned from.
 
         Parameters
@@ -560,6 +559,8 @@ class Bayes(ModelHolder):
         X : table
             Rows, in any form that `fit` takes.
         y, sample_weight : one value a row, or the name of a column of `X`
+        by : one value a row, or the name of a column of `X`, optional
+            Also gives the figures for each of its values, in `segments`.
 
         Returns
         -------
@@ -572,12 +573,21 @@ class Bayes(ModelHolder):
         >>> model.evaluate(["cash", "lunch"], ["spam", "ham"]).accuracy
         1.0
         """
+        from deciban.evaluate.segments import with_segments
         from deciban.evaluate.testing import evaluate
 
-        return evaluate(self.model_, examples_for(self.model_, X, y, sample_weight))
+        X, by = with_segments(X, by, self.model_.schema.takes_documents)
+        return evaluate(self.model_, examples_for(self.model_, X, y, sample_weight), by)
 
     def cross_validate(
-        self, X: Any, y: Any, sample_weight: Any = None, folds: int = 5, groups: Any = None, time: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        folds: Any = 5,
+        groups: Any = None,
+        time: Any = None,
+        by: Any = None,
     ) -> "Evaluation":
         """How good these settings are on rows held out in turn. Needs no fit, and changes nothing.
 
@@ -586,13 +596,15 @@ class Bayes(ModelHolder):
         X : table
             Rows, in any form that `fit` takes.
         y, sample_weight : one value a row, or the name of a column of `X`
-        folds : int
+        folds : int, a scikit-learn splitter, or pairs of (rows to learn, rows to test)
         groups, time : one value a row, or the name of a column of `X`, optional
             A group's rows stay in one fold. By time, each stretch is tested on a model of all before it.
+        by : one value a row, or the name of a column of `X`, optional
+            Also gives the figures for each of its values, in `segments`.
 
         Returns
         -------
-        An evaluation to print or read: `accuracy`, `log_loss`, `auc`, `threshold()` and more.
+        An evaluation, as from `evaluate`, which also has `predictions()` and `wrong_labels()`.
 
         Examples
         --------
@@ -600,12 +612,9 @@ class Bayes(ModelHolder):
         >>> NaiveBayes().cross_validate({"size": [1, 2, 3, 7, 8, 9]}, list("aaabbb"), folds=3).accuracy
         1.0
         """
-        from deciban.evaluate.testing import cross_validate
+        from deciban.evaluate.cross_validation import cross_validate
 
-        options = self._options()
-        return cross_validate(
-            options, as_batch(X, options.expects_tokens), y, sample_weight, folds, groups, time
-        )
+        return cross_validate(self._options(), X, y, sample_weight, folds, groups, time, by)
 
     def report(self, path: PathLike, X: Any = None, y: Any = None, sample_weight: Any = None) -> None:
         """Write one HTML page that works offline.

@@ -8,6 +8,8 @@ from deciban.runtime.wording import clipped, count, counted, grid, percent
 BASELINE = "The baseline always guesses the commonest class."
 
 _MOST_CLASSES, _MOST_IN_A_MATRIX, _MOST_MISTAKES = 30, 8, 10
+_MOST_SEGMENTS = 50
+_CLASS_PRECISIONS = (0.5, 0.8, 0.9, 0.99)  # A rare class seldom reaches the highest.
 
 
 class Evaluation(Figures):
@@ -17,7 +19,7 @@ class Evaluation(Figures):
         return describe(self)
 
 
-def describe(evaluation: Evaluation, precisions: Sequence[float] = PRECISIONS) -> str:
+def describe(evaluation: Evaluation, precisions: Sequence[float] | None = None) -> str:
     sections = [
         [f"{counted(evaluation.rows, 'row')}, {evaluation.method}.", BASELINE],
         grid(measure_rows(evaluation), "<>><", most=70),
@@ -26,8 +28,10 @@ def describe(evaluation: Evaluation, precisions: Sequence[float] = PRECISIONS) -
         _coverage(evaluation),
         [
             "To have this share of answers right:",
-            *grid(threshold_rows(evaluation, precisions), "><", most=90),
+            *grid(threshold_rows(evaluation, precisions or PRECISIONS), "><", most=90),
         ],
+        _class_thresholds(evaluation, precisions or _CLASS_PRECISIONS),
+        _segments(evaluation),
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
@@ -37,10 +41,14 @@ def _decimal(value: float | None) -> str:
 
 
 def measure_rows(evaluation: Evaluation) -> Sequence[tuple[str, ...]]:
+    classes = evaluation.classes
+    found = clipped(classes[1].label, 20) if len(classes) == 2 else "a class"
     measures = (
         ("accuracy", "accuracy", percent, "how often the likeliest class is right"),
         ("log loss", "log_loss", _decimal, "surprise at the true class; 0 is best"),
+        ("Brier score", "brier_score", _decimal, "squared error of the probabilities; 0 is best"),
         ("AUC", "auc", _decimal, "how well rows are ranked; 1 is best"),
+        ("average precision", "average_precision", _decimal, f"in finding {found}; 1 is best"),
         ("calibration error", "calibration_error", percent, "gap between how sure and how right"),
     )
     return [("", "model", "baseline", "")] + [
@@ -51,11 +59,12 @@ def measure_rows(evaluation: Evaluation) -> Sequence[tuple[str, ...]]:
 
 def class_rows(classes: Sequence[ClassMeasures]) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = [
-        ("class", "rows", "precision", "recall", "baseline precision", "baseline recall")
+        ("class", "rows", "precision", "recall", "average precision", "baseline precision", "baseline recall")
     ]
     for entry in classes:
-        shares = entry.precision, entry.recall, entry.baseline_precision, entry.baseline_recall
-        rows.append((str(entry.label), count(entry.rows), *map(percent, shares)))
+        own = percent(entry.precision), percent(entry.recall), _decimal(entry.average_precision)
+        baseline = percent(entry.baseline_precision), percent(entry.baseline_recall)
+        rows.append((str(entry.label), count(entry.rows), *own, *baseline))
     return rows
 
 
@@ -104,3 +113,35 @@ def threshold_rows(evaluation: Evaluation, precisions: Sequence[float]) -> list[
         return f"ask for a probability of {cutoff.min_probability}, which answers {answered} of rows"
 
     return [(f"{100 * precision:g}%", advice(precision)) for precision in precisions]
+
+
+def _class_thresholds(evaluation: Evaluation, precisions: Sequence[float]) -> list[str]:
+    def advice(precision: float, label: object) -> str:
+        cutoff = evaluation.threshold(precision, label)
+        return f"{cutoff.min_probability} ({percent(cutoff.coverage)})" if cutoff else "-"
+
+    ranked = [entry for entry in evaluation.classes if entry.average_precision is not None]
+    if len(ranked) > _MOST_CLASSES:
+        ranked = sorted(ranked, key=lambda entry: -entry.rows)[:_MOST_CLASSES]
+    rows = [(entry.label, *(advice(precision, entry.label) for precision in precisions)) for entry in ranked]
+    heads = ("class", *(f"{100 * precision:g}% precision" for precision in precisions))
+    title = "To pick out one class, ask this of its own probability (with the recall that it gives):"
+    return [title, *grid([heads, *rows], "<>", most=32)] if rows else []
+
+
+def _segments(evaluation: Evaluation) -> list[str]:
+    segments = evaluation.segments
+    shown = set(sorted(segments, key=lambda value: -segments[value].rows)[:_MOST_SEGMENTS])
+    heads = (evaluation.by, "rows", "accuracy", "baseline", "log loss", "Brier", "AUC", "average precision")
+    rows = [
+        (
+            "(blank)" if value is None else value,
+            count(each.rows),
+            *map(percent, (each.accuracy, each.baseline.accuracy)),
+            *map(_decimal, (each.log_loss, each.brier_score, each.auc, each.average_precision)),
+        )
+        for value, each in segments.items()
+        if value in shown
+    ]
+    rest = [f"  and {len(segments) - len(rows):,} smaller segments"] * (len(rows) < len(segments))
+    return ["By segment:", *grid([heads, *rows], "<>", most=36), *rest] if rows else []

@@ -1,4 +1,4 @@
-"""Hits and misses by probability, in bounded memory: the source of AUCs and of thresholds."""
+"""Hits and misses by probability, in bounded memory: the source of ranking measures and thresholds."""
 
 import math
 from typing import NamedTuple
@@ -58,6 +58,12 @@ class Ranking:
         _, hits, misses = self.steps()
         pairs = hits.sum() * misses.sum()
         return float(misses @ (np.cumsum(hits) - hits / 2) / pairs) if pairs else None
+
+    def average_precision(self) -> float | None:
+        """The precision at each hit's own probability, averaged over the hits."""
+        _, hits, misses = self.steps()
+        precisions = np.cumsum(hits) / np.cumsum(hits + misses)
+        return float(hits @ precisions / hits.sum()) if hits.any() and misses.any() else None
 
     def at(self, min_probability: float) -> tuple[float, float]:
         """The hits and the misses at or above a probability."""

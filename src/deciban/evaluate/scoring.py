@@ -1,7 +1,8 @@
 """Adding up how predictions fare against the true labels, batch by batch."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from deciban.evaluate.ranking import Ranking
 from deciban.model.classes import Classes
 from deciban.model.examples import Examples
 from deciban.model.model import Model
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Flags, Floats, Ints
 from deciban.runtime.threads import split_by
 
 CALIBRATION_BINS = 10
@@ -21,15 +22,35 @@ _MOST_STEPS = 1 << 20  # Probabilities that are kept exactly, over all classes.
 _RUN_VALUES = 1 << 21
 
 
+class Scored(NamedTuple):
+    """Some rows' labels and probabilities. Classes are places in the `labels` of a `Scores`."""
+
+    truth: Ints
+    counts: Floats
+    probabilities: Floats  # (labels, rows)
+    informed: Flags  # Whether each row has any evidence.
+    shares: Floats  # Of the classes in training, which are the baseline's probabilities.
+
+    def of_truth(self) -> Floats:
+        return self.probabilities[self.truth, np.arange(len(self.truth))]
+
+    def take(self, rows: Ints) -> "Scored":
+        return Scored(
+            self.truth[rows], self.counts[rows], self.probabilities[:, rows], self.informed[rows], self.shares
+        )
+
+
 class Tallied:
-    """The sums behind accuracy, log loss and calibration."""
+    """The sums behind accuracy, log loss, the Brier score and calibration."""
 
     def __init__(self) -> None:
-        self.loss = 0.0
+        self.loss = self.squared_error = 0.0
         self.bins = np.zeros((3, CALIBRATION_BINS))  # Rows, their top probabilities, and right answers.
 
-    def add(self, top: Floats, right: Floats, of_truth: Floats, counts: Floats) -> None:
+    def add(self, top: Floats, right: Flags, of_truth: Floats, squares: Floats, counts: Floats) -> None:
+        """`squares` is each row's sum of squared probabilities."""
         self.loss -= float(counts @ np.log(np.maximum(of_truth, _LEAST_PROBABILITY)))
+        self.squared_error += float(counts @ np.maximum(squares - 2 * of_truth + 1, 0))
         places = np.minimum((top * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
         self.bins += [np.bincount(places, counts * values, CALIBRATION_BINS) for values in (1, top, right)]
 
@@ -37,30 +58,33 @@ class Tallied:
 class Scores:
     """`classes` are all that the models to be scored can predict. Any other true label is a miss."""
 
-    def __init__(self, classes: Classes, ranked: bool = True) -> None:
+    def __init__(self, classes: Classes, ranked: bool = True, most_steps: int = _MOST_STEPS) -> None:
         self.classes = classes
         self.labels: list[Any] = list(classes.values)  # Then the labels that no model knew.
         self.model, self.baseline = Tallied(), Tallied()
         self.confusion: Counter[tuple[int, int]] = Counter()  # By true and predicted place in `labels`.
         self.guesses: Counter[tuple[int, int]] = Counter()  # The same for the baseline.
-        self.answers = Ranking(_MOST_STEPS // 4)
-        self.by_class = [Ranking(max(_MOST_STEPS // len(classes), 512)) for _ in classes.values if ranked]
+        self.answers = Ranking(most_steps // 4)
+        self.by_class = [Ranking(max(most_steps // len(classes), 512)) for _ in classes.values if ranked]
         self._place_of: dict[str | None, int] = {name: place for place, name in enumerate(classes.names)}
 
-    def add(self, model: Model, examples: Examples) -> None:
+    def part(self) -> "Scores":
+        """Empty scores for some of the rows that these have `scored`."""
+        part = Scores(self.classes, most_steps=_MOST_STEPS // 16)
+        part.labels = self.labels
+        return part
+
+    def scored(self, model: Model, examples: Examples) -> Iterator[tuple[slice, Scored]]:
+        """Run by run, ready to `add`. The examples' batch is prepared for the model."""
         truth = np.array(list(map(self._place, examples.labels)), np.int64)[examples.codes]
-        counts = counts_of(examples)
-        batch, places = model.prepared(examples.batch), self.classes.places(model.classes.values)
+        batch, counts, places = examples.batch, counts_of(examples), self.classes.places(model.classes.values)
         shares = np.bincount(places, model.class_counts, len(self.labels)) / model.class_counts.sum()
-        guess = np.full(len(truth), shares.argmax())
-        self.baseline.add(shares[guess], guess == truth, shares[truth], counts)
-        _count_pairs(self.guesses, truth, guess, counts)
         for rows in split_by(len(truth), max(_RUN_VALUES // len(self.labels), 1)):
             run = batch if rows.stop - rows.start == len(truth) else batch.take(rows)
             probabilities = np.zeros((len(self.labels), run.n_rows))
             probabilities[places] = model.scorecard.scores(run, "probability").T
-            informed = model.scorecard.has_evidence(run) if self.by_class else None
-            self._add(probabilities, truth[rows], counts[rows], informed)
+            informed = model.scorecard.has_evidence(run) if self.by_class else np.zeros(run.n_rows, bool)
+            yield rows, Scored(truth[rows], counts[rows], probabilities, informed, shares)
 
     def _place(self, label: Any) -> int:
         name = level_name(label)
@@ -69,13 +93,17 @@ class Scores:
             self.labels.append(label)
         return self._place_of[name]
 
-    def _add(self, probabilities: Floats, truth: Ints, counts: Floats, informed: Any) -> None:
+    def add(self, scored: Scored) -> None:
+        truth, counts, probabilities, informed, shares = scored
+        guess = np.full(len(truth), shares.argmax())
+        self.baseline.add(shares[guess], guess == truth, shares[truth], shares @ shares, counts)
+        _count_pairs(self.guesses, truth, guess, counts)
         chosen, top = probabilities.argmax(axis=0), probabilities.max(axis=0)
-        right = chosen == truth
-        self.model.add(top, right, probabilities[truth, np.arange(len(truth))], counts)
+        right, squares = chosen == truth, np.einsum("cr,cr->r", probabilities, probabilities)
+        self.model.add(top, right, scored.of_truth(), squares, counts)
         _count_pairs(self.confusion, truth, chosen, counts)
-        if informed is not None:  # A row with no evidence is unsure at any threshold.
-            self.answers.add(top[informed], (counts * right)[informed], (counts * ~right)[informed])
+        # A row with no evidence is unsure at any threshold.
+        self.answers.add(top[informed], (counts * right)[informed], (counts * ~right)[informed])
         for place, ranking in enumerate(self.by_class):
             ranking.add(probabilities[place], counts * (truth == place), counts * (truth != place))
 

@@ -1,44 +1,56 @@
-"""Testing a model on labelled rows, or a way of fitting one by cross-validation."""
+"""Testing models on labelled rows."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from numbers import Integral
-from typing import Any, TypeAlias
+from contextlib import contextmanager
+from typing import TypeAlias
 
 import numpy as np
 
 from deciban.columns.batch import Batch
-from deciban.columns.column import ArrayColumn, Column
-from deciban.columns.intake import as_column
+from deciban.columns.column import CodedColumn, Column
 from deciban.columns.spelling import match_names
-from deciban.evaluate import folds as splitting
 from deciban.evaluate.evaluation import Evaluation
 from deciban.evaluate.folds import Split, part_of
 from deciban.evaluate.scoring import Scores
+from deciban.evaluate.segments import BESIDE, Segments
+from deciban.explain.changes import warn_of_changes
 from deciban.model.classes import Classes
-from deciban.model.examples import Examples, read_examples
-from deciban.model.inference import with_readings
+from deciban.model.examples import Examples
 from deciban.model.model import Model
 from deciban.model.options import Options
-from deciban.model.schema import Schema
 from deciban.model.stream import ExampleStream
-from deciban.runtime.errors import DecibanError, DecibanWarning, listed, unknown, warn
-from deciban.runtime.wording import counted
+from deciban.runtime.errors import DecibanWarning, listed, unknown, warn
 
 Fitter: TypeAlias = Callable[[Examples], Model]
 
 
-def evaluate(model: Model, examples: ExampleStream) -> Evaluation:
-    """Batch by batch, in bounded memory."""
+def evaluate(model: Model, examples: ExampleStream, by: str | None = None) -> Evaluation:
+    """Batch by batch, in bounded memory. `by` names the column of segments."""
     model.scorecard  # noqa: B018  It refuses a model with no rows.
-    scores = Scores(model.classes)
-    for some in examples:
-        if len(some.codes):
-            scores.add(model, some)
+    scores, said = Scores(model.classes), set[str]()
+    segments = None if by is None else Segments("segment" if by == BESIDE else by, scores)
+    for some in filter(lambda some: len(some.codes), examples):
+        batch = some.batch
+        if segments and by:
+            labels = {some.target or "": CodedColumn(by, some.codes, some.labels)}
+            codes = segments.codes(column_named(by, batch.with_columns(labels) if some.target else batch))
+            batch = batch.select([name for name in batch.names if name != BESIDE])
+        warn_of_changes(model, batch := model.prepared(batch), said)
+        for rows, scored in scores.scored(model, some._replace(batch=batch)):
+            scores.add(scored)
+            if segments:
+                segments.add(codes[rows], scored)
     examples.finish()
     if strangers := scores.labels[len(model.classes) :]:
         warn(f"the model never learned label {listed(strangers)}, so those rows count as mistakes")
-    return Evaluation.of(scores, "scored by the model")
+    return Evaluation.of(scores, "scored by the model", segments)
+
+
+def column_named(name: str, batch: Batch) -> Column:
+    if (found := match_names([name], batch.names).get(name)) is None:
+        raise unknown("column", name, batch.names)
+    return batch.column(found)
 
 
 def looks_learned(model: Model, evaluation: Evaluation) -> bool:
@@ -60,69 +72,26 @@ def fitter(options: Options) -> Fitter:
     return fit
 
 
-def cross_validate(
-    options: Options,
-    batch: Batch,
-    y: Any,
-    sample_weight: Any = None,
-    folds: Any = 5,
-    groups: Any = None,
-    time: Any = None,
-) -> Evaluation:
-    """`groups` and `time` are each one value a row, or the name of a column."""
-    if not isinstance(folds, Integral) or int(folds) < 2:
-        raise DecibanError(f"folds must be a whole number of at least 2, not {folds!r}")
-    if groups is not None and time is not None:
-        raise DecibanError("folds go by group or in time order, not both; choose one")
-    examples, folds = read_examples(batch, y, sample_weight), int(folds)
-    if examples.skipped:
-        warn(f"skipped {counted(examples.skipped, 'row')} with no label")
-    if not len(examples.codes):
-        raise DecibanError("there is no labelled row to evaluate on")
-    # Strings are read once, so that every fold reads them alike.
-    _, read = with_readings(Schema(), examples.batch, options.family_of(examples.batch.names, strict=False))
-    examples = examples._replace(batch=read)
-    if groups is None and time is None:
-        examples, copies = splitting.with_copies_folded(examples)
-        splits, how = splitting.at_random(examples, copies, folds), ""
-    else:
-        role, given = ("groups", groups) if time is None else ("time", time)
-        column = _beside(role, given, batch, y, sample_weight)
-        splits = (splitting.by_group if time is None else splitting.in_time_order)(examples, column, folds)
-        named = f" of {column.name}" * isinstance(given, str)
-        how = f" by group{named}" if time is None else f" in time order{named}"
-    scores = held_out(examples, refitted(examples, splits, fitter(options)))
-    return Evaluation.of(scores, f"cross-validated in {folds} folds{how}")
-
-
-def _beside(role: str, given: Any, batch: Batch, y: Any, sample_weight: Any) -> Column:
-    """A column's values in the rows that have a label and a weight."""
-    if isinstance(given, str):
-        name = match_names([given], batch.names).get(given)
-        if name is None:
-            raise unknown("column", given, batch.names)
-        column = batch.column(name)
-    elif len(column := as_column(role, given)) != batch.n_rows:
-        raise DecibanError(
-            f"X has {batch.n_rows:,} rows but {role} has {len(column):,}; they must be the same"
-        )
-    spare = "#" * (1 + max(map(len, batch.names)))
-    numbered = batch.with_columns({spare: ArrayColumn(spare, np.arange(batch.n_rows))})
-    return column.take(read_examples(numbered, y, sample_weight).batch.column(spare).values)
-
-
 def refitted(examples: Examples, splits: Iterable[Split], fit: Fitter) -> Iterator[tuple[Model, Examples]]:
     for learned, tested in splits:
         yield fit(part_of(examples, learned)), part_of(examples, tested)
 
 
 def held_out(examples: Examples, trials: Iterable[tuple[Model, Examples]], ranked: bool = True) -> Scores:
-    """Each model on its own test rows. A warning is given once, not once a fold."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DecibanWarning)
+    """Each model on its own test rows."""
+    with warning_once():
         scores = Scores(Classes().including(examples.labels, examples.label_dtype), ranked)
         for model, tested in trials:
-            scores.add(model, tested)
+            for _, scored in scores.scored(model, tested._replace(batch=model.prepared(tested.batch))):
+                scores.add(scored)
+    return scores
+
+
+@contextmanager
+def warning_once() -> Iterator[None]:
+    """Not once a fold."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DecibanWarning)
+        yield
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         warn(message)
-    return scores

@@ -23,6 +23,7 @@ UNITS, CODES = "units", "codes"
 _LEAST_VALUES = 20  # With fewer, learned or new, nothing is plain.
 _GLANCE_ROWS, _SAMPLE_ROWS, _GRID_ROWS = (24, 128), 512, 100_000
 _MARGIN, _FAR = 1.1, 3.0  # Factors beyond the learned range.
+_LEAST_FACTOR, _FAR_DEVIATIONS = 1.5, 20
 _SERIES = (
     ("[0-9]{1,2}", "9"),
     (r"(?i)\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*", "\0"),
@@ -105,27 +106,32 @@ def _rescaled(learned: Numbers, values: Floats, n_rows: int) -> bool:
     sizes = np.abs(values[values != 0])
     if len(values) < _LEAST_VALUES or len(sizes) < 5 or not learned.sd or values.min() == values.max():
         return False
-    scaled = values / (largest := float(sizes.max()))
-    size, old_size = math.sqrt(scaled @ scaled / len(scaled)), math.hypot(learned.mean, learned.sd)
-    factor = size * largest / old_size
-    if factor > 1 and not isinstance(learned, Histogram):
-        # Moments leave room for a long tail, but not for far more squared error than all of training had.
-        error = math.hypot(float(scaled.mean()) * largest - learned.mean, float(scaled.std()) * largest)
-        if error / learned.sd < math.sqrt(10 * learned.present / n_rows):
-            return False
-
-    def outside(margin: float) -> float:
-        return float(np.mean(sizes > learned.most * margin if factor > 1 else sizes < learned.least / margin))
-
-    # Divided by the one factor, the values would have about the learned mean and spread.
+    scaled = values / (largest := float(sizes.max()))  # So that no square overflows.
+    mean, sd, old_size = float(scaled.mean()), float(scaled.std()), math.hypot(learned.mean, learned.sd)
+    factor = (size := math.hypot(mean, sd)) * largest / old_size
+    # Divided by that one factor, the values would have about the learned mean and spread.
     same_shape = (
-        abs(scaled.mean() / size - learned.mean / old_size) < 0.2
-        and 0.6 < scaled.std() / size / (learned.sd / old_size) < 1.6
+        abs(mean / size - learned.mean / old_size) < 0.2 and 0.6 < sd / size / (learned.sd / old_size) < 1.6
     )
-    # A slice of the smallest values may be tiny beside a mean, so moments alone need the shape to agree.
-    sure = factor > 1 or isinstance(learned, Histogram) or learned.least == 1
-    return (sure and outside(_FAR) >= 0.5) or (
-        bool(same_shape) and outside(_MARGIN) >= 0.25 and not 1 / 1.5 < factor < 1.5
+    # New units move every value, whereas a tail that training missed leaves the other end where it was.
+    if factor > 1:
+        beyond, moved = sizes / learned.most, sizes.min() > _LEAST_FACTOR * learned.least
+    else:  # Small whole numbers are likelier the low end than a quotient.
+        beyond, moved = learned.least / sizes, _LEAST_FACTOR * largest < learned.most
+        moved = moved and (factor < 0.05 or bool((sizes % 1).any()))
+    far = np.mean(beyond > _FAR) >= 0.5
+    # Columns that are mostly 0 all have much the same shape.
+    near = np.mean(beyond > _MARGIN) >= 0.25 and same_shape and 2 * len(sizes) >= len(values)
+    if isinstance(learned, Histogram):
+        attested = float(learned.counts[learned.lows != 0].sum())
+    else:  # Moments leave room for a long tail, and for a cluster near 0.
+        attested = learned.present * len(sizes) / len(values)
+        error = math.hypot(mean * largest - learned.mean, sd * largest) / learned.sd
+        far = far and (error > _FAR_DEVIATIONS if factor > 1 else learned.least == 1)
+        # No rows like the learned ones have many times the squared error of them all.
+        moved = moved and (factor < 1 or error > math.sqrt(10 * learned.present / n_rows))
+    return bool(
+        moved and attested >= _LEAST_VALUES and (far or (near and max(factor, 1 / factor) > _LEAST_FACTOR))
     )
 
 
@@ -138,7 +144,11 @@ def _is_series(learned: Numbers, batch: Batch) -> bool:
         return False
     rising, falling = (values[1:] >= values[:-1]).all(), (values[1:] <= values[:-1]).all()
     sizes = np.abs(distinct[distinct != 0])
-    overlap = np.mean((sizes >= learned.least) & (sizes <= learned.most))
+    # No learned value can be further from the mean than the root of all the squared error.
+    bound = abs(learned.mean) + learned.sd * math.sqrt(learned.present)
+    overlap = np.mean(
+        (sizes >= learned.least) & (sizes <= (learned.most if isinstance(learned, Histogram) else bound))
+    )
     balanced = counts.min() >= max(0.9 * counts.max(), 2) or (counts.max() == 1 and (rising or falling))
     # A counter goes on at about its old pace. Spread evenly, the learned values span 3.5 deviations.
     pace = (float(distinct[-1]) - float(distinct[0])) / len(values) / (3.5 * learned.sd / learned.present)

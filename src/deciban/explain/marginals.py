@@ -14,6 +14,7 @@ from deciban.model.model import Model
 from deciban.runtime.arrays import Floats, Ints
 from deciban.tallies.by_column import CellsByColumn
 from deciban.tallies.cells import CellCounts
+from deciban.tallies.cross_products import CrossProducts
 from deciban.tallies.grid import cell_ends
 from deciban.tallies.moments import Moments
 from deciban.terms.base import Term
@@ -167,7 +168,7 @@ def marginals(model: Model) -> dict[str, Marginal]:
             some = [_of_cells(name, cells, 0, model) for name, cells in tally.columns.items()]
         elif isinstance(tally, CellCounts) and term.is_solo:
             some = [_of_cells(name, tally, axis, model) for axis, name in enumerate(term.columns)]
-        elif isinstance(tally, Moments) and term.is_solo:
+        elif isinstance(tally, Moments | CrossProducts) and term.is_solo:
             some = list(_of_moments(term, tally))
         for marginal in some:
             if marginal.present and not isinstance(found.get(marginal.column), Numbers):
@@ -188,15 +189,20 @@ def _of_cells(name: str, tally: CellCounts, axis: int, model: Model) -> Marginal
     return Histogram(name, present, mean * most, sd * most, least, most, lows, highs, counts)
 
 
-def _of_moments(term: Term, tally: Moments) -> Iterator[Marginal]:
-    counts, (means, variances) = tally.totals()[0], tally.mean_and_variance()
+def _of_moments(term: Term, tally: Moments | CrossProducts) -> Iterator[Marginal]:
+    if isinstance(tally, Moments):
+        counts, (means, variances) = tally.totals()[0], tally.mean_and_variance()
+    else:
+        together, means, scatter = tally.centred()
+        counts = np.diagonal(together, axis1=1, axis2=2)
+        variances = np.diagonal(scatter, axis1=1, axis2=2) / np.maximum(counts, 1e-300)
     present, sizes, sds = counts.sum(axis=0), np.abs(means), np.sqrt(variances)
     shares = counts / np.maximum(present, 1e-300)
     mean = (shares * means).sum(axis=0)
     sd = np.sqrt((shares * (variances + (means - mean) ** 2)).sum(axis=0))
     # A class with a small spread stays well away from 0, and whole numbers can't be between 0 and 1.
     floors = np.where(sds < 0.55 * sizes, np.maximum(sizes - _REACH * sds, sizes / 10), 0.0)
-    whole = (tally.high[..., 1:] % 1 == 0).all(axis=(0, 2, 3))
+    whole = isinstance(tally, Moments) and (tally.high[..., 1:] % 1 == 0).all(axis=(0, 2, 3))
     least = np.maximum(floors.min(axis=0, where=counts > 0, initial=1e300), whole)
     columns = np.transpose([present, mean, sd, least, (sizes + _REACH * sds).max(axis=0)]).tolist()
     if isinstance(term, Custom):

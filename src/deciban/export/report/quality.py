@@ -54,7 +54,7 @@ def _thresholds(evaluation: Evaluation, label: Any) -> list[list[float]]:
     """From 0 up: each threshold, and the rows at or above it that are of the class, and that aren't."""
     advised = filter(None, (evaluation.threshold(precision, label) for precision in PRECISIONS))
     thresholds = np.unique([*_THRESHOLDS, *(cutoff.min_probability for cutoff in advised)])
-    probabilities, *counts = evaluation._ranking(label).steps()
+    probabilities, *counts = evaluation.ranking(label).steps()
     n_reaching = np.searchsorted(-probabilities, -thresholds, side="right")
     reached = [np.append(0.0, np.cumsum(each))[n_reaching] for each in counts]
     # Of thresholds that pick the same rows, the one nearest a half stands for all.
