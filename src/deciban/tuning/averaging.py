@@ -18,6 +18,7 @@ SEED = 0  # Fixed, so that the same rows give the same model. The benchmarks var
 _LEAST_SEARCHES, _MOST_SEARCHES = 2, 6
 _MOVEMENT = 0.008  # The mean difference in probability between two seeds' models.
 _TRIES = 75  # In all, past which there is no further search. Long searches are the steadiest.
+_FULL_TRIES_ROWS = 20_000  # With more, a try costs more, and is less noisy.
 _MOST_FEATURE_VALUES = 120_000_000  # In all the searches. Many rows of many classes get fewer searches.
 _VALUES_FOR_THREADS = 4000  # Rows times classes. With fewer, the time goes to the interpreter.
 
@@ -53,7 +54,9 @@ def _searches_wanted(first: list[Found], n_columns: int) -> int:
     one, other = first[0].trial, first[-1].trial
     gaps = np.abs(one.fit.probabilities - other.fit.probabilities).sum(axis=0) / 2
     wanted = (float(gaps @ one.labels.counts) / one.n_rows / _MOVEMENT) ** 2
-    in_time = _TRIES * len(first) / sum(found.n_tries for found in first)
+    in_time = (
+        _TRIES * min(_FULL_TRIES_ROWS / len(gaps), 1) * len(first) / sum(found.n_tries for found in first)
+    )
     in_memory = _MOST_FEATURE_VALUES // (one.fit.evidence.size * (n_columns + MOST_GROUPS))
     return round(min(wanted, in_time, in_memory, _MOST_SEARCHES))
 

@@ -213,7 +213,7 @@ class Trial:
         They are about `most`, or more where there are many classes or many rows.
         """
         counts = self.labels.counts
-        most = max(int(most * np.sqrt(self.n_classes / 2)), len(counts) // 16)
+        most = max(int(most * np.sqrt(self.n_classes / 2)), len(counts) // 24)
         chances, rows = np.empty(len(counts)), np.empty(len(counts) + 1, np.int64)
         expected, seed = min(most, highest_chance * len(counts)), np.uint64(rng.bit_generator.random_raw())
         scale = expected / self._total(self.fit.surprises)

@@ -101,10 +101,13 @@ def _shifted_scores(
         line, source = scores[label], evidence[label - 1]
         start = np.float32(base[label] - base[0] + offsets[label - 1])
         for row in range(n_rows):
-            line[row] = score = np.float32(source[row]) + start
-            best[row] = max(best[row], score)
-            own[row] = score if classes[row] == label else own[row]
-    for line in scores[1:]:
+            line[row] = np.float32(source[row]) + start
+        for row in range(n_rows):
+            best[row] = max(best[row], line[row])
+        for row in range(n_rows):  # A product, since a branch on the label would often be mispredicted.
+            own[row] += line[row] * np.float32(classes[row] == label)
+    for label in range(1, len(scores)):
+        line = scores[label]
         for row in range(n_rows):
             line[row] = max(line[row] - best[row], _LOWEST_SCORE)
     for row in range(n_rows):
