@@ -37,7 +37,9 @@ CUT_OFF = """() => {
 }"""
 # For each chart, whether it has ink and lies within its frame.
 DRAWN = """canvases => canvases.map(canvas => {
-  const pixels = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data;
+  const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d');
+  copy.drawImage(canvas, 0, 0);
+  const pixels = copy.getImageData(0, 0, canvas.width, canvas.height).data;
   const [own, frame] = [canvas, canvas.parentNode].map(node => node.getBoundingClientRect());
   return pixels.some(Boolean) && own.right <= frame.right + 1 && own.bottom <= frame.bottom + 1;
 })"""
@@ -72,13 +74,15 @@ def test_nothing_is_cut_off(opened, transactions, models, mixed, data):
 def test_printing_draws_every_chart(opened, transactions):
     page = opened(*transactions)
     page.set_viewport_size({"width": 1280, "height": 800})
-    page.locator("#columns").scroll_into_view_if_needed()
+    page.locator("#what-if").scroll_into_view_if_needed()
     page.emulate_media(media="print")
-    n_charts = page.locator("canvas").count()
-    assert page.pdf(format="A4").count(b"/SMask") >= n_charts > 8
+    assert not all(drawn := page.eval_on_selector_all("canvas", DRAWN))
+    watch = f"all => addEventListener('beforeprint', () => {{ window.printed = ({DRAWN})(all); }})"
+    page.eval_on_selector_all("canvas", watch)
+    page.pdf(format="A4")
+    assert page.evaluate("printed") == [True] * len(drawn)
     page.set_viewport_size({"width": 718, "height": 1000})  # A4, within the usual margins.
-    printed = f"canvases => {{ dispatchEvent(new Event('beforeprint')); return ({DRAWN})(canvases); }}"
-    assert page.eval_on_selector_all("canvas", printed) == [True] * n_charts
+    assert page.evaluate("dispatchEvent(new Event('beforeprint')) && printed") == [True] * len(drawn)
 
 
 def test_amounts_are_spread_out_and_counted(opened, transactions):

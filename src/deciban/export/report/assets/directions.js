@@ -2,6 +2,7 @@
 
 {
   const STEADY = 0.8; // The least correlation of evidence with rank at which a number is said to push one way.
+  const SLIGHT = 0.5; // Decibans, as the root mean square over the rows.
   const everyClass = [...data.classes.keys()];
 
   function covariance(entries, x, y) {
@@ -19,7 +20,7 @@
     });
     const numbers = column.ordered ? entries.filter((_, entry) => column.values[entry] !== null) : [];
     const trend = numbers.length > 2 ? covariance(numbers, "rank", "bounded") / Math.sqrt(covariance(numbers, "rank", "rank") * covariance(numbers, "bounded", "bounded")) : 0;
-    return { column, entries, trend, strength: sum(entries.map(entry => entry.say ** 2)) };
+    return { column, entries, trend, strength: Math.sqrt(sum(entries.map(entry => entry.say ** 2))) };
   }
 
   function direction(name, label) {
@@ -27,9 +28,12 @@
     if (words.length) return `Toward ${className}: ${words.map(quoted).join(", ")}.`;
     const pushes = data.columns.filter(column => column.source === name && column.scored).map(column => pushOf(column, label));
     if (!pushes.length) return "";
-    const { column, entries, trend } = largest(pushes, push => push.strength); // Of a date's parts, the strongest.
+    const { column, entries, trend, strength } = largest(pushes, push => push.strength); // Of a date's parts, the strongest.
     const part = column.name === name || column.isDate ? "" : `By ${column.name}. `;
-    if (Math.abs(trend) >= STEADY) return `${part}${column.isDate ? "Later dates" : "Higher values"} push ${trend > 0 ? "toward" : "away from"} ${className}.`;
+    if (Math.abs(trend) >= STEADY && strength >= NEGLIGIBLE) {
+      const way = `${strength < SLIGHT ? "slightly " : ""}${trend > 0 ? "toward" : "away from"}`;
+      return `${part}${column.isDate ? "Later dates" : "Higher values"} push ${way} ${className}.`;
+    }
     const [toward, away] = [1, -1].map(sign => entries.filter(entry => entry.share && sign * entry.decibans >= NEGLIGIBLE)
       .sort((a, b) => sign * (b.say - a.say)).slice(0, 2).map(entry => `${clipped(entry.text, 40)} (${signed(entry.decibans)})`).join(", "));
     if (!toward && !away) return `Alone, it says next to nothing about ${className}.`;
