@@ -210,3 +210,6 @@ def test_the_command(tmp_path):
     assert run("report model.deciban d.csv").code == 0
     assert "How good it is" in (tmp_path / "report.html").read_text("utf-8")
     assert run("report model.deciban d.csv -o d.csv").refused("also an input")
+    assert run("report model.deciban -o d.csv").refused("isn't a web page")
+    assert (tmp_path / "d.csv").read_bytes() == (EXAMPLES / "penguins.csv").read_bytes()
+    assert [run("report model.deciban -o page").code for _ in range(2)] == [0, 0]
