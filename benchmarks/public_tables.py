@@ -8,8 +8,8 @@ import pandas as pd
 from harness import DATA
 
 
-def read_tables() -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
-    manifest = DATA / "tables" / "manifest.json"
+def read_tables(kind: str = "tables") -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
+    manifest = DATA / kind / "manifest.json"
     for entry in json.loads(manifest.read_text("utf-8")) if manifest.exists() else ():
         X = pd.read_csv(
             manifest.with_name(entry["file"]), keep_default_na=False, na_values=[""], low_memory=False
@@ -20,6 +20,14 @@ def read_tables() -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
             X.astype(dict.fromkeys(entry["integer_coded_categories"], "str")).dropna(axis=1, how="all"),
             y,
         )
+
+
+def stratified_folds(y: np.ndarray) -> list[np.ndarray]:
+    """Masks of test rows, as the peers' recorded results had them."""
+    order = np.random.RandomState(0).permutation(len(y))
+    third = np.empty(len(y), int)
+    third[order[np.argsort(y[order], kind="stable")]] = np.arange(len(y)) % 3
+    return [third == number for number in range(1 if len(y) > 10_000 else 3)]
 
 
 def folds(n_rows: int) -> list[np.ndarray]:

@@ -13,7 +13,7 @@ from time_operations import mixed_table
 from deciban import AutoBayes
 
 
-def both_calls(name, X, y, asked) -> list[Result]:
+def both_calls(name, X, y, asked, target=None) -> list[Result]:
     """Both get the table with its strings as pandas categories, which LightGBM needs."""
     ours, theirs = AutoBayes(), LGBMClassifier(verbose=-1)
     fit = Result(
@@ -21,10 +21,10 @@ def both_calls(name, X, y, asked) -> list[Result]:
         seconds(lambda: ours.fit(X, y), 0.3),
         "LightGBM",
         seconds(lambda: theirs.fit(X, y), 0.3, False),
-        None,
+        target,
     )
     times = [seconds(lambda model=model: model.predict_proba(asked), 0.2) for model in (ours, theirs)]
-    return [fit, Result(f"{name}: predict_proba", times[0], "LightGBM", times[1], None)]
+    return [fit, Result(f"{name}: predict_proba", times[0], "LightGBM", times[1], target)]
 
 
 def categorised(X):
@@ -38,15 +38,13 @@ def run() -> Iterator[Result]:
         X, test = categorised(X), folds(len(y))[0]
         rows.append(both_calls(name, X[~test], y[~test], X[test]))
         yield rows[-1][0]
-    for results, call, target in zip(
-        zip(*rows, strict=True), ("fit", "predict_proba"), (1.5, 3), strict=False
-    ):
+    for results, call, target in zip(zip(*rows, strict=True), ("fit", "predict_proba"), (1, 5), strict=False):
         means = [geometric_mean(getattr(result, side) for result in results) for side in ("ours", "theirs")]
         yield Result(f"geometric mean of {len(rows)} tables: {call}", means[0], "LightGBM", means[1], target)
 
     table, y = mixed_table(500_000)
     frame = categorised(table.to_pandas())
-    yield from both_calls("500,000 mixed rows", frame, y, frame)
+    yield from both_calls("500,000 mixed rows", frame, y, frame, target=5)
     tenth = seconds(lambda: AutoBayes().fit(table, y))
     table, y = mixed_table(5_000_000)
     yield Result(
