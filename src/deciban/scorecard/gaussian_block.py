@@ -97,10 +97,14 @@ def log_densities(
 
     Student's t has the normal's constant in place of its own, which is the same for every class.
     """
-    if degrees < np.inf:
-        squared = (degrees + n_known) * np.log1p(squared / degrees)
-    nats = -0.5 * (np.fmin(squared, 1e300) + log_determinants + np.log(2 * np.pi) * n_known)
-    return np.asarray(np.maximum(nats - nats.max(axis=0), -limit) if limit < np.inf else nats)
+    nats = squared if degrees == np.inf else (degrees + n_known) * np.log1p(squared / degrees)
+    nats = np.fmin(nats, 1e300)
+    nats += log_determinants
+    if limit == np.inf:
+        return np.asarray(-0.5 * (nats + np.log(2 * np.pi) * n_known))
+    nats -= nats.min(axis=0)
+    nats *= -0.5
+    return np.asarray(np.maximum(nats, -limit, out=nats))
 
 
 def column_shares(measure: Callable[[Floats], Floats], values: Floats) -> Floats:

@@ -33,12 +33,13 @@ def distances(
     `means` is (classes, columns). There is one of `covariances` for each class, or one for all.
     """
     (width, n_rows), blank = values.shape, np.isnan(values)
-    order = np.lexsort(np.packbits(blank, axis=0)) if blank.any() else np.arange(n_rows)
+    n_blanks = np.count_nonzero(blank)
+    order = np.lexsort(np.packbits(blank, axis=0)) if n_blanks else np.arange(n_rows)
     residuals = np.empty((width, 0)) if residuals is None else residuals
     sizes = [(len(each), n) for n in (n_rows, residuals.shape[1]) for each in (means, covariances)]
     found = Distances(*map(np.zeros, sizes))
     scratch = np.empty((width, width)), np.empty((width, len(means))), np.empty((2, width + 1, _TILE_ROWS))
-    steps = (n_rows / _TILE_ROWS + 1 + blank.any(axis=0).sum()) * 5 * covariances.size + found.squared.size
+    steps = (n_rows / _TILE_ROWS + 1 + min(n_blanks, n_rows)) * 5 * covariances.size + found.squared.size
     _fill.sized(steps + values.size * len(covariances))(
         values, residuals, order, means, covariances, np.empty(width, np.int64), *scratch, *found
     )

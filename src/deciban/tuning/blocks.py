@@ -18,7 +18,10 @@ _KNOTS = 9
 _MOST_KURTOSIS = 6.0  # A normal distribution's is 3. A column with longer tails is read by its ranks.
 _MARGIN = 0.25  # A linear transform goes on for this share of the range seen, on each side.
 _LEAST_SPREAD = 0.03  # Within the classes, as a share of the column's standard deviation.
-_VIEWS = [(0, 1e-4, 1e3), (0, 0.3, 1e3), (0.2, 0.01, 5)]
+# Two linear discriminants, with hardly any ridge and with a firm one, and a Student's t for each class. For
+# each: the rows' worth of pooled scatter added to a class's own, and the ridge, both for each column; and the
+# tail. A first number of 0 means that the pooled scatter is all.
+_VIEWS = [(0, 1e-4, 0.0), (0, 0.3, 0.0), (0.2, 0.01, 0.2)]
 
 
 def chosen_blocks(names: list[str], rows: Rows) -> list[Block]:
@@ -40,8 +43,8 @@ def chosen_blocks(names: list[str], rows: Rows) -> list[Block]:
 def _block(transforms: dict[str, Floats], batch: Batch, n_rows: float) -> Block:
     width = len(transforms)
     views = [
-        Smoothing(float(bool(own)), own * width / n_rows if own else 1.0, ridge * width, degrees)
-        for own, ridge, degrees in _VIEWS
+        Smoothing(float(pooled > 0), pooled * width / n_rows if pooled else 1.0, ridge * width, tail)
+        for pooled, ridge, tail in _VIEWS
     ]
     values = np.array(
         [np.interp(batch.column(name).finite_numbers()[:_ROWS], *own) for name, own in transforms.items()]

@@ -27,7 +27,11 @@ class Smoothing(NamedTuple):
     own: float  # 1, or 0 where the classes share a covariance.
     pooled: float
     ridge: float  # In rows, of independent columns with a variance of 1.
-    degrees: float  # Of freedom, of Student's t.
+    tail: float  # 1 over the degrees of freedom of Student's t; 0 for the normal distribution.
+
+    @property
+    def degrees(self) -> float:
+        return 1 / self.tail if self.tail else np.inf
 
     def scatter(self, by_class: Floats, unit: float) -> Floats:
         shared = self.pooled * by_class.sum(axis=0) + self.ridge * unit * np.eye(by_class.shape[1])
@@ -71,7 +75,10 @@ class Block(Term):
             all(t.ndim == 2 and len(t) == 2 <= t.shape[1] and np.isfinite(t).all() for t in self.transforms)
         )
         expect(
-            all(view.own in (0, 1) and min(view[1:]) > 0 and np.isfinite(view).all() for view in self.views)
+            all(
+                view.own in (0, 1) and min(view[1:3]) > 0 <= view.tail and np.isfinite(view).all()
+                for view in self.views
+            )
         )
 
     def spec(self) -> State:
