@@ -30,7 +30,6 @@ def hidden_pair(binned: Binned, rows: Ints, sums: Floats, rng: np.random.Generat
         sum(((halves * residuals) @ halves.T) ** 2 for residuals in sums.T[:2] if residuals.any()) / variance
     )
     np.fill_diagonal(strength, 0)
-    pair = np.unravel_index(
-        np.argmax(strength > 0.999 * strength.max()), strength.shape
-    )  # The first of a tie.
+    first_of_ties = np.argmax(strength > 0.999 * strength.max())  # So that rounding can't choose.
+    pair = np.unravel_index(first_of_ties, strength.shape)
     return columns[list(pair)].tolist() if sqrt(strength[pair]) > sqrt(4 * log(len(columns))) + 1.5 else []

@@ -28,7 +28,6 @@ _LEAST_REAL_SHARE = 0.2
 _MIX_OPTIMISM = 0.4
 _LEAST_GAIN, _LEAST_NATS = 0.0006, 0.2  # For each try: a share of the loss, and an amount.
 _FAST_GAIN = 0.003  # For each try, as a share of the loss.
-_LEAST_SIGMAS = 2.0  # With fewer, small tables sometimes kept groups that cost a tenth in log loss.
 _STEP = 0.5  # The share of each Newton step that is taken. Short steps leave room for later groups.
 _TWO_CLASSES = np.array([[0.0, 1.0], [0.0, 0.0]])
 
@@ -87,7 +86,10 @@ class Search:
             pair = self._hidden_pair() if spent and not pair else []
             if spent and not pair:
                 break
-        if self._delivered <= _LEAST_SIGMAS * np.sqrt(self._unseen_slopes @ self._unseen_slopes):
+        # The noisier the labels, the more a false find costs, so the bar is one to two standard errors.
+        if self._delivered <= (1 + self._start.unexplained_share) * np.sqrt(
+            self._unseen_slopes @ self._unseen_slopes
+        ):
             return Found(self._start, [], n_tries)
         trial.refit(tolerance=0.002)
         return Found(trial, self._found, n_tries)
