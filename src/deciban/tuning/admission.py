@@ -17,7 +17,8 @@ from deciban.tuning.splits import Binned, Grid
 from deciban.tuning.trial import Step, Trial
 from deciban.tuning.weights import contrasts
 
-_MIXING_ROWS = 550  # Plenty for a handful of numbers, when they are drawn toward those in doubt.
+# A mix is a handful of numbers, so a few rows will do, drawn toward those in doubt. Noisy labels take more.
+_MIXING_ROWS, _NOISY_MIXING_ROWS = 450, 2400
 
 
 class Candidate(NamedTuple):
@@ -43,8 +44,8 @@ class Admission:
         labels = trial.labels
         scored = entries.bins, counts.entry_places, labels.classes, trial.scored.own_counts
         rows, row_counts = np.arange(len(labels.counts)), labels.counts
-        if len(rows) > _MIXING_ROWS:
-            chances, rows = trial.draw(_MIXING_ROWS, 1.0, rng)
+        if len(rows) > (most := int(_MIXING_ROWS + _NOISY_MIXING_ROWS * trial.unexplained_share)):
+            chances, rows = trial.draw(most, 1.0, rng)
             row_counts = row_counts[rows] / chances[rows]
         parts = counts.parts_held_out(*scored, rows)
         found, step = best_mix(parts, rows, row_counts, trial)

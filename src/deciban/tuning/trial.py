@@ -30,7 +30,7 @@ _MOST_FEATURE_VALUES = 60_000_000
 
 # The penalties on a column's and on a group's weights, while most of the priors' impurity remains.
 # Both fall as the impurity does: noisy data needs them, and nearly separable data is held back by them.
-_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_UNEXPLAINED_SHARE = 8.0, 8.0, 0.8
+_COLUMN_PENALTY, _GROUP_PENALTY, _USUAL_UNEXPLAINED_SHARE = 5.5, 20.0, 0.8
 _LEAST_UNEXPLAINED_SHARE = 0.004
 _LONE_NATS = 2.0  # Taken off a class of one row while weights are fitted.
 
@@ -169,11 +169,11 @@ class Trial:
 
     @property
     def group_penalty(self) -> float:
-        return float(_GROUP_PENALTY * self._noise**0.7)
+        return float(_GROUP_PENALTY * self._noise**0.9)
 
     def strengths(self) -> Floats:
         return (
-            np.where(self._is_group[: self._used], self.group_penalty, _COLUMN_PENALTY * self._noise**0.5)
+            np.where(self._is_group[: self._used], self.group_penalty, _COLUMN_PENALTY * self._noise**0.35)
             * self._stiffness[: self._used]
         )
 
