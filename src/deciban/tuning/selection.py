@@ -27,7 +27,8 @@ from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
 _MOST_TABLE_VALUES = 250_000  # Cells times classes, in one group.
 _MANY_COLUMNS = 20
 _ROWS_FOR_THREADS = 20_000
-_BLOCK_NATS, _BLOCK_SHARE = 1.0, 0.002  # What blocks must gain: an amount, and a share of the loss.
+# What blocks must gain: an amount, and a share of the loss. Answers jump where this is crossed, so it is low.
+_BLOCK_NATS, _BLOCK_SHARE = 1.0, 0.0003
 _BLOCK_STIFFNESS = 0.5  # A view speaks for many columns, so a larger weight is ordinary.
 _CHANCE_NATS = 3.0  # About the most that a column of noise gains.
 
