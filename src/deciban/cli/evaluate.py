@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 MOST_FOLDED_ROWS = 500_000
 _FOLDS = 5
 _FOLDING = ("folds", "group", "time", "wrong_labels", "predictions")
-_RECIPE = ("textbook", "alpha", "family", "ignore", "joint", "priors")
+_RECIPE = ("textbook", "alpha", "family", "ignore", "joint", "priors", "monotone")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,15 @@ import argparse
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from deciban.cli.data import DATA_HELP, add_reading_options, check_output, open_data, pair, showing_progress
+from deciban.cli.data import (
+    DATA_HELP,
+    add_reading_options,
+    check_output,
+    number_pair,
+    open_data,
+    pair,
+    showing_progress,
+)
 from deciban.cli.labels import PRIORS_HELP, read_priors
 from deciban.cli.main import UsageError
 from deciban.cli.saving import save_model
@@ -41,19 +49,24 @@ def add_recipe_options(parser: argparse.ArgumentParser) -> None:
     add("--alpha", type=float, metavar="A", help="added to every count of a --textbook model; default: 1")
     add("--family", action="append", default=[], metavar="COL=NAME", help=(
         "a column's distribution, or without COL= every column's: categorical, bernoulli, gaussian, kernel,"
-        " poisson, multinomial, complement, text, date or ignore"
+        " poisson, lda, qda, multinomial, complement, text, date or ignore"
     ))  # fmt: skip
     add("--ignore", action="append", default=[], metavar="COL", help="leave a column out")
     add("--joint", action="append", metavar="A,B", help="count these columns together; none for no groups")
     add("--priors", action="append", metavar="SHARES", help=PRIORS_HELP)
+    add("--monotone", action="append", default=[], metavar="COL=1|-1", help=(
+        "of two labels, the one that sorts last never gets less (1) or more (-1) likely as this number rises"
+    ))  # fmt: skip
 
 
 def prepare(args: argparse.Namespace) -> "tuple[Any, TableStream]":
     """The estimator that the options ask for, not yet fitted, and its data."""
-    from deciban.columns.kinds import FAMILY_KINDS
+    from deciban.terms.registry import FAMILY_KINDS
 
     if args.alpha is not None and not args.textbook:
         raise UsageError("--alpha is for --textbook models; the default model chooses its own smoothing")
+    if args.monotone and args.textbook:
+        raise UsageError("--monotone is for the default model; a --textbook model follows its counts")
     named = dict(pair(text, "COL=NAME") for text in args.family if "=" in text)
     named |= dict.fromkeys(args.ignore, "ignore")
     kinds = {column: FAMILY_KINDS[family] for column, family in named.items() if family in FAMILY_KINDS}
@@ -111,7 +124,8 @@ def _estimator(args: argparse.Namespace, families: str | dict[str, str], stream:
     priors = read_priors(args.priors)
     if args.textbook:
         return NaiveBayes(families or None, groups, 1.0 if args.alpha is None else args.alpha, priors)
-    return AutoBayes(families or None, "auto" if args.joint is None else groups, priors)
+    monotone = dict(number_pair(text, "COL=1 or COL=-1") for text in args.monotone)
+    return AutoBayes(families or None, "auto" if args.joint is None else groups, priors, monotone or None)
 
 
 def _fit_on_cluster(model: Any, stream: "TableStream", address: str) -> None:

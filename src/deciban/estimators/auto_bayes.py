@@ -18,6 +18,9 @@ class AutoBayes(Bayes):
         "auto" searches for columns that matter together, and `()` joins none.
     priors : {label: share} or "uniform", optional
         In place of the observed shares.
+    monotone : {column: 1 or -1}, optional
+        For two classes. The second one's probability never falls (1), or never rises (-1), as the number
+        in the column rises.
 
     Examples
     --------
@@ -27,10 +30,13 @@ class AutoBayes(Bayes):
     ['old']
     """
 
-    def __init__(self, families: Any = None, joint: Any = "auto", priors: Any = None) -> None:
+    def __init__(
+        self, families: Any = None, joint: Any = "auto", priors: Any = None, monotone: Any = None
+    ) -> None:
         self.families = families
         self.joint = joint
         self.priors = priors
+        self.monotone = monotone
 
     def _options(self) -> Options:
-        return Options.checked(FITTED, self.families, self.joint, 1.0, self.priors)
+        return Options.checked(FITTED, self.families, self.joint, 1.0, self.priors, self.monotone)

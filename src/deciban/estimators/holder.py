@@ -146,6 +146,8 @@ class ModelHolder(Classifier, ABC):
             self.model_ = model = self.model_.relabelled(changes)
             if isinstance(model.options.priors, tuple):
                 self.priors = model.classes.as_given(model.options.priors)
+            if model.options.monotone:
+                self.monotone = dict(model.options.monotone)
         return self
 
     def _holding(self, model: Model) -> Self:

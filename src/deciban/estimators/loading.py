@@ -36,7 +36,7 @@ def load(path: PathLike, families: Iterable[type[Family] | Family] = ()) -> Naiv
     priors = model.classes.as_given(options.priors)
     chosen, joint = dict(options.families) or options.default_family, list(options.joint) or ()
     estimator = (
-        AutoBayes(chosen, "auto" if options.finds_groups else joint, priors)
+        AutoBayes(chosen, "auto" if options.finds_groups else joint, priors, dict(options.monotone) or None)
         if model.name == AutoBayes.__name__
         else NaiveBayes(chosen, joint, options.alpha, priors)
     )

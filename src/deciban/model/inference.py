@@ -6,14 +6,15 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.column import Column
-from deciban.columns.kinds import FAMILY_KINDS, Kind
+from deciban.columns.kinds import Kind
 from deciban.columns.values.inference import infer_kind
 from deciban.columns.values.strings import read_new
 from deciban.columns.values.words import NO_VALUE
-from deciban.model.options import BAG_FAMILIES, Choice, Options
+from deciban.model.options import Choice, Options
 from deciban.model.schema import ColumnInfo, Schema, is_documents
 from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError
+from deciban.terms.registry import BAG_FAMILIES, FAMILY_KINDS
 from deciban.terms.text.options import Text
 from deciban.terms.textbook.custom import Family
 

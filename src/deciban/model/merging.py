@@ -44,6 +44,8 @@ def _check_recipes(one: Model, other: Model) -> None:
         )
     if not same_priors(one.options.priors, other.options.priors):
         raise DecibanError("can't merge models with different priors; give priors when predicting instead")
+    if one.options.monotone != other.options.monotone:
+        raise DecibanError("can't merge models with different monotone columns")
     groups = [{key for key, term in model.terms.items() if term.family == "joint"} for model in (one, other)]
     if (
         one.terms and other.terms and groups[0] != groups[1]

@@ -82,8 +82,12 @@ class Model:
             origin.name = f"{unnamed[0].name or self.digest()}-{number}"
         return [str(origin.name) for origin in self.lineage]
 
+    @cached_property
+    def monotone(self) -> dict[str, int]:
+        return self.options.directions_in(self.schema.names, strict=False)
+
     def context(self, term: Term | None = None) -> Context:
-        context = Context(self.class_counts, self.options.alpha, self.weights.unit)
+        context = Context(self.class_counts, self.options.alpha, self.weights.unit, monotone=self.monotone)
         if term is None:
             return context
         default = np.full(term.n_weights, self.recipe.default_weight)
@@ -255,6 +259,8 @@ class Model:
             shares = classes.places(labels), self.classes.shares(options.priors, self.class_counts)
             totals = np.bincount(shares[0] + 1, shares[1])[1:].tolist()
             options = replace(options, priors=tuple(zip(classes.names, totals, strict=True)))
+        if classes.places(labels).tolist() == [1, 0]:  # Directions are those of the second class.
+            options = replace(options, monotone=tuple((column, -sign) for column, sign in options.monotone))
         model = self._regrouped(classes, classes.places(labels))._without_traces(self)
         history = replace(model.history, updates=())
         return replace(model, options=options, declared=Classes(), history=history)
@@ -266,6 +272,8 @@ class Model:
 
     def _regrouped(self, classes: Classes, new_class: Ints) -> Self:
         n = len(classes)
+        if n > 2 and self.options.monotone:
+            raise DecibanError(f"monotone is for two classes, but the labels are {listed(classes.names)}")
         return replace(
             self,
             classes=classes,

@@ -11,8 +11,7 @@ from deciban.model.classes import Priors, checked_priors
 from deciban.model.recipe import Recipe
 from deciban.runtime.errors import DecibanError, listed, unknown
 from deciban.tallies.base import State
-from deciban.terms.registry import BAG_FAMILIES as BAG_FAMILIES
-from deciban.terms.registry import FAMILY_NAMES
+from deciban.terms.registry import BAG_FAMILIES, FAMILY_NAMES
 from deciban.terms.text.options import Text
 from deciban.terms.textbook.custom import Family, family_spec
 
@@ -29,9 +28,12 @@ class Options:
     finds_groups: bool = False
     alpha: float = 1.0
     priors: Priors = None
+    monotone: tuple[tuple[ColumnRef, int], ...] = ()
 
     @classmethod
-    def checked(cls, recipe: Recipe, families: Any, joint: Any, alpha: Any, priors: Any) -> Self:
+    def checked(
+        cls, recipe: Recipe, families: Any, joint: Any, alpha: Any, priors: Any, monotone: Any = None
+    ) -> Self:
         if isinstance(alpha, bool) or not isinstance(alpha, Real) or not 0 <= float(alpha) < 1e100:
             raise DecibanError(f"alpha must be a number of at least 0, not {alpha!r}")
         finds_groups = not recipe.group_term and isinstance(joint, str) and joint == "auto"
@@ -41,7 +43,8 @@ class Options:
             chosen = [(_reference(column), _checked_family(family)) for column, family in families.items()]
         elif families is not None:
             default = _checked_family(families)
-        return cls(recipe, default, tuple(chosen), groups, finds_groups, float(alpha), checked_priors(priors))
+        priors, monotone = checked_priors(priors), _checked_directions(monotone)
+        return cls(recipe, default, tuple(chosen), groups, finds_groups, float(alpha), priors, monotone)
 
     @property
     def expects_tokens(self) -> bool:
@@ -51,9 +54,16 @@ class Options:
         """The user's choice for each of these columns that has one."""
         chosen = dict.fromkeys(names, self.default_family) if self.default_family else {}
         found = _resolve([column for column, _ in self.families], names, strict)
-        return chosen | {
-            name: family for name, (_, family) in zip(found, self.families, strict=True) if name in names
-        }
+        own = {name: family for name, (_, family) in zip(found, self.families, strict=True) if name in names}
+        # Only a table over ranges can be held to a direction.
+        for name in self.directions_in(names, strict).keys() & names:
+            if own.setdefault(name, "kernel") != "kernel":
+                raise DecibanError(f"column {name!r} can't be monotone and have the family {own[name]!r}")
+        return chosen | own
+
+    def directions_in(self, names: Sequence[str], strict: bool) -> dict[str, int]:
+        found = _resolve([column for column, _ in self.monotone], names, strict)
+        return {name: sign for name, (_, sign) in zip(found, self.monotone, strict=True)}
 
     def groups_in(self, names: Sequence[str], strict: bool) -> list[tuple[str, ...]]:
         groups = [tuple(_resolve(group, names, strict)) for group in self.joint]
@@ -84,7 +94,8 @@ class Options:
         if isinstance(priors, list) and priors and isinstance(priors[0], list):
             priors = dict(map(tuple, priors))
         default = restore_family(state["default_family"], known)
-        return cls.checked(recipes[state["recipe"]], families or default, joint, state["alpha"], priors)
+        recipe, monotone = recipes[state["recipe"]], dict(state["monotone"])
+        return cls.checked(recipe, families or default, joint, state["alpha"], priors, monotone)
 
 
 def _reference(column: Any) -> ColumnRef:
@@ -113,6 +124,14 @@ def _checked_groups(joint: Any) -> tuple[tuple[ColumnRef, ...], ...]:
     if not all(groups):
         raise DecibanError(f'joint must be a list of groups of columns, such as [("a", "b")], not {joint!r}')
     return tuple(tuple(map(_reference, group)) for group in groups)
+
+
+def _checked_directions(monotone: Any) -> tuple[tuple[ColumnRef, int], ...]:
+    if monotone is None:
+        return ()
+    if not isinstance(monotone, Mapping) or any(sign not in (1, -1, 0) for sign in monotone.values()):
+        raise DecibanError(f"monotone must be {{column: 1 to rise or -1 to fall}}, not {monotone!r}")
+    return tuple((_reference(column), int(sign)) for column, sign in monotone.items() if sign)
 
 
 def _checked_family(family: Any) -> Choice:

@@ -64,7 +64,7 @@ def partial_card(
         for term, tally, _ in counted
         if isinstance(term, Pairs)
         for table in term.factors(tally, context)
-        if index_of.keys() >= set(table.columns)
+        if index_of.keys() - context.monotone.keys() >= set(table.columns)
     ]
     leaders, overlap = solo.overlap_for(columns)
     weights = PartialWeights(

@@ -1,7 +1,7 @@
 """What a family supplies: a term that counts rows, and turns its tally into evidence."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -33,6 +33,7 @@ class Context(NamedTuple):
     alpha: float = 1.0
     unit: float = 1.0  # The count of one independent row: 5 where each row is there five times.
     weights: Floats = np.ones(1)  # One for each of the term's features.
+    monotone: Mapping[str, int] = {}  # 1 for a column with which the second class must gain, -1 if lose.
 
     @property
     def weight(self) -> float:

@@ -2,21 +2,22 @@
 
 from importlib import import_module
 
+from deciban.columns.kinds import Kind
 from deciban.terms.base import Term
 
 # Its module, its class, and what it reads if users can choose it as a family by this name. A module is
 # imported on demand, so that filtering one message doesn't load every family.
 _TERMS = {
-    "categorical": ("textbook.categorical", "Categorical", "levels"),
-    "gaussian": ("textbook.gaussian", "Gaussian", "numbers"),
-    "kernel": ("textbook.kernel_density", "KernelDensity", "numbers"),
-    "poisson": ("textbook.poisson", "Poisson", "numbers"),
-    "lda": ("textbook.discriminant", "Linear", "numbers"),
-    "qda": ("textbook.discriminant", "Quadratic", "numbers"),
-    "text": ("text.featured", "FeaturedText", "bags"),
-    "multinomial": ("text.textbook", "Multinomial", "bags"),
-    "complement": ("text.textbook", "Complement", "bags"),
-    "bernoulli": ("textbook.bernoulli", "Bernoulli", "bags"),
+    "categorical": ("textbook.categorical", "Categorical", "category"),
+    "gaussian": ("textbook.gaussian", "Gaussian", "number"),
+    "kernel": ("textbook.kernel_density", "KernelDensity", "number"),
+    "poisson": ("textbook.poisson", "Poisson", "number"),
+    "lda": ("textbook.discriminant", "Linear", "number"),
+    "qda": ("textbook.discriminant", "Quadratic", "number"),
+    "text": ("text.featured", "FeaturedText", "bag"),
+    "multinomial": ("text.textbook", "Multinomial", "bag"),
+    "complement": ("text.textbook", "Complement", "bag"),
+    "bernoulli": ("textbook.bernoulli", "Bernoulli", "bag"),
     "bernoulli bag": ("text.textbook", "BernoulliBag", None),
     "multinomial block": ("text.textbook", "MultinomialBlock", None),
     "complement block": ("text.textbook", "ComplementBlock", None),
@@ -31,8 +32,11 @@ _TERMS = {
     "blanks": ("auto.blanks", "Blanks", None),
 }
 FAMILY_NAMES = (*(name for name, (_, _, reads) in _TERMS.items() if reads), "date", "ignore")
-NUMERIC_FAMILIES = tuple(name for name, (_, _, reads) in _TERMS.items() if reads == "numbers")
-BAG_FAMILIES = tuple(name for name, (_, _, reads) in _TERMS.items() if reads == "bags")
+# How a column must be read, for the families that leave no doubt.
+FAMILY_KINDS: dict[str, Kind] = {"text": "text", "date": "date", "ignore": "identifier"}
+FAMILY_KINDS |= {name: "number" for name, (_, _, reads) in _TERMS.items() if reads == "number"}
+FAMILY_KINDS |= {name: "category" for name, (_, _, reads) in _TERMS.items() if reads == "category"}
+BAG_FAMILIES = tuple(name for name, (_, _, reads) in _TERMS.items() if reads == "bag")
 
 
 def term_class(name: str) -> type[Term]:

@@ -47,9 +47,11 @@ def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
             model = replace(
                 model, terms=model.terms | {sketch.key: sketch}, tallies=model.tallies | {sketch.key: tally}
             )
+        sampled_counts = model.class_counts
         if sample.limits:
             show("counting every row")
-            sampled_counts, model = model.class_counts, stream.counted_by(model)
+            model = stream.counted_by(model)
+        if sample.limits or model.monotone:  # The search doesn't see the constraints.
             model = refitted(model, examples, own_counts, model.class_counts / sampled_counts)
     return started(reduce(withheld, idle, model), piece.examples)
 

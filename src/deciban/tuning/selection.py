@@ -85,7 +85,8 @@ def _measurements(model: Model, singles: list[Single]) -> list[str]:
         for single in sorted(singles, key=lambda s: -s.gain)
         if _may_join(single, model, False)
     ]
-    return [axis.column for axis in axes if axis.cuts is not None and axis.column in model.schema.columns]
+    free = model.schema.columns.keys() - model.monotone.keys()
+    return [axis.column for axis in axes if axis.cuts is not None and axis.column in free]
 
 
 def _with_blocks(model: Model, trial: Trial, blocks: Sequence[Term], rows: Rows) -> tuple[Model, Trial]:

@@ -12,6 +12,7 @@ from deciban.model.model import Model
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import scramble
+from deciban.scorecard.scorer import Scorecard
 from deciban.terms.base import Rows, Term
 from deciban.tuning.weights import (
     Fit,
@@ -64,7 +65,16 @@ class Scored(NamedTuple):
         return cls(rows, own_counts, Labels(rows.labels, counts, base))
 
     def held_out(self, model: Model, term: Term) -> Floats:
-        return term.held_out(model.tallies[term.key], model.context(term), self.rows, self.own_counts)
+        tally, context = model.tallies[term.key], model.context(term)
+        features = term.held_out(tally, context, self.rows, self.own_counts)
+        if not context.monotone.keys().isdisjoint(term.columns):
+            # Each feature moves as its table does when that is made monotone.
+            for feature, weights in zip(features, np.eye(term.n_weights), strict=True):
+                for sign, monotone in ((1, context.monotone), (-1, {})):
+                    factors = term.factors(tally, context._replace(weights=weights, monotone=monotone))
+                    scorecard = Scorecard([(factor, 1.0) for factor in factors], np.ones(len(feature)))
+                    feature += sign * scorecard.scores(self.rows.batch, "joint").T
+        return features
 
 
 class Step(NamedTuple):

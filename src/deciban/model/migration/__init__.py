@@ -12,7 +12,7 @@ def from_format_1(state: State) -> State:
     options, extra = state["options"], dict(state["extra"])
     recipe = "mail" if "mail" in extra else "fitted" if options["weighed"] else "textbook"
     return state | {
-        "options": options | {"recipe": recipe},
+        "options": options | {"recipe": recipe, "monotone": []},
         "terms": list(map(upgraded_term, state["terms"])),
         "weights": upgraded_weights(state["weights"]),
         "declared": extra.pop("labels", ()),

@@ -8,6 +8,7 @@ import numpy as np
 from deciban.columns.batch import Names
 from deciban.runtime.arrays import Floats, Ints
 from deciban.scorecard.axes import Axis
+from deciban.scorecard.monotone import made_monotone
 from deciban.scorecard.table import Table
 from deciban.tallies.base import State, expect
 from deciban.tallies.cells import BLANK, CellCounts, count_cells
@@ -104,7 +105,7 @@ class Group(Gridded):
 
     def _table(self, counts: GroupCounts, context: Context) -> Table:
         nats = centred(counts.mixed(np.multiply(self.mix, context.mix[0])), context)
-        return Table(self.name, counts.axes, nats, counts.listed)
+        return made_monotone(Table(self.name, counts.axes, nats, counts.listed), context.monotone)
 
     def profiles(self, tally: CellCounts, context: Context, words: WordChoice) -> Iterator[Profile]:
         group = self._counts(tally, context)

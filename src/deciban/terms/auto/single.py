@@ -9,6 +9,7 @@ import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
 from deciban.scorecard.axes import Axis
+from deciban.scorecard.monotone import made_monotone
 from deciban.scorecard.table import Table
 from deciban.tallies.cells import CellCounts, count_cells
 from deciban.tallies.coding import coded_levels, coded_numbers
@@ -55,7 +56,7 @@ class Smoothing(NamedTuple):
 
     def table(self, context: Context) -> Table:
         nats = np.einsum("f,fcb->cb", context.mix, [feature.nats for feature in self.features])
-        return Table(self.axis.column, (self.axis,), centred(nats, context))
+        return made_monotone(Table(self.axis.column, (self.axis,), centred(nats, context)), context.monotone)
 
 
 class Smoothed(Term):
