@@ -290,11 +290,11 @@ class CodedColumn(Column):
         return not _STRING_TYPES.isdisjoint(map(type, self._labels))
 
     def _distinct(self) -> tuple[Ints, list[Any]]:
-        seen = np.zeros(len(self._labels), bool)
-        seen[self.values] = True
-        if seen.all():
+        counts = np.bincount(self.values, minlength=len(self._labels))
+        if np.count_nonzero(counts) == len(counts):
             return self.values, self._labels
-        return (seen.cumsum(dtype=np.int32) - 1)[self.values], list(compress(self._labels, seen.tolist()))
+        codes = (counts > 0).cumsum(dtype=np.int32) - 1
+        return codes.take(self.values, mode="wrap"), list(compress(self._labels, counts.tolist()))
 
     def take(self, rows: Ints | slice) -> "CodedColumn":
         return CodedColumn(self.name, self.values[rows], self._labels)

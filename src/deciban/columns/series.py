@@ -100,8 +100,10 @@ def from_pandas(name: str, series: Any) -> Column:
             return PandasStrings(name, values)
         return from_array(name, values)
     if isinstance(dtype, pd.CategoricalDtype):
-        codes = series.array.codes.astype(np.int32) + 1
-        return CodedColumn(name, codes, [None, *dtype.categories.tolist()]).as_categorical()
+        codes, labels = series.array.codes.astype(np.int32), dtype.categories.tolist()
+        if codes.min(initial=0) < 0:  # A label that no row has would cost a renumbering.
+            codes, labels = codes + 1, [None, *labels]
+        return CodedColumn(name, codes, labels).as_categorical()
     if isinstance(dtype, pd.DatetimeTZDtype):
         return ArrayColumn(name, series.dt.tz_localize(None).to_numpy())
     if dtype.kind in "biuf" and not series.hasnans:

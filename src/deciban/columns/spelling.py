@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from unicodedata import is_normalized
 
@@ -66,6 +66,7 @@ def are_tidy(values: list[Any]) -> bool:
     return plain and len(words) + (None in values) == len(values)
 
 
+@lru_cache(1 << 13)  # Every batch looks up its new categories, and many of them recur.
 def loose(spelling: str) -> str:
     """What is left without case, padding and the way a number is written.
 
