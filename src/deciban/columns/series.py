@@ -1,5 +1,6 @@
 """Polars and pandas series as columns. Neither library is imported unless the user's data came from it."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.errors import DecibanError
 
 FEW_ROWS = 128  # Below this, a list is quicker than any call into a data frame library.
+_ISO_DAY = re.compile(r"\d{4}-[01]\d-[0-3]\d(?:$|[T ]\d)")
 
 
 class PolarsStrings(Column):
@@ -101,9 +103,11 @@ def from_pandas(name: str, series: Any) -> Column:
         return from_array(name, values)
     if isinstance(dtype, pd.CategoricalDtype):
         codes, labels = series.array.codes.astype(np.int32), dtype.categories.tolist()
+        # Dates are often held so to save memory, whereas digits that are held so are codes.
+        are_dates = bool(labels) and _ISO_DAY.match(str(labels[len(labels) // 2]))
         if codes.min(initial=0) < 0:  # A label that no row has would cost a renumbering.
             codes, labels = codes + 1, [None, *labels]
-        return CodedColumn(name, codes, labels).as_categorical()
+        return CodedColumn(name, codes, labels).as_categorical(not are_dates)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return ArrayColumn(name, series.dt.tz_localize(None).to_numpy())
     if dtype.kind in "biuf" and not series.hasnans:
