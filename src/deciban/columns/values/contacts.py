@@ -8,7 +8,12 @@ import numpy as np
 from deciban.columns.column import Column
 from deciban.runtime.arrays import Floats
 
-_CONTACT = re.compile(r"\S+@\S+\.\S+|(?:\D{0,8}\d){7}.{0,30}")  # An e-mail address, or seven digits or more.
+_CONTACT = re.compile(
+    r"\S+@\S+\.\S+"  # An e-mail address.
+    r"|[A-Za-z.:#( ]{0,8}\+?(?:[-–./() \xa0]{0,3}\d){7,19}(?:,? ?(?i:x|ext\.?) ?\d+)?"  # A phone or a card.
+    r"|[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?"  # A bank account.
+    r"|(?:[^\d\s]{0,8}\d){7}\S{0,30}"  # A code: one word with seven digits or more.
+)
 _LEVELS_READ = 200
 _LEAST_CONTACTS, _LEAST_OTHERS, _DISTINCT_SHARE = 10, 1000, 0.9
 
