@@ -98,6 +98,9 @@ def test_saving_and_merging_keep_the_answers(every_kind, tmp_path):
     halves = [every_kind.blank().partial_fit(half, "y") for half in table.iter_slices(750)]
     for same in (load(tmp_path / "model"), halves[0].merge(halves[1])):
         assert_allclose(same.predict_proba(rows), every_kind.predict_proba(rows), atol=1e-9)
+    changed, more = load(tmp_path / "model"), mixed(200, 7)
+    changed.partial_fit(more, "y").forget(more, "y")
+    assert_allclose(changed.predict_proba(rows), every_kind.predict_proba(rows), atol=0.005)
 
 
 def test_a_column_that_comes_after_the_fit():

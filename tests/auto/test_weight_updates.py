@@ -10,7 +10,7 @@ from support import log_loss, mixed
 
 from deciban import AutoBayes, DecibanError, NaiveBayes, load
 from deciban.tallies import row_sketch
-from deciban.tuning.quadratic import Quadratic
+from deciban.tuning.quadratic import QuadraticLoss
 
 
 def clean(n, seed):
@@ -186,7 +186,7 @@ def test_a_class_that_is_taken_out_leaves_no_name(taken_out, tmp_path):
 def test_the_bounded_minimum_meets_its_conditions():
     rng = np.random.default_rng(0)
     sides = rng.normal(size=(30, 12))
-    quadratic = Quadratic(rng.random(12), 20 * rng.normal(size=12), sides.T @ sides)
+    quadratic = QuadraticLoss(rng.random(12), 20 * rng.normal(size=12), sides.T @ sides)
     point, slope, _ = quadratic.at(quadratic.lowest(10))
     held = point == 0
     assert point[:10].min() == 0

@@ -10,7 +10,7 @@ import regex
 
 from deciban import DecibanError, Text
 from deciban.columns.tokens.bags import read_bags, read_grams
-from deciban.columns.tokens.grams import Cut
+from deciban.columns.tokens.grams import Tokenisation
 from deciban.columns.tokens.lexicon import Lexicon, composed
 from deciban.columns.tokens.words import split_words
 from deciban.runtime.threads import set_threads
@@ -38,9 +38,9 @@ def reference(text, pattern):
 
 
 def words_of(documents, **options):
-    text, starts, ends, firsts = split_words(documents, **options)
+    text, starts, ends, indptr = split_words(documents, **options)
     words = Lexicon.cut_from(text, starts, ends - starts).strings()
-    return [words[firsts[i] : firsts[i + 1]] for i in range(len(documents))]
+    return [words[indptr[i] : indptr[i + 1]] for i in range(len(documents))]
 
 
 def bags_of(documents, cut):
@@ -85,19 +85,19 @@ def test_every_character_reads_the_same_composed_and_decomposed():
     ],
 )
 def test_known_tokens(text, tokens):
-    assert list(bags_of([text], Cut())[0]) == tokens
+    assert list(bags_of([text], Tokenisation())[0]) == tokens
 
 
 @pytest.mark.usefixtures("both_modes")
 def test_with_punctuation_an_address_counts_whole_and_in_parts():
-    (bag,) = bags_of(["a@my-host.com!"], Cut(punctuation=True))
+    (bag,) = bags_of(["a@my-host.com!"], Tokenisation(punctuation=True))
     assert list(bag) == ["a", "@", "my", "-", "host", ".", "com", "!", "a@my-host.com"]
 
 
 @pytest.mark.usefixtures("both_modes")
 def test_n_grams_stay_inside_their_document():
-    assert bags_of(["A,  b a b", None, "c"], Cut(words=(2, 2))) == [{"a b": 2, "b a": 1}, {}, {}]
-    assert bags_of(["Жa b", "", "c"], Cut((0, 0), (3, 3))) == [
+    assert bags_of(["A,  b a b", None, "c"], Tokenisation(words=(2, 2))) == [{"a b": 2, "b a": 1}, {}, {}]
+    assert bags_of(["Жa b", "", "c"], Tokenisation((0, 0), (3, 3))) == [
         {" жa": 1, "жa ": 1, "a b": 1, " b ": 1},
         {},
         {" c ": 1},
@@ -123,13 +123,13 @@ def test_text_that_grows_when_folded():
 @pytest.mark.usefixtures("both_modes")
 def test_keys_never_change():
     """Model files hold them."""
-    keys = read_grams(["Cash überweisungsträger"], Cut(words=(1, 2))).keys
+    keys = read_grams(["Cash überweisungsträger"], Tokenisation(words=(1, 2))).keys
     assert keys.tolist() == [4287570918902689956, 16828607114020436580, 8201658305054165325]
 
 
 @pytest.mark.usefixtures("compiled")
 def test_long_words_that_start_alike_are_told_apart():
-    bags = read_bags(["a" * 10**6 + "x", "a" * 10**6 + "y"], Cut(), spelled=True)
+    bags = read_bags(["a" * 10**6 + "x", "a" * 10**6 + "y"], Tokenisation(), spelled=True)
     assert bags.lexicon.strings() == ["a" * 200] * 2
 
 
@@ -140,7 +140,7 @@ def test_a_large_vocabulary_is_counted_exactly(threads):
     documents = [" ".join(f"{'long' * 5}{n}" for n in rng.zipf(1.05, 500)) for _ in range(300)]
     set_threads(threads)
     try:
-        bags = bags_of(documents, Cut())
+        bags = bags_of(documents, Tokenisation())
     finally:
         set_threads(None)
     assert [list(bag.items()) for bag in bags] == [list(Counter(text.split()).items()) for text in documents]

@@ -1,6 +1,6 @@
 """Testing a way of fitting a model, on rows that are held out in turn."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.column import ArrayColumn, Column
-from deciban.columns.fingerprints import row_fingerprints
 from deciban.columns.intake import as_batch, as_column
 from deciban.evaluate import folds as splitting
 from deciban.evaluate.evaluation import Evaluation
@@ -23,7 +22,7 @@ from deciban.model.examples import Examples, read_examples
 from deciban.model.inference import with_readings
 from deciban.model.options import Options
 from deciban.model.schema import Schema
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError, warn
 from deciban.runtime.wording import counted
 
@@ -116,25 +115,15 @@ def _folds(examples: Examples, splits: Iterable[Split], weighted: bool = False) 
 
 def _random_folds(examples: Examples, n_folds: int) -> Iterator[Fold]:
     """Equal rows are dealt as one. Where folds share its count out, they take the rows behind it in turn."""
-    folded, copies = splitting.with_copies_folded(examples)
+    folded, copies, places = splitting.fold_copies(examples)
     trials = _folds(folded, splitting.at_random(folded, copies, n_folds))
     if len(copies) == len(examples.codes):
         yield from trials
         return
     # Laid end to end in the same order, each row's count lies within that of the row that stands for it.
-    ids = splitting._id_columns(examples)
-    names = [name for name in examples.batch.names if name not in ids] or examples.batch.names
-    (_, ends), (order, folded_ends) = (_laid_out(each, names) for each in (examples, folded))
-    counts, dealt = counts_of(examples), folded_ends - counts_of(folded)
-    places = order.take(np.searchsorted(folded_ends[order], ends - counts / 2), mode="clip")
+    counts, order, ends = counts_of(examples), np.argsort(places, kind="stable"), np.empty(len(places))
+    ends[order] = np.cumsum(counts[order])
+    dealt = np.cumsum(counts_of(folded)) - counts_of(folded)
     for learned, tested in trials:
         before, dealt = dealt[places], dealt + tested
         yield learned, np.maximum(np.minimum(ends, dealt[places]) - np.maximum(ends - counts, before), 0)
-
-
-def _laid_out(examples: Examples, names: Sequence[str]) -> tuple[Ints, Floats]:
-    """An order that puts equal rows together, and where each row's count ends in it."""
-    keys = row_fingerprints(examples.batch.select(names)) + examples.codes.astype(np.uint64)
-    order, ends = np.argsort(keys, kind="stable"), np.empty(len(keys))
-    ends[order] = np.cumsum(counts_of(examples)[order])
-    return order, ends

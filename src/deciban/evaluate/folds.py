@@ -32,10 +32,6 @@ def _shuffled(n: int) -> Ints:
     return np.argsort(scramble(np.arange(1, n + 1, dtype=np.uint64)))
 
 
-def with_copies_folded(examples: Examples) -> tuple[Examples, Floats]:
-    return fold_copies(examples)[:2]
-
-
 def fold_copies(examples: Examples) -> tuple[Examples, Floats, Ints]:
     """Copies of a row as one, and how many independent observations each row stands for, as `fit` has it.
 
@@ -48,20 +44,20 @@ def fold_copies(examples: Examples) -> tuple[Examples, Floats, Ints]:
     ids = _id_columns(examples)
     plain = batch.select([name for name in batch.names if name not in ids] or batch.names)
     keys = row_fingerprints(plain) + examples.codes.astype(np.uint64)
-    _, firsts, places, times = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    _, first_rows, places, times = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     totals = np.bincount(places, counts)
-    distinct = examples._replace(batch=plain).take(firsts)._replace(counts=totals)
+    distinct = examples._replace(batch=plain).take(first_rows)._replace(counts=totals)
     observations = np.minimum(np.round(totals / own_counts_of(distinct, times * 1.0)), 2**30)
     # Separate observations keep their own ids and weights.
     apart = (observations == times)[places] & (bool(ids) or bool((totals != times).any()))
-    rows = np.append(firsts[~apart[firsts]], np.flatnonzero(apart))
+    rows = np.append(first_rows[~apart[first_rows]], np.flatnonzero(apart))
     copies = np.where(apart, 1.0, observations[places])
     if len(rows) == len(keys):
         return examples, copies, np.arange(len(keys))
     new_places = np.empty(len(keys), np.int64)
     new_places[rows] = np.arange(len(rows))
     folded = examples.take(rows)._replace(counts=np.where(apart, counts, totals[places])[rows])
-    return folded, copies[rows], np.where(apart, new_places, new_places[firsts[places]])
+    return folded, copies[rows], np.where(apart, new_places, new_places[first_rows[places]])
 
 
 def _id_columns(examples: Examples) -> set[str]:

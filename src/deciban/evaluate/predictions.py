@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from deciban.evaluate.scoring import Scored
+from deciban.evaluate.scoring import Predicted
 from deciban.model.classes import Classes
 from deciban.runtime.arrays import Ints
 
@@ -27,7 +27,7 @@ class OutOfFold:
             (2 + kept, n_rows), np.nan
         )  # The prediction's, the label's, and each class's.
 
-    def add(self, rows: Ints, scored: Scored) -> None:
+    def add(self, rows: Ints, scored: Predicted) -> None:
         first = np.flatnonzero(self._chosen[rows] < 0)
         rows, scored = rows[first], scored.take(first)
         self._chosen[rows] = scored.probabilities.argmax(axis=0)

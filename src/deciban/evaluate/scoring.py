@@ -22,7 +22,7 @@ _MOST_STEPS = 1 << 20  # Probabilities that are kept exactly, over all classes.
 _RUN_VALUES = 1 << 21
 
 
-class Scored(NamedTuple):
+class Predicted(NamedTuple):
     """Some rows' labels and probabilities. Classes are places in the `labels` of a `Scores`."""
 
     truth: Ints
@@ -34,8 +34,8 @@ class Scored(NamedTuple):
     def of_truth(self) -> Floats:
         return self.probabilities[self.truth, np.arange(len(self.truth))]
 
-    def take(self, rows: Ints) -> "Scored":
-        return Scored(
+    def take(self, rows: Ints) -> "Predicted":
+        return Predicted(
             self.truth[rows], self.counts[rows], self.probabilities[:, rows], self.informed[rows], self.shares
         )
 
@@ -74,7 +74,7 @@ class Scores:
         part.labels = self.labels
         return part
 
-    def scored(self, model: Model, examples: Examples) -> Iterator[tuple[slice, Scored]]:
+    def scored(self, model: Model, examples: Examples) -> Iterator[tuple[slice, Predicted]]:
         """Run by run, ready to `add`. The examples' batch is prepared for the model."""
         truth = np.array(list(map(self._place, examples.labels)), np.int64)[examples.codes]
         batch, counts, places = examples.batch, counts_of(examples), self.classes.places(model.classes.values)
@@ -84,7 +84,7 @@ class Scores:
             probabilities = np.zeros((len(self.labels), run.n_rows))
             probabilities[places] = model.scorecard.scores(run, "probability").T
             informed = model.scorecard.has_evidence(run) if self.by_class else np.zeros(run.n_rows, bool)
-            yield rows, Scored(truth[rows], counts[rows], probabilities, informed, shares)
+            yield rows, Predicted(truth[rows], counts[rows], probabilities, informed, shares)
 
     def _place(self, label: Any) -> int:
         name = level_name(label)
@@ -93,7 +93,7 @@ class Scores:
             self.labels.append(label)
         return self._place_of[name]
 
-    def add(self, scored: Scored) -> None:
+    def add(self, scored: Predicted) -> None:
         truth, counts, probabilities, informed, shares = scored
         guess = np.full(len(truth), shares.argmax())
         self.baseline.add(shares[guess], guess == truth, shares[truth], shares @ shares, counts)

@@ -12,7 +12,7 @@ from deciban.columns.intake import as_batches, as_column
 from deciban.columns.spelling import level_name
 from deciban.columns.values.inference import infer_kind
 from deciban.columns.values.strings import read_alone
-from deciban.evaluate.scoring import Scored, Scores
+from deciban.evaluate.scoring import Predicted, Scores
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.errors import DecibanError
 
@@ -93,7 +93,7 @@ class Segments:
             self._found.append((order, name and value, self._whole.part()))
         return self._codes[name]
 
-    def add(self, codes: Ints, scored: Scored) -> None:
+    def add(self, codes: Ints, scored: Predicted) -> None:
         order = np.argsort(codes, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
             self._found[codes[rows[0]]][2].add(scored.take(rows))

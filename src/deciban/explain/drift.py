@@ -22,7 +22,7 @@ from deciban.terms.text.base import BagTerm
 
 
 @dataclass(frozen=True, eq=False)
-class Words(Frequencies):
+class WordFrequencies(Frequencies):
     """Of a text's shortest tokens, or of the columns of a matrix of counts."""
 
     term: BagTerm
@@ -45,12 +45,12 @@ def _of_group(counts: TokenCounts, group: int) -> tuple[Array, Floats]:
     return counts.keys[kept], counts.token_totals()[kept]
 
 
-def _words(model: Model) -> Iterator[Words]:
+def _words(model: Model) -> Iterator[WordFrequencies]:
     for key, tally in model.tallies.items():
         if isinstance(term := model.terms[key], BagTerm) and isinstance(tally, TokenTally) and tally.size:
             whole = tally.capped().whole
             keys, counts = _of_group(whole, group := int(groups_of(whole.keys).min()))
-            yield Words(
+            yield WordFrequencies(
                 term.name, float(tally.documents.sum()), counts, model.weights.unit, term, group, keys
             )
 

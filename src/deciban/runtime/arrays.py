@@ -13,10 +13,10 @@ Arrays: TypeAlias = tuple[Array, ...]  # Give a kernel `named[:]`: Numba takes l
 Rng: TypeAlias = "np.random.Generator"  # Quoted, because NumPy imports np.random only when it is used.
 
 
-def spread(starts: Ints, lengths: Ints) -> Ints:
+def concatenated_ranges(starts: Ints, lengths: Ints) -> Ints:
     """Concatenate ranges.
 
-    >>> spread(np.array([10, 20]), np.array([2, 3])).tolist()
+    >>> concatenated_ranges(np.array([10, 20]), np.array([2, 3])).tolist()
     [10, 11, 20, 21, 22]
     """
     ends = np.cumsum(lengths, dtype=np.int64)

@@ -7,16 +7,16 @@ import numpy as np
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.kernels import helper, instruction, loop_for
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / the golden ratio, as in Fibonacci hashing.
-_HALF = np.uint64(32)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / the golden ratio, as in Fibonacci hashing.
+HALF = np.uint64(32)
 
 
 @helper
 def scramble(key: Any) -> Any:
     """Hash a uint64, or an array of them. No two keys give the same hash."""
-    key = (key ^ (key >> _HALF)) * _GOLDEN
-    key = (key ^ (key >> _HALF)) * _GOLDEN
-    return key ^ (key >> _HALF)
+    key = (key ^ (key >> HALF)) * GOLDEN
+    key = (key ^ (key >> HALF)) * GOLDEN
+    return key ^ (key >> HALF)
 
 
 @instruction

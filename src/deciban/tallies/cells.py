@@ -13,7 +13,7 @@ from deciban.runtime.arrays import Floats, Ints, sorting_order
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import scramble
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
-from deciban.tallies.coding import KEPT_CELLS, USED_CELLS, Coded, Levels, ordered
+from deciban.tallies.coding import KEPT_CELLS, USED_CELLS, Coded, Levels, sorted_codes
 from deciban.tallies.grid import least_shift
 
 BLANK = -1
@@ -55,7 +55,7 @@ class CellCounts(Tally):
         if not any(needed):
             return self
         axes = [
-            ordered(*axis[:2], shift) if shift else axis
+            sorted_codes(*axis[:2], shift) if shift else axis
             for axis, shift in zip(self._axes(), needed, strict=True)
         ]
         return self.summed(axes, self.classes, self.counts, self.lenient)
@@ -66,7 +66,7 @@ class CellCounts(Tally):
         It is lenient, since the rows of a category that leaves a shared bin can't be told from the others.
         """
         axes = [
-            axis if bins is None else ordered(axis.codes, bins[np.asarray(axis.levels, np.int64)])
+            axis if bins is None else sorted_codes(axis.codes, bins[np.asarray(axis.levels, np.int64)])
             for axis, bins in zip(self._axes(), new_bins, strict=True)
         ]
         return self.summed(axes, self.classes, self.counts, lenient=True)
@@ -149,9 +149,9 @@ def count_cells(axes: Sequence[Coded], labels: Ints, counts: Floats | None, n_cl
     if prod(shape) * n_classes <= max(4 * len(labels), 20_000):
         places = dense_places([axis.codes for axis in axes], shape)
         return from_dense(axes, count_places(places, prod(shape), labels, counts, n_classes))
-    entries, firsts = factorize(cell_keys([labels, *(axis.codes for axis in axes)]))
-    distinct = [axis._replace(codes=axis.codes[firsts]) for axis in axes]
-    return CellCounts.summed(distinct, labels[firsts], np.bincount(entries, counts).astype(np.float64))
+    entries, first_rows = factorize(cell_keys([labels, *(axis.codes for axis in axes)]))
+    distinct = [axis._replace(codes=axis.codes[first_rows]) for axis in axes]
+    return CellCounts.summed(distinct, labels[first_rows], np.bincount(entries, counts).astype(np.float64))
 
 
 def from_dense(axes: Sequence[Coded], totals: Floats) -> CellCounts:
@@ -225,8 +225,8 @@ def _chained(first: Coded, second: Coded) -> Coded:
     codes = np.concatenate((first.codes, second.codes + np.int32(len(first.levels) + 1)))
     if any(isinstance(axis.levels, np.ndarray) and len(axis.levels) for axis in (first, second)):
         numbers = np.concatenate((first.levels, [np.nan], second.levels))
-        return ordered(codes, numbers, max(first.shift, second.shift))
-    return ordered(codes, [*first.levels, None, *second.levels])
+        return sorted_codes(codes, numbers, max(first.shift, second.shift))
+    return sorted_codes(codes, [*first.levels, None, *second.levels])
 
 
 def _same(first: Levels, second: Levels) -> bool:

@@ -22,7 +22,7 @@ class Coded(NamedTuple):
     shift: int = 0
 
 
-def ordered(codes: Ints, values: "Sequence[str | None] | Floats", shift: int = 0) -> Coded:
+def sorted_codes(codes: Ints, values: "Sequence[str | None] | Floats", shift: int = 0) -> Coded:
     """Recodes to sorted, distinct levels, with numbers snapped to the grid.
 
     None, NaN and the code `len(values)` are blank.
@@ -45,7 +45,7 @@ def ordered(codes: Ints, values: "Sequence[str | None] | Floats", shift: int = 0
 
 
 def coded_levels(column: Column) -> Coded:
-    return column.memo("coded levels", lambda: ordered(*column.levels()))
+    return column.memo("coded levels", lambda: sorted_codes(*column.levels()))
 
 
 def coded_numbers(column: Column) -> Coded:
@@ -55,9 +55,9 @@ def coded_numbers(column: Column) -> Coded:
             some = np.unique(values[:: len(values) // (4 * KEPT_CELLS)])
             shift = least_shift(some[~np.isnan(some)] + 0.0, KEPT_CELLS)
         snapped = snap(values, shift) if shift else values
-        codes, firsts = factorize(snapped.view(np.uint64))
-        coded = ordered(codes, snapped[firsts], shift)
+        codes, first_rows = factorize(snapped.view(np.uint64))
+        coded = sorted_codes(codes, snapped[first_rows], shift)
         needed = least_shift(levels := np.asarray(coded.levels), KEPT_CELLS)
-        return ordered(coded.codes, levels, needed) if needed else coded
+        return sorted_codes(coded.codes, levels, needed) if needed else coded
 
     return column.memo("coded numbers", code)

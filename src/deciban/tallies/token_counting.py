@@ -30,7 +30,7 @@ def count_tokens(
     n_tokens, n_entries = len(bags.keys), len(bags.tokens)
     order = np.argsort(labels.astype(np.uint16), kind="stable")
     class_rows = offsets(np.bincount(labels, minlength=n_classes))
-    work = offsets(np.bincount(labels, np.diff(bags.firsts), n_classes).astype(np.int64))
+    work = offsets(np.bincount(labels, np.diff(bags.indptr), n_classes).astype(np.int64))
     room = offsets(np.minimum(np.diff(work), n_tokens) + 1)
     by_class: _ClassSums = room, room[:-1].copy(), np.empty(room[-1], np.uint32), np.empty(room[-1])
     weights = np.ones(len(labels)) if row_counts is None else np.array(row_counts, np.float64)
@@ -49,9 +49,9 @@ def count_tokens(
 
     tokens = np.flatnonzero(lengths)
     tokens = tokens[np.argsort(bags.keys[tokens])]
-    firsts, places = offsets(lengths[tokens]), np.empty(n_tokens, np.int64)
-    places[tokens] = firsts[:-1]
-    classes, counts = np.empty(firsts[-1], np.uint16), np.empty(firsts[-1])
+    indptr, places = offsets(lengths[tokens]), np.empty(n_tokens, np.int64)
+    places[tokens] = indptr[:-1]
+    classes, counts = np.empty(indptr[-1], np.uint16), np.empty(indptr[-1])
     totals, groups = np.zeros((N_GROUPS, n_classes)), groups_of(bags.keys).astype(np.uint8)
     transpose = _transpose.sized(2 * len(counts))
     jobs: list[Callable[[], Any]] = [
@@ -59,7 +59,7 @@ def count_tokens(
         lambda: transpose(by_class, groups, places, classes, counts, totals),
     ]
     lexicon, _ = in_threads(lambda job: job(), jobs, worthwhile=len(tokens) > 30_000)
-    return TokenCounts(bags.keys[tokens], firsts, classes, counts, lexicon), totals
+    return TokenCounts(bags.keys[tokens], indptr, classes, counts, lexicon), totals
 
 
 @helper
@@ -82,16 +82,16 @@ def _add_up(
     lengths: Ints,
 ) -> None:
     """Fills `by_class` for a `span` of classes. `lengths` gets the number of them that use each token."""
-    (firsts, tokens, amounts), (room, ends, used, sums) = bags, by_class
+    (indptr, tokens, amounts), (room, ends, used, sums) = bags, by_class
     for label in range(span[0], span[1]):
         start = end = ends[label]
         dense = 4 * (room[label + 1] - start) > len(lengths)  # Then a sweep of all tokens is quicker.
         for rank in range(class_rows[label], class_rows[label + 1]):
             if rank + _AHEAD < len(order):
-                _fetch_row(firsts[order[rank + _AHEAD]], tokens, amounts)
+                _fetch_row(indptr[order[rank + _AHEAD]], tokens, amounts)
             row = order[rank]
             weight = weights[row]
-            for entry in range(firsts[row], firsts[row + 1]):
+            for entry in range(indptr[row], indptr[row + 1]):
                 token = tokens[np.uint64(entry)]
                 amount = weight if presence else weight * amounts[np.uint64(entry)]
                 if not dense and running[token] == 0 and amount > 0:

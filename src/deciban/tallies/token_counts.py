@@ -9,7 +9,7 @@ import numpy as np
 
 from deciban.columns.tokens.grams import N_GROUPS
 from deciban.columns.tokens.lexicon import Lexicon, interleave
-from deciban.runtime.arrays import Array, Flags, Floats, Ints, offsets, spread
+from deciban.runtime.arrays import Array, Flags, Floats, Ints, concatenated_ranges, offsets
 from deciban.tallies.base import Overdrawn, expect, settle
 
 _CLASS_BITS = 16
@@ -21,21 +21,21 @@ def groups_of(keys: Array) -> Ints:
 
 class TokenCounts(NamedTuple):
     keys: Array  # uint64, ascending.
-    firsts: Ints  # int64: where each token's entries begin, and where the last one's end.
+    indptr: Ints  # int64: where each token's entries begin, and where the last one's end.
     classes: Ints  # uint16, ascending within a token.
     counts: Floats  # Above 0.
     lexicon: Lexicon | None
 
     def rows(self) -> Ints:
         """The token of each entry."""
-        return np.repeat(np.arange(len(self.keys)), np.diff(self.firsts))
+        return np.repeat(np.arange(len(self.keys)), np.diff(self.indptr))
 
     def token_totals(self) -> Floats:
         return np.bincount(self.rows(), self.counts, len(self.keys)).astype(np.float64, copy=False)
 
     def group_totals(self, n_classes: int) -> Floats:
         """(groups, classes)"""
-        cells = np.repeat(groups_of(self.keys) * n_classes, np.diff(self.firsts)) + self.classes
+        cells = np.repeat(groups_of(self.keys) * n_classes, np.diff(self.indptr)) + self.classes
         return np.bincount(cells, self.counts, N_GROUPS * n_classes).astype(np.float64).reshape(N_GROUPS, -1)
 
     def dense(self, n_classes: int) -> Floats:
@@ -55,7 +55,7 @@ class TokenCounts(NamedTuple):
         )
 
     def _entries_of(self, rows: Ints, next_rows: Ints) -> tuple[Ints, Ints]:
-        starts, ends = self.firsts[rows], self.firsts[next_rows]
+        starts, ends = self.indptr[rows], self.indptr[next_rows]
         lengths = ends - starts
         # A mapped file is checked only where it is read.
         expect(
@@ -63,12 +63,12 @@ class TokenCounts(NamedTuple):
                 (starts >= 0) & (lengths >= 0) & (lengths <= 1 << _CLASS_BITS) & (ends <= len(self.counts))
             ).all()
         )
-        return spread(starts, lengths), lengths
+        return concatenated_ranges(starts, lengths), lengths
 
     def only(self, kept: Flags) -> "TokenCounts":
         """With just these entries, and the tokens that still have one."""
-        lengths = np.diff(self.firsts)
-        np.subtract.at(lengths, np.searchsorted(self.firsts, np.flatnonzero(~kept), side="right") - 1, 1)
+        lengths = np.diff(self.indptr)
+        np.subtract.at(lengths, np.searchsorted(self.indptr, np.flatnonzero(~kept), side="right") - 1, 1)
         left = lengths > 0
         lexicon = self.lexicon and self.lexicon.only(left)
         return TokenCounts(
@@ -83,8 +83,8 @@ class TokenCounts(NamedTuple):
         counts = interleave(self.counts, moved[fresh], other.counts[fresh])
         counts[moved[held]] += other.counts[held]
         rows = places + np.cumsum(~known) - ~known
-        lengths = interleave(np.diff(self.firsts), rows[new], np.zeros(len(new), np.int64))
-        lengths[rows] += np.diff(offsets(fresh)[other.firsts])
+        lengths = interleave(np.diff(self.indptr), rows[new], np.zeros(len(new), np.int64))
+        lengths[rows] += np.diff(offsets(fresh)[other.indptr])
         return TokenCounts(
             interleave(self.keys, rows[new], other.keys[new]),
             offsets(lengths),
@@ -114,7 +114,7 @@ class TokenCounts(NamedTuple):
         cells = np.repeat(np.arange(len(places)) << _CLASS_BITS, lengths) | self.classes[mine]
         rows = other.rows()
         at, held = _located(cells, rows << _CLASS_BITS | other.classes)
-        return places, known, at + (self.firsts[places] - offsets(lengths)[:-1])[rows], held
+        return places, known, at + (self.indptr[places] - offsets(lengths)[:-1])[rows], held
 
     def regrouped(self, new_class: Ints) -> "TokenCounts":
         if new_class.min() < 0:
@@ -126,9 +126,9 @@ class TokenCounts(NamedTuple):
         if (np.diff(new_class[new_class >= 0]) > 0).all():
             return self._replace(classes=classes)
         cells, entries = np.unique(self.rows() << _CLASS_BITS | classes, return_inverse=True)
-        firsts = offsets(np.bincount(cells >> _CLASS_BITS, minlength=len(self.keys)))
+        indptr = offsets(np.bincount(cells >> _CLASS_BITS, minlength=len(self.keys)))
         counts = np.bincount(entries, self.counts).astype(np.float64, copy=False)
-        return TokenCounts(self.keys, firsts, cells.astype(np.uint16), counts, self.lexicon)
+        return TokenCounts(self.keys, indptr, cells.astype(np.uint16), counts, self.lexicon)
 
     def surprises(self, class_totals: Floats) -> Floats:
         """For each token, in nats: its count times how far its classes stray from all tokens' classes."""
@@ -140,11 +140,11 @@ class TokenCounts(NamedTuple):
 
     def check(self, n_classes: int) -> None:
         """Raises ValueError unless kernels can trust it."""
-        lengths = np.diff(self.firsts)
-        expect(self.firsts[0] == 0 and self.firsts[-1] == len(self.counts) and (lengths > 0).all())
+        lengths = np.diff(self.indptr)
+        expect(self.indptr[0] == 0 and self.indptr[-1] == len(self.counts) and (lengths > 0).all())
         expect((self.keys[1:] > self.keys[:-1]).all() and (self.classes < n_classes).all())
         rising = self.classes[1:] > self.classes[:-1]
-        rising[self.firsts[1:-1] - 1] = True
+        rising[self.indptr[1:-1] - 1] = True
         expect(rising.all() and (self.counts > 0).all() and np.isfinite(self.counts).all())
         if self.lexicon:
             text, edges = self.lexicon

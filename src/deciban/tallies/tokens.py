@@ -91,7 +91,7 @@ class TokenTally(Tally):
         room, kept = max(int(self.cap * _KEPT_SHARE), 1), np.zeros(self.n_counted, np.bool_)
         kept[order[(is_word & (recurring_share > 0))[order]][: int(room * _WORD_SHARE)]] = True
         kept[order[~kept[order]][: room - kept.sum()]] = True
-        return replace(self._holding(counts.only(np.repeat(kept, np.diff(counts.firsts)))), pruned=True)
+        return replace(self._holding(counts.only(np.repeat(kept, np.diff(counts.indptr)))), pruned=True)
 
     def _holding(self, counts: TokenCounts, documents: Floats | None = None) -> Self:
         documents = self.documents if documents is None else documents
@@ -138,8 +138,8 @@ class TokenTally(Tally):
 
     def state(self) -> State:
         tally = self.capped()
-        keys, firsts, classes, counts, lexicon = tally.whole
-        arrays = {"keys": keys, "firsts": firsts, "classes": classes, "counts": counts}
+        keys, indptr, classes, counts, lexicon = tally.whole
+        arrays = {"keys": keys, "firsts": indptr, "classes": classes, "counts": counts}
         arrays |= {"totals": tally.totals, "documents": tally.documents} | (
             lexicon._asdict() if lexicon else {}
         )
@@ -153,11 +153,11 @@ class TokenTally(Tally):
             lexicon = Lexicon(
                 stored(state, "text", np.uint8, None), stored(state, "edges", np.int64, len(keys) + 1)
             )
-        firsts, classes = (
+        indptr, classes = (
             stored(state, "firsts", np.int64, len(keys) + 1),
             stored(state, "classes", np.uint16, len(counts)),
         )
-        main = TokenCounts(keys, firsts, classes, counts, lexicon)
+        main = TokenCounts(keys, indptr, classes, counts, lexicon)
         totals = stored(state, "totals", np.float64, N_GROUPS, n_classes).copy()
         documents = stored(state, "documents", np.float64, None, n_classes).copy()
         expect(all(np.isfinite(sums).all() and (sums >= 0).all() for sums in (totals, documents)))

@@ -26,7 +26,7 @@ _TERMS = {
     "category": ("auto.single", "SmoothedCategory", None),
     "number": ("auto.single", "SmoothedNumber", None),
     "group": ("auto.group", "Group", None),
-    "block": ("auto.block", "Block", None),
+    "block": ("auto.block", "MeasurementBlock", None),
     "pairs": ("auto.pairs", "Pairs", None),
     "sketch": ("auto.sketch", "Sketch", None),
     "blanks": ("auto.blanks", "Blanks", None),

@@ -10,7 +10,7 @@ from deciban.runtime.arrays import Floats
 from deciban.runtime.threads import in_threads
 from deciban.tuning.admission import Admission, Candidate
 from deciban.tuning.pruning import prune
-from deciban.tuning.search import Found, Search
+from deciban.tuning.search import Search, SearchResult
 from deciban.tuning.trial import Trial
 
 MOST_GROUPS = 60
@@ -27,7 +27,7 @@ def add_groups(trial: Trial, admission: Admission, usefulness: Floats) -> tuple[
     """A fitted trial that has the groups as its last features. `trial` is fitted without them."""
     n_values = trial.fit.evidence.size
 
-    def run(numbers: range) -> list[Found]:
+    def run(numbers: range) -> list[SearchResult]:
         searches = [Search(trial, admission, usefulness, np.random.default_rng([SEED, n])) for n in numbers]
         return in_threads(Search.run, searches, n_values > _VALUES_FOR_THREADS)
 
@@ -49,7 +49,7 @@ def add_groups(trial: Trial, admission: Admission, usefulness: Floats) -> tuple[
     return average, [candidates[place] for place in average.drop_idle_groups(n_columns)]
 
 
-def _searches_wanted(first: list[Found], n_columns: int) -> int:
+def _searches_wanted(first: list[SearchResult], n_columns: int) -> int:
     """Enough to bring the average's movement down to `_MOVEMENT`, as far as time and memory allow."""
     one, other = first[0].trial, first[-1].trial
     gaps = np.abs(one.fit.probabilities - other.fit.probabilities).sum(axis=0) / 2
@@ -61,7 +61,7 @@ def _searches_wanted(first: list[Found], n_columns: int) -> int:
     return round(min(wanted, in_time, in_memory, _MOST_SEARCHES))
 
 
-def _merged(results: list[Found]) -> tuple[list[Candidate], list[float]]:
+def _merged(results: list[SearchResult]) -> tuple[list[Candidate], list[float]]:
     """The groups and their mean weights. Evidence is linear in the mix, so those of one grid become one."""
     alike: dict[object, list[tuple[float, Candidate]]] = {}
     for trial, found, _ in results:

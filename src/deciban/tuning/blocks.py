@@ -6,7 +6,7 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.runtime.arrays import Floats, Ints
-from deciban.terms.auto.block import Block, Smoothing
+from deciban.terms.auto.block import MeasurementBlock, ScatterMix
 from deciban.terms.base import Rows
 
 # A block's cost grows with the square of its width, and several narrow ones predict as well as one wide one.
@@ -24,7 +24,7 @@ _LEAST_SPREAD = 0.03  # Within the classes, as a share of the column's standard 
 _VIEWS = [(0, 1e-4, 0.0), (0, 0.3, 0.0), (0.2, 0.01, 0.2)]
 
 
-def chosen_blocks(names: list[str], rows: Rows) -> list[Block]:
+def chosen_blocks(names: list[str], rows: Rows) -> list[MeasurementBlock]:
     """`names` has the most useful first. They are dealt out, so that each block has some good ones."""
     batch, labels = rows.batch, rows.labels[:_ROWS]
     width = min(_MOST_COLUMNS, int(np.sqrt(_MOST_VALUES / rows.n_classes)))
@@ -40,17 +40,19 @@ def chosen_blocks(names: list[str], rows: Rows) -> list[Block]:
     return [_block(some, batch, len(rows.labels)) for some in dealt]
 
 
-def _block(transforms: dict[str, Floats], batch: Batch, n_rows: float) -> Block:
+def _block(transforms: dict[str, Floats], batch: Batch, n_rows: float) -> MeasurementBlock:
     width = len(transforms)
     views = [
-        Smoothing(float(pooled > 0), pooled * width / n_rows if pooled else 1.0, ridge * width, tail)
+        ScatterMix(float(pooled > 0), pooled * width / n_rows if pooled else 1.0, ridge * width, tail)
         for pooled, ridge, tail in _VIEWS
     ]
     values = np.array(
         [np.interp(batch.column(name).finite_numbers()[:_ROWS], *own) for name, own in transforms.items()]
     )
     products = _mean_products(values)[np.tril_indices(width)]
-    return Block(list(transforms), [own.tolist() for own in transforms.values()], products.tolist(), views)
+    return MeasurementBlock(
+        list(transforms), [own.tolist() for own in transforms.values()], products.tolist(), views
+    )
 
 
 def _transform(values: Floats, labels: Ints) -> Floats | None:

@@ -10,7 +10,7 @@ from deciban.model.model import Model
 from deciban.runtime.arrays import Floats
 from deciban.terms.auto.single import Smoothed
 from deciban.terms.base import Rows, Term
-from deciban.tuning.quadratic import Quadratic
+from deciban.tuning.quadratic import QuadraticLoss
 from deciban.tuning.trial import MOST_WEIGHTS, Scored, Trial
 from deciban.tuning.weights import Fit, Labels, combine, contrasts, curvature, fit_at, fit_weights, n_coupled
 
@@ -67,11 +67,11 @@ class Lesson:
         rows = Rows(scored.rows.batch.take(sources), classes, counts, len(made.shares))
         return cls(model, Scored(rows, scored.own_counts[sources], labels), made.held_out)
 
-    def ridge(self, unexplained_share: float) -> Quadratic:
+    def ridge(self, unexplained_share: float) -> QuadraticLoss:
         """The usual penalty. As in `fit`, many columns' weights may rise or fall together at little cost."""
         trial = self._trial
         trial.impurity = unexplained_share * trial.prior_impurity
-        ridge = Quadratic.of(trial.penalty())
+        ridge = QuadraticLoss.of(trial.penalty())
         last = [trial.places[term.key].stop - 1 for term in self._terms if isinstance(term, Smoothed)]
         if len(last) >= _MANY_COLUMNS:
             strengths = ridge.curvature[last, last]
@@ -80,7 +80,7 @@ class Lesson:
             )
         return ridge
 
-    def earlier_loss(self, settled: bool) -> Quadratic:
+    def earlier_loss(self, settled: bool) -> QuadraticLoss:
         """Of the rows that the weights rest on. `settled` takes them to be exactly at their optimum."""
         weights, saved = self._model.weights, self._model.history.slope
         n_known, size = len(weights.fitted()), len(self.start)
@@ -90,22 +90,24 @@ class Lesson:
         if settled:
             slope = np.maximum(slope, 0) * (self.start == 0) * (np.arange(size) < self.n_weights)
         pull = self.ridge(weights.unexplained_share).at(self.start).slope
-        return Quadratic(self.start, slope - pull, hessian)
+        return QuadraticLoss(self.start, slope - pull, hessian)
 
     def fit_at(self, point: Floats) -> Fit:
         weights, trial = point[: self.n_weights], self._trial
         offsets = point[self.n_weights :] if self._n_coupled else self._offsets
         return fit_at(weights, offsets, combine(weights, trial.features) + self._fixed_evidence, trial.labels)
 
-    def loss_near(self, point: Floats) -> Quadratic:
+    def loss_near(self, point: Floats) -> QuadraticLoss:
         fit, features = self.fit_at(point), self._trial.features
         counts = self._trial.labels.counts.astype(np.float32)
         residuals = fit.residuals[1:] * counts
         descent = features.reshape(len(features), -1) @ residuals.ravel(), residuals.sum(axis=1)
         hessian = curvature(features, fit.probabilities, counts, len(point))
-        return Quadratic(point, -np.concatenate(descent, dtype=float)[: len(point)], hessian.astype(float))
+        return QuadraticLoss(
+            point, -np.concatenate(descent, dtype=float)[: len(point)], hessian.astype(float)
+        )
 
-    def best(self, penalty: Quadratic, trust: float, start: Floats) -> Floats:
+    def best(self, penalty: QuadraticLoss, trust: float, start: Floats) -> Floats:
         """The minimum of the penalty plus `trust` times these rows' loss."""
         labels, fit = self._trial.labels, self.fit_at(start)
         labels = labels._replace(counts=trust * labels.counts)
@@ -128,7 +130,7 @@ class Lesson:
         fit, shares = self.fit_at(point), self._trial.labels.counts / self.n_rows
         return float(fit.losses @ shares), float(fit.impurities @ shares) / self._trial.prior_impurity
 
-    def applied(self, loss: Quadratic, unexplained_share: float, log_loss: float | None) -> Model:
+    def applied(self, loss: QuadraticLoss, unexplained_share: float, log_loss: float | None) -> Model:
         """The model with the weights at `loss.point`, and `loss` as that of the rows they rest on."""
         self._trial.fit = self.fit_at(loss.point)._replace(precision=loss.curvature)
         model = self._trial.applied_to(self._model)

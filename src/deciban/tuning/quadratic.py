@@ -8,7 +8,7 @@ from deciban.runtime.arrays import Floats
 from deciban.tuning.weights import Penalty
 
 
-class Quadratic(NamedTuple):
+class QuadraticLoss(NamedTuple):
     """In the weights and then any coupled offsets."""
 
     point: Floats

@@ -106,13 +106,13 @@ class Hashed:
         """The first of `kept` in each class, as many as fit. `rows` are in the order of their keys."""
         codes, names = self.examples.codes[rows[kept]], level_names(self.examples.labels)
         by_class, sizes = kept[np.argsort(codes, kind="stable")], np.bincount(codes, minlength=len(names))
-        firsts = np.cumsum(sizes) - sizes
-        ranks = np.arange(len(kept)) - np.repeat(firsts, sizes)
+        first_indices = np.cumsum(sizes) - sizes
+        ranks = np.arange(len(kept)) - np.repeat(first_indices, sizes)
         quota = max(
             int(np.searchsorted(np.cumsum(np.bincount(ranks)), _most_rows(self.examples), side="right")), 1
         )
         lowered = {
-            names[code]: int(self.keys[rows[by_class[firsts[code] + quota - 1]]])
+            names[code]: int(self.keys[rows[by_class[first_indices[code] + quota - 1]]])
             for code in np.flatnonzero(sizes > quota).tolist()
         }
         return by_class[ranks < quota], limits | lowered

@@ -32,7 +32,7 @@ _STEP = 0.5  # The share of each Newton step that is taken. Short steps leave ro
 _TWO_CLASSES = np.array([[0.0, 1.0], [0.0, 0.0]])
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     trial: Trial  # Fitted, with the candidates as its last features.
     candidates: list[Candidate]
     n_tries: int
@@ -75,7 +75,7 @@ class Search:
         # Each row's part in the slopes delivered, and their total less what fitting the mixes explains.
         self._unseen_slopes, self._delivered = np.zeros(len(start.fit.losses)), 0.0
 
-    def run(self) -> Found:
+    def run(self) -> SearchResult:
         """There are no groups unless together they beat chance."""
         trial, pair, n_tries = self._trial, list[int](), 0
         # It also ends when hardly one row is still in doubt.
@@ -90,9 +90,9 @@ class Search:
         if self._delivered <= (1 + self._start.unexplained_share) * np.sqrt(
             self._unseen_slopes @ self._unseen_slopes
         ):
-            return Found(self._start, [], n_tries)
+            return SearchResult(self._start, [], n_tries)
         trial.refit(tolerance=0.002)
-        return Found(trial, self._found, n_tries)
+        return SearchResult(trial, self._found, n_tries)
 
     def _try(self, most_columns: int, pair: list[int]) -> None:
         trial, record = self._trial, self._record

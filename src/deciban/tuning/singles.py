@@ -75,10 +75,10 @@ def _is_code(single: Single, rows: Rows, context: Context) -> bool:
     values = rows.batch.column(axis.column).finite_numbers()
     if any((np.floor(some) < some).any() for some in (values[:64], values)):
         return False
-    codes, firsts = factorize(values.view(np.uint64))
-    if len(firsts) * rows.n_classes > _MOST_CODE_COUNTS:
+    codes, first_rows = factorize(values.view(np.uint64))
+    if len(first_rows) * rows.n_classes > _MOST_CODE_COUNTS:
         return False
-    counts, totals = count_places(codes, len(firsts), *rows[1:]).T, context.class_counts
+    counts, totals = count_places(codes, len(first_rows), *rows[1:]).T, context.class_counts
     entropy = -totals @ np.log(totals / totals.sum()) / context.unit
     surplus = best_strength(counts, counts, context)[1] - _CODE_NATS - _CODE_SHARE * entropy
     return bool(surplus > 0 and surplus > 2 * single.smoothing.gain_of_neighbours(context))

@@ -21,11 +21,11 @@ def stand_in_bags(
     rng: np.random.Generator,
 ) -> Bags:
     """A document of each of `labels`, from those of `real` at `sources`, which are all of class `label`."""
-    real_lengths = np.diff(real.firsts)[sources]
+    real_lengths = np.diff(real.indptr)[sources]
     lengths = _lengths(tally.documents, real_lengths, label, labels, rng)
-    firsts, rows = np.append(0, np.cumsum(lengths)), np.repeat(np.arange(len(labels)), lengths)
-    shares = (np.arange(len(rows)) - firsts[rows] + 0.5) / lengths[rows]
-    real_keys = real.keys[real.tokens[real.firsts[sources][rows] + (shares * real_lengths[rows]).astype(int)]]
+    indptr, rows = np.append(0, np.cumsum(lengths)), np.repeat(np.arange(len(labels)), lengths)
+    shares = (np.arange(len(rows)) - indptr[rows] + 0.5) / lengths[rows]
+    real_keys = real.keys[real.tokens[real.indptr[sources][rows] + (shares * real_lengths[rows]).astype(int)]]
 
     counts = tally.whole
     tokens, usual = counts.rows(), unit * (np.quantile(real.amounts, 0.75) if len(real.amounts) else 1.0)
@@ -51,7 +51,7 @@ def stand_in_bags(
     keys, codes = np.unique(counts.keys[tokens[drawn]], return_inverse=True)
     # A hair over, so that rounding leaves nothing of a token that was used once.
     return Bags(
-        firsts, codes.astype(np.uint32), (one_use[drawn] / unit * (1 + 1e-6)).astype(np.float32), keys
+        indptr, codes.astype(np.uint32), (one_use[drawn] / unit * (1 + 1e-6)).astype(np.float32), keys
     )
 
 

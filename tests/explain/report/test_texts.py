@@ -13,7 +13,7 @@ from scipy import sparse
 
 from deciban import AutoBayes, NaiveBayes, Text
 from deciban.columns.tokens.bags import read_bags
-from deciban.columns.tokens.grams import Cut
+from deciban.columns.tokens.grams import Tokenisation
 from deciban.explain.profiles import profiles
 from deciban.export.report import texts, vocabulary
 from deciban.export.report.words import words_by_class
@@ -37,8 +37,16 @@ MODELS = {
 def test_the_pages_tokens_are_the_models(opened, reviews):
     page, rng = opened(NaiveBayes({"review": Text()}).fit(reviews, "label")), random.Random(0)
     typed = ["".join(rng.choices(ALPHABET, k=rng.randrange(25))) for _ in range(150)]
-    cuts = [Cut(), Cut((1, 2), (4, 4), True), Cut((2, 3), (1, 2)), Cut((1, 2), (0, 0), True, True)]
-    for cut, documents in [*((cut, typed) for cut in cuts), (Cut((0, 0), (3, 3)), ["é" * 4998 + " abcdef"])]:
+    cuts = [
+        Tokenisation(),
+        Tokenisation((1, 2), (4, 4), True),
+        Tokenisation((2, 3), (1, 2)),
+        Tokenisation((1, 2), (0, 0), True, True),
+    ]
+    for cut, documents in [
+        *((cut, typed) for cut in cuts),
+        (Tokenisation((0, 0), (3, 3)), ["é" * 4998 + " abcdef"]),
+    ]:
         ours = page.evaluate(
             "([texts, cut]) => texts.map(text => tokensOf(splitWords(text, cut), cut)"
             ".map(token => `${token.key} ${token.uses.length}`).join())",
@@ -92,9 +100,9 @@ def test_a_rare_word_stays_off_the_page(opened, reviews, name):
     secret = {"review": ["Zebedee good Zebedee", "good Zebedee"], "stars": [0.0, 0.0], "label": [0, 0]}
     page = opened(MODELS[name].fit(pl.concat([reviews, pl.DataFrame(secret)]), "label"))
     assert "zebedee" not in page.content().lower()
-    held, model_cut = base64.b64decode(page.evaluate("data.blob")), Cut((1, 2), (4, 4))
+    held, model_cut = base64.b64decode(page.evaluate("data.blob")), Tokenisation((1, 2), (4, 4))
     assert not any(key.tobytes() in held for key in read_bags(["Zebedee good"], model_cut).keys[[0, 2, 3, 4]])
-    assert read_bags(["good"], Cut()).keys.tobytes() in held
+    assert read_bags(["good"], Tokenisation()).keys.tobytes() in held
     page.get_by_label("review").fill("good Zebedee")
     assert re.search("doesn't hold “zebedee”.*may differ", page.inner_text(".by-word"))
     page.get_by_label("review").fill("good")

@@ -8,7 +8,7 @@ from typing import Any
 
 from deciban.columns.intake import as_batch
 from deciban.evaluate.evaluation import Evaluation
-from deciban.evaluate.folds import Split, at_random, counts_of, part_of, with_copies_folded
+from deciban.evaluate.folds import Split, at_random, counts_of, fold_copies, part_of
 from deciban.evaluate.leaks import leaking_columns
 from deciban.evaluate.testing import fitter, held_out, refitted
 from deciban.model.examples import Examples, read_examples
@@ -43,7 +43,7 @@ def training_notes(estimator: Any, sample: Any, target: str, weight: str | None 
 def _quality(model: Model, examples: Examples) -> list[str]:
     if len(model.classes) < 2:
         return ["There is only one class, so there is no quality to estimate."]
-    examples, copies = with_copies_folded(examples)
+    examples, copies, _ = fold_copies(examples)
     # AutoBayes' weights and groups remember rows that its counts have forgotten, which flatters it where
     # rows are few or have copies. There it is fitted afresh, once.
     is_whole = counts_of(examples).sum() > 0.99 * model.class_counts.sum()

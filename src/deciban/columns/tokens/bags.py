@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from deciban.columns.column import ListColumn
-from deciban.columns.tokens.grams import Cut, Grams, make_grams
+from deciban.columns.tokens.grams import NGrams, Tokenisation, make_grams
 from deciban.columns.tokens.lexicon import Lexicon, composed
 from deciban.columns.tokens.words import Words, given_words, split_words
 from deciban.runtime.arrays import Array, Arrays, Ints, offsets
@@ -25,7 +25,7 @@ _LONGEST_SPELLING = 200  # Bytes of a token that are kept to show it. All of the
 class Bags(NamedTuple):
     """A sparse matrix of documents by tokens, in compressed rows."""
 
-    firsts: Ints  # int64: where each document's entries begin, and where the last one's end.
+    indptr: Ints  # int64: where each document's entries begin, and where the last one's end.
     tokens: Ints  # uint32: places in `keys`.
     amounts: Array  # Above 0.
     keys: Array  # uint64, and spread evenly over that range.
@@ -33,23 +33,23 @@ class Bags(NamedTuple):
 
     @property
     def n_rows(self) -> int:
-        return len(self.firsts) - 1
+        return len(self.indptr) - 1
 
     def rows(self) -> Ints:
         """The document of each entry."""
-        return np.repeat(np.arange(self.n_rows), np.diff(self.firsts))
+        return np.repeat(np.arange(self.n_rows), np.diff(self.indptr))
 
     def runs(self, per_row: int = 1) -> list[slice]:
         """For sharing out work that follows the entries, and `per_row` more values for each row."""
         return split_by(self.n_rows, RUN_VALUES // (len(self.tokens) // max(self.n_rows, 1) + per_row) + 16)
 
     def take(self, rows: slice) -> "Bags":
-        firsts = self.firsts[rows.start : rows.stop + 1]
-        entries = slice(firsts[0], firsts[-1])
-        return Bags(firsts - firsts[0], self.tokens[entries], self.amounts[entries], self.keys, self.lexicon)
+        indptr = self.indptr[rows.start : rows.stop + 1]
+        entries = slice(indptr[0], indptr[-1])
+        return Bags(indptr - indptr[0], self.tokens[entries], self.amounts[entries], self.keys, self.lexicon)
 
 
-def read_words(documents: Documents, cut: Cut) -> tuple[Words, bool]:
+def read_words(documents: Documents, cut: Tokenisation) -> tuple[Words, bool]:
     """The documents' words, and whether the tokeniser found them rather than the user."""
     try:
         return split_words(documents, cut.punctuation, cut.tagged), True
@@ -60,19 +60,19 @@ def read_words(documents: Documents, cut: Cut) -> tuple[Words, bool]:
     return read_words([text or "" for text in texts], cut)
 
 
-def _own_tokens(document: str | list[str] | None, cut: Cut) -> list[str]:
+def _own_tokens(document: str | list[str] | None, cut: Tokenisation) -> list[str]:
     if not isinstance(document, str):
         return document or []
     text, starts, ends, _ = split_words([document], cut.punctuation, cut.tagged)
     return list(map(composed, Lexicon.cut_from(text, starts, ends - starts).strings()))
 
 
-def read_grams(documents: Documents, cut: Cut) -> Grams:
+def read_grams(documents: Documents, cut: Tokenisation) -> NGrams:
     words, tokenised = read_words(documents, cut)
     return make_grams(words, cut, extras=tokenised)
 
 
-def read_bags(documents: Documents, cut: Cut, spelled: bool = False) -> Bags:
+def read_bags(documents: Documents, cut: Tokenisation, spelled: bool = False) -> Bags:
     """Each document's tokens stand in the order of their first use in it, whatever the number of threads."""
     pieces = pieces_of(documents)
     if len(pieces) == 1:
@@ -89,15 +89,15 @@ def read_bags(documents: Documents, cut: Cut, spelled: bool = False) -> Bags:
         with lock:
             return vocabulary.enter(grams)
 
-    firsts, tokens, amounts = zip(*in_threads(read, pieces), strict=True)
-    lengths = np.concatenate([np.diff(piece) for piece in firsts])
+    indptr, tokens, amounts = zip(*in_threads(read, pieces), strict=True)
+    lengths = np.concatenate([np.diff(piece) for piece in indptr])
     return Bags(offsets(lengths), np.concatenate(tokens), np.concatenate(amounts), *vocabulary.contents())
 
 
-def read_uses(documents: Documents, cut: Cut) -> Bags:
+def read_uses(documents: Documents, cut: Tokenisation) -> Bags:
     """Each use of a token as an entry with a key of its own: quicker, and as good for a plain sum."""
-    _, keys, _, _, firsts = read_grams(documents, cut)
-    return Bags(firsts, np.arange(len(keys), dtype=np.uint32), np.ones(len(keys), np.int32), keys)
+    _, keys, _, _, indptr = read_grams(documents, cut)
+    return Bags(indptr, np.arange(len(keys), dtype=np.uint32), np.ones(len(keys), np.int32), keys)
 
 
 def pieces_of(documents: Documents) -> list[slice]:
@@ -120,20 +120,20 @@ class _Vocabulary:
         self.edges = np.zeros(len(self.records) + 1 if spelled else 1, np.int64)
         self.text = np.empty(16 * len(self.records) + _LONGEST_SPELLING if spelled else 0, np.uint8)
 
-    def enter(self, grams: Grams) -> tuple[Ints, Ints, Array]:
+    def enter(self, grams: NGrams) -> tuple[Ints, Ints, Array]:
         tokens, amounts = np.empty(len(grams.keys), np.uint32), np.empty(len(grams.keys), np.int32)
-        firsts, cursor = np.zeros(len(grams.firsts), np.int64), np.zeros(3, np.int64)
+        indptr, cursor = np.zeros(len(grams.indptr), np.int64), np.zeros(3, np.int64)
         while True:
             self.size = _enter.sized(3 * len(tokens))(
                 grams[:], self.size, self.n_entries, self.slots, self.records, self.text, self.edges,
-                cursor, firsts, tokens, amounts,
+                cursor, indptr, tokens, amounts,
             )  # fmt: skip
-            if cursor[0] == len(firsts) - 1:
+            if cursor[0] == len(indptr) - 1:
                 break
             self._grow()
-        n = int(firsts[-1])
+        n = int(indptr[-1])
         self.n_entries += n
-        return firsts, tokens[:n], amounts[:n]
+        return indptr, tokens[:n], amounts[:n]
 
     def _grow(self) -> None:
         if self.size < len(self.records):
@@ -179,7 +179,7 @@ def _enter(
     spellings: Array,
     edges: Ints,
     cursor: Ints,
-    firsts: Ints,
+    indptr: Ints,
     tokens: Ints,
     amounts: Array,
 ) -> int:
@@ -190,8 +190,8 @@ def _enter(
     text, keys, starts, ends, gram_firsts = grams
     last, n = np.uint64(len(slots) - 1), cursor[2]
     fetching = len(keys) - _AHEAD if len(slots) > _CACHED_SLOTS else 0
-    for document in range(cursor[0], len(firsts) - 1):
-        document_start = earlier_entries + firsts[document]
+    for document in range(cursor[0], len(indptr) - 1):
+        document_start = earlier_entries + indptr[document]
         for gram in range(max(cursor[1], gram_firsts[document]), gram_firsts[document + 1]):
             if gram < fetching:  # A later key's slot, and the record of a nearer one.
                 prefetch(slots, keys[np.uint64(gram + _AHEAD)] >> _TWO & last)
@@ -224,6 +224,6 @@ def _enter(
                 tokens[np.uint64(n)], amounts[np.uint64(n)] = token - _ONE, 1
                 n += 1
                 records[token - _ONE, 1] = earlier_entries + n
-        firsts[document + 1] = n
-    cursor[0] = len(firsts) - 1
+        indptr[document + 1] = n
+    cursor[0] = len(indptr) - 1
     return size

@@ -12,12 +12,12 @@ import numpy as np
 # UNSPACED one is of a script that is written without spaces; GLUE is the joiner inside an emoji.
 SPACE, LETTER, UNSPACED, SYMBOL, FLAG, PUNCTUATION, JOINER, MARK, GLUE, NEWLINE, END = range(11)
 
-_SPECIAL = {"\0": END, "\n": NEWLINE, "\u200d": GLUE, "_": LETTER, ".": JOINER, "'": JOINER, "@": JOINER}
-_RESPELLED = {"’": "'", "\u200b": " ", "\u0e33": "\u0e33", "\u0eb3": "\u0eb3"}
-_SYMBOLS = range(0x1F000, 0x1FB00)  # Assigned or not, so that a newer Python reads new emoji the same way.
-_FLAGS, _SKIN_TONES = range(0x1F1E6, 0x1F200), range(0x1F3FB, 0x1F400)
-_SELECTORS = (range(0xFE00, 0xFE10), range(0xE0100, 0xE01F0))
-_UNSPACED = (
+SPECIAL = {"\0": END, "\n": NEWLINE, "\u200d": GLUE, "_": LETTER, ".": JOINER, "'": JOINER, "@": JOINER}
+RESPELLED = {"’": "'", "\u200b": " ", "\u0e33": "\u0e33", "\u0eb3": "\u0eb3"}
+SYMBOLS = range(0x1F000, 0x1FB00)  # Assigned or not, so that a newer Python reads new emoji the same way.
+FLAGS, SKIN_TONES = range(0x1F1E6, 0x1F200), range(0x1F3FB, 0x1F400)
+SELECTORS = (range(0xFE00, 0xFE10), range(0xE0100, 0xE01F0))
+UNSPACED_RANGES = (
     range(0x0E00, 0x1000),  # Thai, Lao, Tibetan
     range(0x1000, 0x10A0),  # Myanmar
     range(0x1780, 0x1800),  # Khmer
@@ -43,9 +43,9 @@ def fold(character: str) -> str:
     >>> [ascii(fold(character)) for character in "ßÉ\\xad"]
     ["'ss'", "'e\\\\u0301'", "''"]
     """
-    if character in _SPECIAL or character in _RESPELLED:
-        return _RESPELLED.get(character, character)
-    if unicodedata.category(character) == "Cf" or any(ord(character) in span for span in _SELECTORS):
+    if character in SPECIAL or character in RESPELLED:
+        return RESPELLED.get(character, character)
+    if unicodedata.category(character) == "Cf" or any(ord(character) in span for span in SELECTORS):
         return ""
     return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
 
@@ -53,14 +53,14 @@ def fold(character: str) -> str:
 def kind_of(character: str) -> int:
     """For a character that is folded already."""
     code, category = ord(character), unicodedata.category(character)
-    if character in _SPECIAL:
-        return _SPECIAL[character]
-    if code in _SYMBOLS:
-        return FLAG if code in _FLAGS else MARK if code in _SKIN_TONES else SYMBOL
+    if character in SPECIAL:
+        return SPECIAL[character]
+    if code in SYMBOLS:
+        return FLAG if code in FLAGS else MARK if code in SKIN_TONES else SYMBOL
     if category[0] == "M":
         return MARK
     if category[0] in "LN" or category == "Cn":
-        return UNSPACED if code >= 0x0E00 and any(code in span for span in _UNSPACED) else LETTER
+        return UNSPACED if code >= 0x0E00 and any(code in span for span in UNSPACED_RANGES) else LETTER
     if category in ("Sc", "So"):
         return SYMBOL
     return PUNCTUATION if category[0] in "PS" else SPACE

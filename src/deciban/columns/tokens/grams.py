@@ -15,16 +15,16 @@ N_GROUPS = 4
 PIECE_BYTES = 10_000  # Character n-grams come from the start of a document.
 
 # Model files hold these hashes: nothing about them may change.
-_MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
-_HIGH_BITS = np.uint64(0xFFFFFFFFFFFFFFFC)
+MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
+HIGH_BITS = np.uint64(0xFFFFFFFFFFFFFFFC)
 _MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
-_SHIFT = np.uint64(29)
+SHIFT = np.uint64(29)
 _BLANK = ord(" ")
-_LINKS = np.zeros(256, np.bool_)
-_LINKS[list(b".@'-+")] = True
+LINKS = np.zeros(256, np.bool_)
+LINKS[list(b".@'-+")] = True
 
 
-class Cut(NamedTuple):
+class Tokenisation(NamedTuple):
     """How text becomes tokens. Each range is (shortest, longest); (0, 0) is none."""
 
     words: tuple[int, int] = (1, 1)
@@ -33,17 +33,17 @@ class Cut(NamedTuple):
     tagged: bool = False
 
 
-class Grams(NamedTuple):
+class NGrams(NamedTuple):
     """Token `i` is `text[starts[i] : ends[i]]`."""
 
     text: Array
     keys: Array  # uint64
     starts: Ints
     ends: Ints
-    firsts: Ints  # Where each document's tokens begin, and where the last one's end.
+    indptr: Ints  # Where each document's tokens begin, and where the last one's end.
 
 
-def make_grams(words: Words, cut: Cut, extras: bool = True) -> Grams:
+def make_grams(words: Words, cut: Tokenisation, extras: bool = True) -> NGrams:
     """`extras` adds words that the tokeniser took apart.
 
     With punctuation, those are compounds such as "bob@example.com". Without, where only single words
@@ -52,29 +52,29 @@ def make_grams(words: Words, cut: Cut, extras: bool = True) -> Grams:
     (shortest, longest), (fewest, most) = cut.words, cut.characters
     extras = extras and shortest == 1 and not cut.tagged
     compounds, unspaced = extras and cut.punctuation, extras and not cut.punctuation and longest == 1
-    n_documents = len(words.firsts) - 1
+    n_documents = len(words.indptr) - 1
     room = len(words.starts) * (longest - shortest + 1 + extras)
     if most:
         room += (most - fewest + 1) * min(len(words.text) + n_documents, (PIECE_BYTES + 2) * n_documents)
     keys, starts, ends = np.empty(room, np.uint64), np.empty(room, np.int32), np.empty(room, np.int32)
     windows = np.ndarray(len(words.text) - 7, np.uint64, words.text, strides=(1,))
-    firsts, sizes = np.zeros(n_documents + 1, np.int64), cut.words + cut.characters
-    grams = keys, starts, ends, firsts
+    indptr, sizes = np.zeros(n_documents + 1, np.int64), cut.words + cut.characters
+    grams = keys, starts, ends, indptr
     n = _fill_grams.sized(3 * room)(words[:], windows, sizes, compounds, unspaced, grams)
-    return Grams(words.text, keys[:n], starts[:n], ends[:n], firsts)
+    return NGrams(words.text, keys[:n], starts[:n], ends[:n], indptr)
 
 
 @helper
 def _key(windows: Array, start: Any, end: Any, group: int) -> Any:
     """`windows[i]` is the eight bytes from `i` on."""
-    key = np.uint64(end - start) * _MULTIPLIER
+    key = np.uint64(end - start) * MULTIPLIER
     while end - start > 8:
-        key = (key ^ windows[np.uint64(start)]) * _MULTIPLIER
-        key = (key ^ key >> _SHIFT) * _MULTIPLIER
-        key ^= key >> _SHIFT
+        key = (key ^ windows[np.uint64(start)]) * MULTIPLIER
+        key = (key ^ key >> SHIFT) * MULTIPLIER
+        key ^= key >> SHIFT
         start += 8
     key ^= windows[np.uint64(start)] & _MASKS[np.uint64(end - start)]
-    return scramble(key) & _HIGH_BITS | np.uint64(group)
+    return scramble(key) & HIGH_BITS | np.uint64(group)
 
 
 @helper
@@ -105,7 +105,7 @@ def _compound_end(text: Array, starts: Ints, ends: Ints, word: int, last: int) -
     """The last word of the run such as "a.b-c" that begins at `word`."""
     while (
         word + 2 < last
-        and _LINKS[text[np.uint64(ends[word])]]
+        and LINKS[text[np.uint64(ends[word])]]
         and starts[word + 2] == ends[word] + 1
         and _is_letters(text, starts[word + 2])
         and _is_letters(text, starts[word])
@@ -126,7 +126,7 @@ def _fill_grams(
 ) -> int:
     """Fills `grams`, and returns their number."""
     text, word_starts, word_ends, word_firsts = words
-    (shortest, longest, fewest, most), firsts = sizes, grams[3]
+    (shortest, longest, fewest, most), indptr = sizes, grams[3]
     n = 0
     for document in range(len(word_firsts) - 1):
         first, last = word_firsts[document], word_firsts[document + 1]
@@ -155,5 +155,5 @@ def _fill_grams(
                 if taken >= size:
                     n = _append(grams, n, windows, start, end, PIECE)
                     start = _next_character(text, start)
-        firsts[document + 1] = n
+        indptr[document + 1] = n
     return n

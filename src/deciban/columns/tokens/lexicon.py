@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deciban.columns.column import utf8
-from deciban.runtime.arrays import Array, Flags, Ints, offsets, spread
+from deciban.runtime.arrays import Array, Flags, Ints, concatenated_ranges, offsets
 from deciban.runtime.kernels import Policy, kernel
 
 
@@ -26,7 +26,7 @@ class Lexicon(NamedTuple):
         edges = offsets(lengths)
         # Not worth loading Numba for. And read-only text is a mapped file's, so needs NumPy's bounds checks.
         if Policy.mode != "compiled" or not text.flags.writeable:
-            return cls(text[spread(starts, lengths)], edges)
+            return cls(text[concatenated_ranges(starts, lengths)], edges)
         copied = np.empty(edges[-1], np.uint8)
         _copy.sized(len(copied))(text, starts.astype(np.int64, copy=False), edges, copied)
         return cls(copied, edges)
@@ -42,7 +42,7 @@ class Lexicon(NamedTuple):
     def inserted(self, before: Ints, other: "Lexicon") -> "Lexicon":
         """With each of `other`'s strings put in, as `np.insert` would. `before` is ascending."""
         lengths = np.diff(other.edges)
-        new_bytes = spread(self.edges[before] + other.edges[:-1], lengths)
+        new_bytes = concatenated_ranges(self.edges[before] + other.edges[:-1], lengths)
         text = interleave(self.text[: self.edges[-1]], new_bytes, other.text)
         lengths = interleave(np.diff(self.edges), before + np.arange(len(before)), lengths)
         return Lexicon(text, offsets(lengths))

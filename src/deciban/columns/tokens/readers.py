@@ -10,7 +10,7 @@ import numpy as np
 from deciban.columns.batch import Batch, Names, NumberRows
 from deciban.columns.column import Column, warn_of_infinity
 from deciban.columns.tokens.bags import Bags, Documents, pieces_of, read_bags, read_grams, read_uses
-from deciban.columns.tokens.grams import Cut
+from deciban.columns.tokens.grams import Tokenisation
 from deciban.columns.tokens.lexicon import Lexicon, composed
 from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.errors import DecibanError
@@ -46,7 +46,7 @@ class BagReader(ABC):
 
 
 class TextReader(BagReader):
-    def __init__(self, name: str, cut: Cut, distinct: bool) -> None:
+    def __init__(self, name: str, cut: Tokenisation, distinct: bool) -> None:
         """`distinct` gives a token one entry in a row, with its count. A plain sum doesn't need that."""
         self.name, self.cut, self.distinct = name, cut, distinct
 
@@ -87,25 +87,25 @@ class SparseReader(BagReader):
         if self.distinct and not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
-        firsts = matrix.indptr.astype(np.int64)
-        indices, amounts = matrix.indices[: firsts[-1]], matrix.data[: firsts[-1]]
+        indptr = matrix.indptr.astype(np.int64)
+        indices, amounts = matrix.indices[: indptr[-1]], matrix.data[: indptr[-1]]
         if amounts.dtype not in (np.float64, np.float32, np.int64, np.int32):
             amounts = amounts.astype(np.float64 if amounts.itemsize > 2 else np.float32)
         tokens = indices.view(f"u{indices.itemsize}")
         pieces = split_evenly(len(tokens), 1 << 18) if len(tokens) else []
         ranges = in_threads(lambda at: (tokens[at].max(), amounts[at].min(), amounts[at].max()), pieces)
-        if any(last >= self.width for last, _, _ in ranges) or (firsts[1:] < firsts[:-1]).any():
+        if any(last >= self.width for last, _, _ in ranges) or (indptr[1:] < indptr[:-1]).any():
             raise DecibanError("the sparse matrix is malformed; its check_format(full_check=True) says how")
         if not all(least > 0 and most < np.inf for _, least, most in ranges):
             kept = _valid_amounts(amounts, lambda at: [f"column_{tokens[i] + 1}" for i in at])
-            firsts, tokens, amounts = offsets(kept)[firsts], tokens[kept], amounts[kept]
+            indptr, tokens, amounts = offsets(kept)[indptr], tokens[kept], amounts[kept]
         if self.width <= 4 * len(tokens):
             numbers = np.arange(self.width, dtype=np.uint64)
-        elif len(firsts) == 2 and self.distinct:
+        elif len(indptr) == 2 and self.distinct:
             numbers, tokens = tokens, np.arange(len(tokens))
         else:
             numbers, tokens = np.unique(tokens, return_inverse=True)
-        return Bags(firsts, tokens.astype(np.uint32, copy=False), amounts, _keys_of(numbers))
+        return Bags(indptr, tokens.astype(np.uint32, copy=False), amounts, _keys_of(numbers))
 
     def spell(self, keys: Array, lexicon: Lexicon | None) -> list[str]:
         numbers = keys * np.uint64(pow(_STRIDE, -1, 1 << 64)) >> np.uint64(2)
@@ -130,7 +130,7 @@ class BlockReader(BagReader):
 
     @cached_property
     def _tokens(self) -> tuple[Array, Lexicon]:
-        return read_grams([list(self.names)], Cut()).keys, Lexicon.of(self.names)
+        return read_grams([list(self.names)], Tokenisation()).keys, Lexicon.of(self.names)
 
     def pieces(self, batch: Batch) -> Iterator[tuple[slice, Bags]]:
         read, size = self.runs(batch), max(_BLOCK_VALUES // self.width, 512)
@@ -154,10 +154,10 @@ class BlockReader(BagReader):
 
         def read(rows: slice) -> Bags:
             matrix = matrices(rows)
-            firsts = np.zeros(len(matrix) + 1, np.int64)
+            indptr = np.zeros(len(matrix) + 1, np.int64)
             tokens, amounts = np.empty(matrix.size, np.uint32), np.empty(matrix.size)
-            _compress.sized(2 * matrix.size)(matrix, firsts, tokens, amounts)
-            return Bags(firsts, tokens[: firsts[-1]], amounts[: firsts[-1]], *self._tokens)
+            _compress.sized(2 * matrix.size)(matrix, indptr, tokens, amounts)
+            return Bags(indptr, tokens[: indptr[-1]], amounts[: indptr[-1]], *self._tokens)
 
         return read
 
@@ -169,13 +169,13 @@ class BlockReader(BagReader):
 
 
 @kernel
-def _compress(matrix: Array, firsts: Ints, tokens: Ints, amounts: Array) -> None:
+def _compress(matrix: Array, indptr: Ints, tokens: Ints, amounts: Array) -> None:
     n = 0
     for row in range(len(matrix)):
         for column in range(matrix.shape[1]):
             tokens[np.uint64(n)], amounts[np.uint64(n)] = column, matrix[row, column]
             n += matrix[row, column] > 0
-        firsts[row + 1] = n
+        indptr[row + 1] = n
 
 
 def _valid_amounts(amounts: Array, names_at: Callable[[Any], list[str]]) -> Array:

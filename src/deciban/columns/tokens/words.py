@@ -28,9 +28,9 @@ from deciban.runtime.errors import DecibanError
 from deciban.runtime.kernels import helper, kernel, loop_for
 
 MOST_BYTES = 1 << 30  # In one document, once folded.
-_LONGEST_TAG = 48
+LONGEST_TAG = 48
 _MOST_MARKS = 30  # Combining marks that are reordered on one letter: Unicode's bound for stream-safe text.
-_MARGIN = 2 * _LONGEST_TAG  # Room for one step of the scan, and for reading eight bytes at a time.
+_MARGIN = 2 * LONGEST_TAG  # Room for one step of the scan, and for reading eight bytes at a time.
 _NEW_CHARACTER, _NO_ROOM, _STRAY_NUL = -1, -2, -3
 _BLANK, _COLON, _I = b" :i"
 _DOT = int.from_bytes("\u0307".encode(), "little")
@@ -60,7 +60,7 @@ class Words(NamedTuple):
     text: Array  # UTF-8, with spare bytes after it.
     starts: Ints
     ends: Ints
-    firsts: Ints  # Where each document's words begin, and where the last one's end.
+    indptr: Ints  # Where each document's words begin, and where the last one's end.
 
 
 def split_words(documents: Sequence[str], punctuation: bool = False, tagged: bool = False) -> Words:
@@ -76,13 +76,13 @@ def split_words(documents: Sequence[str], punctuation: bool = False, tagged: boo
     if len(documents) == 1 and len(raw) < 20_000 and not whole.isascii():
         meet(documents[0])  # Cheaper than scanning twice in the interpreter.
     room = (3 if tagged else 1) * len(raw) + len(raw) // 4 + 2 * _MARGIN
-    firsts, marks = np.zeros(len(documents) + 1, np.int64), np.empty(_MOST_MARKS, np.int64)
+    indptr, marks = np.zeros(len(documents) + 1, np.int64), np.empty(_MOST_MARKS, np.int64)
     while room <= MOST_BYTES:
         text, starts, ends = np.empty(room, np.uint8), np.empty(room, np.int32), np.empty(room, np.int32)
-        scan, words = _scan.sized(2 * len(raw)), (text, starts, ends, firsts)
+        scan, words = _scan.sized(2 * len(raw)), (text, starts, ends, indptr)
         found = scan(raw, punctuation, tagged, _PLAIN[punctuation], PLACES, FOLDED, marks, words)
         if found >= 0:
-            return Words(text, starts[:found], ends[1 : found + 1], firsts)
+            return Words(text, starts[:found], ends[1 : found + 1], indptr)
         if found == _STRAY_NUL:
             return split_words([document.replace("\0", " ") for document in documents], punctuation, tagged)
         if found == _NEW_CHARACTER:
@@ -148,7 +148,7 @@ def _write_mark(text: Array, to: int, mark: int, marks: Ints, n_marks: int) -> t
 @helper
 def _tag_end(raw: Array, at: int) -> int:
     """The place after the "field:" that starts at `at`, or `at` if none does."""
-    for place in range(at, min(at + _LONGEST_TAG, len(raw))):
+    for place in range(at, min(at + LONGEST_TAG, len(raw))):
         if raw[place] == _COLON:
             return place + 1
         if not _BLANK < raw[place] < 127:
@@ -203,7 +203,7 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
 
     Word `i` starts at `starts[i]`, but ends at `ends[i + 1]`.
     """
-    text, starts, ends, firsts = words
+    text, starts, ends, indptr = words
     at, to, found, document = 0, 0, 0, 0
     part, last_part = 0, 0  # What is left of a character that folds to several.
     open_kind, gap = SPACE, True  # The kind of the word that is still open; whether a space is owed.
@@ -253,9 +253,9 @@ def _scan(  # noqa: C901  One state machine, which reads best whole.
             if kind == END:
                 text[np.uint64(to)] = _BLANK
                 document += 1
-                if document == len(firsts):
+                if document == len(indptr):
                     return _STRAY_NUL
-                firsts[document] = found
+                indptr[document] = found
             if tagged and kind >= NEWLINE:
                 tag, tag_end = at, _tag_end(raw, at)
                 at = tag_end

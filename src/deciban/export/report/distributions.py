@@ -137,11 +137,11 @@ def _of_numbers(name: str, xs: Floats, counts: Floats, as_date: bool, smooth: bo
 def _by_quantiles(name: str, xs: Floats, counts: Floats, as_date: bool) -> Distribution:
     """Ranges of about equally many rows, for amounts and other long tails."""
     rows = counts.sum(axis=1)
-    firsts = quantile_ends(rows, _UNEQUAL_RANGES) + 1
+    starts = quantile_ends(rows, _UNEQUAL_RANGES) + 1
     below = np.append(0.0, np.cumsum(rows))
     # A cut may move down by a quarter of the range below it, to be round.
-    lowest = np.searchsorted(below, below[firsts] - np.diff(below[firsts], prepend=0) / 4)
-    cuts = [_roundest(xs[low - 1], xs[first]) for low, first in zip(lowest, firsts, strict=True)]
+    lowest = np.searchsorted(below, below[starts] - np.diff(below[starts], prepend=0) / 4)
+    cuts = [_roundest(xs[low - 1], xs[first]) for low, first in zip(lowest, starts, strict=True)]
     if xs[0] < 0 <= xs[-1] and np.searchsorted(xs, 0) not in np.searchsorted(xs, cuts):
         cuts = sorted([*cuts, 0.0])  # Money in is never lumped with money out.
     bounds = np.array([0, *np.searchsorted(xs, cuts), len(xs)])
@@ -158,8 +158,8 @@ def _by_quantiles(name: str, xs: Floats, counts: Floats, as_date: bool) -> Distr
         show_number(median, as_date) if n_values == 1 else label
         for label, median, n_values in zip(ranges, medians, np.diff(bounds), strict=True)
     ]
-    firsts = quantile_ends(rows, _STOPS) + 1
-    stops = [_roundest(low, high) for low, high in pairwise(xs[[0, *firsts, -1]].tolist()) if low < high]
+    starts = quantile_ends(rows, _STOPS) + 1
+    stops = [_roundest(low, high) for low, high in pairwise(xs[[0, *starts, -1]].tolist()) if low < high]
     spread = _of_levels(name, labels, medians, np.add.reduceat(counts, bounds[:-1]), ordered=True)
     typical = float(xs[np.searchsorted(below, below[-1] / 2) - 1])
     return spread._replace(

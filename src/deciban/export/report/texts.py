@@ -8,7 +8,7 @@ from deciban.columns.tokens.readers import TextReader
 from deciban.export.report.blob import Blob
 from deciban.export.report.vocabulary import bag_of, common_tokens
 from deciban.model.model import Model
-from deciban.runtime.arrays import spread
+from deciban.runtime.arrays import concatenated_ranges
 from deciban.scorecard.bags import features, lengths, linear
 from deciban.scorecard.bags.featured import group_starts
 from deciban.tallies.token_counts import TokenCounts
@@ -49,7 +49,7 @@ def _text(
         "cut": term.reader.cut._asdict(),
         "isWhole": len(held.keys) == tally.size,
         "keys": blob.add_wide(held.keys),
-        "firsts": blob.add(held.firsts),
+        "firsts": blob.add(held.indptr),
         "classes": blob.add(held.classes),
         "uses": [{"weight": index, "scale": context.weight} for context, index in uses],
         "featured": _featured(term, tally, held, contexts, blob) if isinstance(term, FeaturedText) else None,
@@ -63,16 +63,16 @@ def _featured(
     term: FeaturedText, tally: TokenTally, held: TokenCounts, contexts: list[Context], blob: Blob
 ) -> dict[str, Any]:
     layout, table, rows, _ = term.bag(tally, contexts[0]).tables.look_up(held.keys)
-    even = table.even[spread(layout.places[rows], layout.places[rows + 1] - layout.places[rows])]
+    even = table.even[concatenated_ranges(layout.places[rows], layout.places[rows + 1] - layout.places[rows])]
     by_length = lengths.Lengths(tally.documents / contexts[0].unit)
     return {
         **{name: getattr(features, name) for name in _FEATURE_CONSTANTS.split()},
-        "GRAIN": features._GRAIN,
+        "GRAIN": features.GRAIN,
         "ordered": term.ordered,
         "groupStarts": group_starts(term.reader).tolist(),
         "even": blob.add(even[even > 0]),  # The layout has zeros between the entries.
         "bands": blob.add(np.searchsorted(features.BAND_EDGES, table.sums[rows, 0])),
-        "lengthEdges": lengths._EDGES.tolist(),
+        "lengthEdges": lengths.EDGES.tolist(),
         "mixes": [context.mix.tolist() for context in contexts],
         "byLength": [
             blob.add(np.add(*by_length.weighed(context.mix[-by_length.n_features :]))) for context in contexts
@@ -95,4 +95,4 @@ def _linear(
                 "constant": None if constant is None else constant.tolist(),
             }
         )
-    return {"presence": term.presence, "sums": sums, "slack": linear._ZERO_TOLERANCE}
+    return {"presence": term.presence, "sums": sums, "slack": linear.ZERO_TOLERANCE}

@@ -19,21 +19,21 @@ def page_tokeniser() -> dict[str, Any]:
 
     # JavaScript has lower case but no case folding. The two differ only in the first plane.
     cased = map(chr, range(0x10000))
-    hashing = grams._MULTIPLIER, grams._HIGH_BITS, grams._SHIFT, primitives._GOLDEN, primitives._HALF
+    hashing = grams.MULTIPLIER, grams.HIGH_BITS, grams.SHIFT, primitives.GOLDEN, primitives.HALF
     return {
         "kinds": {name: getattr(characters, name) for name in _KINDS.split()},
-        "special": characters._SPECIAL,
-        "respelled": characters._RESPELLED,
+        "special": characters.SPECIAL,
+        "respelled": characters.RESPELLED,
         "caseFolds": {each: each.casefold() for each in cased if each.casefold() != each.lower()},
-        "symbols": spans(characters._SYMBOLS),
-        "flags": spans(characters._FLAGS),
-        "skinTones": spans(characters._SKIN_TONES),
-        "selectors": spans(*characters._SELECTORS),
-        "unspaced": spans(*characters._UNSPACED),
-        "longestTag": words._LONGEST_TAG,
+        "symbols": spans(characters.SYMBOLS),
+        "flags": spans(characters.FLAGS),
+        "skinTones": spans(characters.SKIN_TONES),
+        "selectors": spans(*characters.SELECTORS),
+        "unspaced": spans(*characters.UNSPACED_RANGES),
+        "longestTag": words.LONGEST_TAG,
         "blanks": sorted(MISSING),
         "groups": {"WORD": grams.WORD, "PHRASE": grams.PHRASE, "PIECE": grams.PIECE},
         "pieceBytes": grams.PIECE_BYTES,
-        "links": list(map(chr, np.flatnonzero(grams._LINKS))),
+        "links": list(map(chr, np.flatnonzero(grams.LINKS))),
         "hashing": list(map(str, hashing)),  # JSON's numbers can't hold them.
     }

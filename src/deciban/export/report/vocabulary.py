@@ -43,7 +43,7 @@ def common_tokens(model: Model, term: BagTerm, tally: TokenTally, most_numbers: 
         bags = read_bags(counts.lexicon.take(words).strings(), term.reader.cut)
         places, known = counts.locate(bags.keys[bags.tokens])
         np.maximum.at(totals, places[known], totals[words][bags.rows()[known]])
-    sizes = 4 + 2 * np.diff(counts.firsts)  # As texts.py lays them out.
+    sizes = 4 + 2 * np.diff(counts.indptr)  # As texts.py lays them out.
     common = np.flatnonzero(totals >= least)
     common = common[np.lexsort((-totals[common], ~is_word[common]))]
     return counts.take(np.sort(common[np.cumsum(sizes[common]) <= most_numbers]), spelled=False)

@@ -135,9 +135,9 @@ def _eliminated(
     width, n_classes = len(z), len(means)
     lower = [(i, j) for i in range(width) for j in range(i + 1)]
     r, s = [f"r{i}" for i in range(width)], [f"s{i}_{j}" for i, j in lower]
-    firsts = np.cumsum([0, *map(len, spreads)]).tolist()
+    first_indices = np.cumsum([0, *map(len, spreads)]).tolist()
     cases = [
-        (view * n_classes + label, view, label, firsts[view] + label % len(own))
+        (view * n_classes + label, view, label, first_indices[view] + label % len(own))
         for view, own in enumerate(spreads)
         for label in range(n_classes)
     ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.columns.tokens.bags import Bags, Documents, read_words
-from deciban.columns.tokens.grams import PIECE, WORD, Cut, make_grams
+from deciban.columns.tokens.grams import PIECE, WORD, Tokenisation, make_grams
 from deciban.columns.tokens.readers import BagReader
 from deciban.runtime.arrays import Array, Flags, Floats, Ints
 from deciban.runtime.primitives import scramble
@@ -38,16 +38,16 @@ def in_runs(
     """Runs of rows that are short enough to have a number for each entry and class."""
     for piece, bags in reader.pieces(batch):
         found, shift = look_up(bags.keys), piece.start or 0
-        _, cuts = np.unique(bags.firsts[:-1] * n_classes // _RUN_VALUES, return_index=True)
+        _, cuts = np.unique(bags.indptr[:-1] * n_classes // _RUN_VALUES, return_index=True)
         for start, stop in pairwise([*cuts.tolist(), bags.n_rows]):
             yield slice(start + shift, stop + shift), bags.take(slice(start, stop)), found
 
 
-def owners(documents: Documents, cut: Cut) -> Ints:
+def owners(documents: Documents, cut: Tokenisation) -> Ints:
     """The entry that each entry is shown under: itself, or for a character n-gram the word it lies in."""
     words, tokenised = read_words(documents, cut)
     grams = make_grams(words, cut, tokenised)
-    rows = np.repeat(np.arange(len(documents)), np.diff(grams.firsts))
+    rows = np.repeat(np.arange(len(documents)), np.diff(grams.indptr))
     cells = grams.keys ^ scramble(rows.astype(np.uint64))
     _, first_uses, inverse = np.unique(cells, return_index=True, return_inverse=True)
     entry_of_gram = np.argsort(np.argsort(first_uses))[inverse]
@@ -55,9 +55,9 @@ def owners(documents: Documents, cut: Cut) -> Ints:
     rows = rows[first_uses]
     middles = (grams.starts[first_uses].astype(np.int64) + grams.ends[first_uses]) // 2
     word = np.searchsorted(words.starts, middles, side="right") - 1
-    word = np.clip(word, words.firsts[rows], words.firsts[rows + 1] - 1) - words.firsts[rows]
+    word = np.clip(word, words.indptr[rows], words.indptr[rows + 1] - 1) - words.indptr[rows]
     is_piece = groups_of(grams.keys[first_uses]) == PIECE
-    return np.take(entry_of_gram, np.where(is_piece, grams.firsts[rows] + word, first_uses))
+    return np.take(entry_of_gram, np.where(is_piece, grams.indptr[rows] + word, first_uses))
 
 
 def token_evidence(

@@ -15,7 +15,7 @@ from deciban.scorecard.bags import features as formulas
 from deciban.scorecard.bags.by_token import Bag, in_runs, owners, token_evidence
 from deciban.scorecard.bags.features import HeldOut, TokenEvidence
 from deciban.scorecard.bags.lengths import Lengths, length_range
-from deciban.scorecard.bags.token_table import Found, TokenLayout, TokenTables, remembering
+from deciban.scorecard.bags.token_table import Found, TokenLayout, TokenTables, cache_latest
 from deciban.scorecard.factor import Adder, Evidence
 from deciban.tallies.token_counts import TokenCounts, groups_of
 from deciban.tallies.tokens import TokenTally
@@ -40,11 +40,11 @@ def with_prominences(bags: Bags, ordered: bool) -> Bags:
     find = formulas.find_prominences.sized(4 * len(found))
 
     def fill(rows: slice) -> None:
-        firsts = bags.firsts[rows.start : rows.stop + 1]
-        find(firsts, bags.tokens, bags.amounts, bags.keys, ordered, np.empty(N_GROUPS, np.int64), found)
+        indptr = bags.indptr[rows.start : rows.stop + 1]
+        find(indptr, bags.tokens, bags.amounts, bags.keys, ordered, np.empty(N_GROUPS, np.int64), found)
 
     in_threads(fill, [slice(0, bags.n_rows)] if len(found) < 2 * RUN_VALUES else bags.runs())
-    return Bags(bags.firsts, bags.tokens, found, bags.keys, bags.lexicon)
+    return Bags(bags.indptr, bags.tokens, found, bags.keys, bags.lexicon)
 
 
 class FeaturedBag(Bag):
@@ -101,7 +101,7 @@ class FeaturedBag(Bag):
         def fill(run: slice) -> None:
             part, rows = bags.take(run), HeldOut(labels[run], own_counts[run], features, run.start)
             factors = self._add(part, found, np.zeros((0, 0)), rows)
-            ranges = length_range(np.diff(part.firsts))
+            ranges = length_range(np.diff(part.indptr))
             by_length = self._lengths.held_out(ranges, rows.labels, rows.own_counts)
             features[-Lengths.n_features :, :, run] = by_length * factors[:, -1]
 
@@ -109,12 +109,12 @@ class FeaturedBag(Bag):
         return features
 
     def bind(self, batch: Batch) -> Adder:
-        read, look_up = self.reader.runs(batch), remembering(self.tables.look_up)
+        read, look_up = self.reader.runs(batch), cache_latest(self.tables.look_up)
 
         def add(rows: slice, scores: Floats) -> None:
             bags = read(rows)
             factors = self._add(with_prominences(bags, self._ordered), look_up(bags.keys), scores)
-            scores += self._by_length[length_range(bags.firsts[1:] - bags.firsts[:-1])] * factors[:, -1:]
+            scores += self._by_length[length_range(bags.indptr[1:] - bags.indptr[:-1])] * factors[:, -1:]
 
         return add
 
@@ -146,7 +146,7 @@ class FeaturedBag(Bag):
             bags = read(rows)
             return np.bincount(bags.rows(), look_up(bags.keys).rows[bags.tokens] >= 0, bags.n_rows) > 0
 
-        read, look_up = self.reader.runs(batch), remembering(self.tables.look_up)
+        read, look_up = self.reader.runs(batch), cache_latest(self.tables.look_up)
         return np.concatenate(in_threads(known_in, split_by(batch.n_rows, self.most_rows)))
 
     def evidence(self, batch: Batch) -> Iterator[Evidence]:
@@ -162,6 +162,6 @@ class FeaturedBag(Bag):
                 known[owner[pieces]], known[pieces] = True, False
             yield token_evidence(self.name, reader, bags, run.start, nats, known)
             if len(informed):
-                ranges = length_range(np.diff(bags.firsts)[informed])
+                ranges = length_range(np.diff(bags.indptr)[informed])
                 weights = self._weights[-Lengths.n_features :]
                 yield from self._lengths.evidence(self.name, informed + run.start, ranges, weights)

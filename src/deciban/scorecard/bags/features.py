@@ -33,7 +33,7 @@ PER_GROUP = 2 * N_BANDS + 1
 # These scale the votes, ratios and opening, so that their fitted weights are near 1.
 GAINS = (8.0, 2.0, 4.0)
 
-_GRAIN = 1024.0  # Prominences are multiples of its inverse, so their sums are exact in any order.
+GRAIN = 1024.0  # Prominences are multiples of its inverse, so their sums are exact in any order.
 _GROUP_MASK = np.uint64(N_GROUPS - 1)
 _AHEAD, _CACHED_VALUES = 12, 1 << 16  # A table no larger than this gains nothing by prefetching.
 
@@ -59,7 +59,7 @@ class HeldOut(NamedTuple):
 def prominence(amount: Any, place: float) -> float:
     """What a token adds to its class's count: more for being repeated, less for coming late."""
     uses = 1.0 if amount == 1 else log2(1.0 + amount)
-    return max(float(int(uses / sqrt(1.0 + place / OPENING) * _GRAIN + 0.5)), 1.0) / _GRAIN
+    return max(float(int(uses / sqrt(1.0 + place / OPENING) * GRAIN + 0.5)), 1.0) / GRAIN
 
 
 @helper
@@ -69,13 +69,13 @@ def opening_share(prominence: Any) -> Any:
 
 @kernel
 def find_prominences(
-    firsts: Ints, tokens: Ints, amounts: Array, keys: Array, ordered: bool, seen: Ints, found: Array
+    indptr: Ints, tokens: Ints, amounts: Array, keys: Array, ordered: bool, seen: Ints, found: Array
 ) -> None:
     """Where tokens have no order, each counts as standing in the middle."""
-    for document in range(len(firsts) - 1):
+    for document in range(len(indptr) - 1):
         seen[:] = 0
-        current, place, middle = np.uint64(0), 0, 0.5 * (firsts[document + 1] - firsts[document])
-        for entry in range(firsts[document], firsts[document + 1]):
+        current, place, middle = np.uint64(0), 0, 0.5 * (indptr[document + 1] - indptr[document])
+        for entry in range(indptr[document], indptr[document + 1]):
             group = keys[tokens[np.uint64(entry)]] & _GROUP_MASK
             if group != current:
                 seen[current] = place
@@ -128,7 +128,7 @@ def _sum_groups(
 
 @kernel
 def add_features(  # noqa: C901
-    firsts: Ints,
+    indptr: Ints,
     tokens: Ints,
     prominences: Array,
     keys: Array,
@@ -154,8 +154,8 @@ def add_features(  # noqa: C901
     (n_features, n_classes), (even, ratios, token_sums) = sums.shape, table
     labels, own_counts, features, first_row = held_out_rows
     fetching = len(tokens) - _AHEAD if len(even) > _CACHED_VALUES else 0
-    for document in range(len(firsts) - 1):
-        begin, finish = firsts[document], firsts[document + 1]
+    for document in range(len(indptr) - 1):
+        begin, finish = indptr[document], indptr[document + 1]
         sums[:] = 0.0
         products[:] = 1.0  # The own class's held-out ratios are multiplied, to save a log for each token.
         _sum_groups(begin, finish, tokens, prominences, keys, sizes)

@@ -12,15 +12,15 @@ from deciban.runtime.arrays import Floats, Ints
 from deciban.scorecard.factor import Evidence
 
 # Ranges of the number of different tokens, four to each doubling once that is possible.
-_EDGES = np.array(sorted({round(2 ** (step / 4)) for step in range(4, 53)}))
-N_LENGTHS = len(_EDGES) + 1
+EDGES = np.array(sorted({round(2 ** (step / 4)) for step in range(4, 53)}))
+N_LENGTHS = len(EDGES) + 1
 _PSEUDOCOUNT = 4.0  # Rows of each class that every range is taken to hold already.
 _TILT_GAIN = 10.0  # So that the fit's penalty on this is less than on an offset of the same effect.
 _NAMES = ("very short", "short", "of middling length", "long", "very long")
 
 
 def length_range(lengths: Ints) -> Ints:
-    return _EDGES.searchsorted(lengths, "right")
+    return EDGES.searchsorted(lengths, "right")
 
 
 class Lengths:

@@ -19,7 +19,7 @@ from deciban.scorecard.bags.token_table import (
     Found,
     TokenLayout,
     TokenTables,
-    remembering,
+    cache_latest,
 )
 from deciban.scorecard.factor import Adder, Evidence
 from deciban.scorecard.formula import Form, Formula
@@ -40,7 +40,7 @@ def zeros(values: Any) -> Floats:
     return np.where(values > 0, 0.0, 1.0)
 
 
-class Parts(NamedTuple):
+class TokenScores(NamedTuple):
     """One use of a token adds the sum of these to a class's score."""
 
     by_entry: Floats  # 0 where the class never used the token.
@@ -50,7 +50,7 @@ class Parts(NamedTuple):
 
 NOTHING = np.zeros(0)
 _AHEAD, _CACHED_VALUES = 24, 1 << 16
-_ZERO_TOLERANCE = 1e-9  # Zeros are counted with fractional amounts, so cancel only to within rounding.
+ZERO_TOLERANCE = 1e-9  # Zeros are counted with fractional amounts, so cancel only to within rounding.
 
 
 class LinearBag(Bag):
@@ -61,7 +61,7 @@ class LinearBag(Bag):
         reader: BagReader,
         presence: bool,
         tally: TokenTally,
-        parts: Callable[[TokenCounts, Log], Parts],
+        parts: Callable[[TokenCounts, Log], TokenScores],
         constant: Callable[[Log], Floats | None],
         has_zeros: bool,
     ) -> None:
@@ -72,13 +72,13 @@ class LinearBag(Bag):
         logs = (finite_log, zeros) if has_zeros else (finite_log,)
         self._constants = [NOTHING if (added := constant(log)) is None else added for log in logs]
 
-        def build(counts: TokenCounts, layout: TokenLayout) -> list[Parts]:
+        def build(counts: TokenCounts, layout: TokenLayout) -> list[TokenScores]:
             made = [parts(counts, log) for log in logs]
             return [each._replace(by_entry=layout.laid_out(each.by_entry)) for each in made]
 
         self._tables = TokenTables(tally, build, any_key=bool(self.reader.width) and not has_zeros)
 
-    def _look_up(self, keys: Array) -> Found[list[Parts]]:
+    def _look_up(self, keys: Array) -> Found[list[TokenScores]]:
         """With `by_token` in the order of `keys`."""
         found = self._tables.look_up(keys)
         if not len(found.table[0].by_token):
@@ -99,25 +99,25 @@ class LinearBag(Bag):
                 scores += matrices(rows) @ nats
 
             return multiply
-        read, look_up = self.reader.runs(batch), remembering(self._look_up)
+        read, look_up = self.reader.runs(batch), cache_latest(self._look_up)
 
         def add(rows: slice, scores: Floats) -> None:
             bags = read(rows)
             found = look_up(bags.keys)
             self._add(bags, found, 0, scores)
             if len(self._constants) > 1:
-                scores[self._add(bags, found, 1, np.zeros_like(scores)) > _ZERO_TOLERANCE] = -np.inf
+                scores[self._add(bags, found, 1, np.zeros_like(scores)) > ZERO_TOLERANCE] = -np.inf
 
         return add
 
-    def _add(self, bags: Bags, found: Found[list[Parts]], which: int, scores: Floats) -> Floats:
+    def _add(self, bags: Bags, found: Found[list[TokenScores]], which: int, scores: Floats) -> Floats:
         _score.sized(len(bags.tokens) * 4 + scores.size)(
             *bags[:3], self._presence, not self._is_text, found.spans, found.layout.classes,
             found.table[which][:], self._constants[which], scores,
         )  # fmt: skip
         return scores
 
-    def _per_token(self, found: Found[list[Parts]], tokens: Ints) -> tuple[Floats, Floats | None]:
+    def _per_token(self, found: Found[list[TokenScores]], tokens: Ints) -> tuple[Floats, Floats | None]:
         """What one use of each token gives: the finite part, and whether it rules each class out."""
         layout, parts, rows = found.layout, found.table, found.rows[tokens]
         known = (rows >= 0)[:, None]
@@ -129,7 +129,7 @@ class LinearBag(Bag):
         )
         if self._presence:  # From the log odds of being present, to the log probability.
             nats = np.where(known & (n_zeros[0] >= 0 if n_zeros else True), -np.logaddexp(0, -nats), 0.0)
-        return nats, n_zeros[0] > _ZERO_TOLERANCE if n_zeros else None
+        return nats, n_zeros[0] > ZERO_TOLERANCE if n_zeros else None
 
     def token_nats(self, keys: Array) -> Floats:
         nats, ruled_out = self._per_token(self._look_up(keys), np.arange(len(keys)))
@@ -149,7 +149,7 @@ class LinearBag(Bag):
                 yield absent._replace(rows=absent.rows + run.start)
 
     def _absent(
-        self, bags: Bags, found: Found[list[Parts]], nats: Floats, ruled_out: Any, known: Array
+        self, bags: Bags, found: Found[list[TokenScores]], nats: Floats, ruled_out: Any, known: Array
     ) -> Evidence:
         """The rest of a Bernoulli product: all the tokens that a row doesn't hold."""
         shape, rows = (bags.n_rows, nats.shape[1]), bags.rows()
@@ -158,8 +158,8 @@ class LinearBag(Bag):
         if ruled_out is not None:
             n_zeros = self._add(bags, found, 1, np.zeros(shape))
             np.subtract.at(n_zeros, rows, ruled_out)
-            rest[n_zeros > _ZERO_TOLERANCE] = -np.inf
-        scored = np.flatnonzero((np.diff(bags.firsts) > 0) | (not self._is_text))
+            rest[n_zeros > ZERO_TOLERANCE] = -np.inf
+        scored = np.flatnonzero((np.diff(bags.indptr) > 0) | (not self._is_text))
         informed = (np.bincount(rows, known, bags.n_rows) > 0) | (not self._is_text)
         value = "(words not there)" if self._is_text else "(columns at 0)"
         codes = np.zeros(len(scored), int)
@@ -212,7 +212,7 @@ def _fetch_ahead(tokens: Ints, entry: int, spans: Ints, table: Floats) -> None:
 
 @kernel
 def _score(  # noqa: C901
-    firsts: Ints,
+    indptr: Ints,
     tokens: Ints,
     amounts: Array,
     presence: bool,
@@ -229,7 +229,7 @@ def _score(  # noqa: C901
         line, uses, shared = scores[document], 0.0, 0.0
         first, second = 0.0, 0.0  # Two classes are summed in registers.
         waiting, waiting_amount = -1, 0.0  # Longer rows are added two at a time.
-        for entry in range(firsts[document], firsts[document + 1]):
+        for entry in range(indptr[document], indptr[document + 1]):
             if entry < fetching:
                 _fetch_ahead(tokens, entry, spans, by_entry)
             token = tokens[np.uint64(entry)]
@@ -258,6 +258,6 @@ def _score(  # noqa: C901
             line[0], line[1] = line[0] + first, line[1] + second
         for label in range(n_classes):
             line[label] += uses * by_class[label] + shared
-        if scores_empty_rows or firsts[document + 1] > firsts[document]:
+        if scores_empty_rows or indptr[document + 1] > indptr[document]:
             for label in range(len(constant)):
                 line[label] += constant[label]

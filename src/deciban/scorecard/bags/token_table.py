@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from deciban.runtime.arrays import Array, Floats, Ints, offsets, spread
+from deciban.runtime.arrays import Array, Floats, Ints, concatenated_ranges, offsets
 from deciban.runtime.kernels import kernel
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
@@ -28,11 +28,11 @@ class TokenLayout:
 
     def __init__(self, counts: TokenCounts, n_classes: int) -> None:
         self.keys, self.n_classes = counts.keys, n_classes
-        lengths = np.diff(counts.firsts)
+        lengths = np.diff(counts.indptr)
         full = 4 * lengths >= n_classes
         self.places = offsets(np.append(np.where(full, n_classes, lengths), 0))
         self.rows = counts.rows()
-        ranks = np.arange(len(self.rows)) - counts.firsts[self.rows]
+        ranks = np.arange(len(self.rows)) - counts.indptr[self.rows]
         self._slots = self.places[self.rows] + np.where(full[self.rows], counts.classes, ranks)
         self.classes = self.laid_out(counts.classes, np.uint16)
 
@@ -50,7 +50,7 @@ class TokenLayout:
         """(rows, classes) of a table that was laid out here."""
         starts = self.places[rows]
         lengths = self.places[rows + 1] - starts
-        entries = spread(starts, lengths)
+        entries = concatenated_ranges(starts, lengths)
         full = np.repeat(lengths == self.n_classes, lengths)
         classes = np.where(full, entries - np.repeat(starts, lengths), self.classes[entries])
         values = np.zeros((len(rows), self.n_classes))
@@ -62,8 +62,8 @@ class TokenLayout:
         """Keys are spread evenly, so their top bits tell nearly where each one stands."""
         bits = len(self.keys).bit_length() + 1
         shift = np.uint64(64 - bits)
-        firsts = offsets(np.bincount((self.keys >> shift).view(np.int64), minlength=1 << bits))
-        return np.append(self.keys, ~np.uint64(0)), firsts.astype(np.uint32), shift
+        indptr = offsets(np.bincount((self.keys >> shift).view(np.int64), minlength=1 << bits))
+        return np.append(self.keys, ~np.uint64(0)), indptr.astype(np.uint32), shift
 
     def find(self, keys: Array, any_key: bool) -> tuple[Ints, Ints]:
         rows, spans = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
@@ -108,7 +108,7 @@ class TokenTables(Generic[T]):
         return layout, table
 
 
-def remembering(look_up: Callable[[Array], T]) -> Callable[[Array], T]:
+def cache_latest(look_up: Callable[[Array], T]) -> Callable[[Array], T]:
     """`look_up`, keeping its latest result: a batch's runs of rows often share one array of keys."""
     latest: list[tuple[Array, T]] = []
 
@@ -125,13 +125,13 @@ def remembering(look_up: Callable[[Array], T]) -> Callable[[Array], T]:
 
 @kernel
 def _find(
-    known: Array, firsts: Ints, shift: Any, places: Ints, keys: Array, any_key: bool, rows: Ints, spans: Ints
+    known: Array, indptr: Ints, shift: Any, places: Ints, keys: Array, any_key: bool, rows: Ints, spans: Ints
 ) -> None:
     """`known` ends in the highest key there is."""
     last = len(known) - 1
     absent_row, absent_span = last if any_key else -1, 0 if any_key else -1 << SPAN_SHIFT
     for i in range(len(keys)):  # Apart from the search, so that many reads of memory are under way at once.
-        rows[i] = firsts[keys[i] >> shift]
+        rows[i] = indptr[keys[i] >> shift]
     for i in range(len(keys)):
         key, row = keys[i], np.int64(rows[i])
         row += known[np.uint64(row)] < key

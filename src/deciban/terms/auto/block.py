@@ -21,7 +21,7 @@ _LIMIT = 12.0  # In nats. Normal tails are too thin to be believed further.
 _SOLVED_ROWS = 2048  # At a time, to bound the memory.
 
 
-class Smoothing(NamedTuple):
+class ScatterMix(NamedTuple):
     """A view's scatter for a class: `own` times its scatter, `pooled` times every class's, and a ridge."""
 
     own: float  # 1, or 0 where the classes share a covariance.
@@ -46,7 +46,7 @@ class Smoothing(NamedTuple):
         return np.asarray(rows / (1 + self.own * unit / np.maximum(counts, unit)))
 
 
-class Block(Term):
+class MeasurementBlock(Term):
     """Each of `views` is a feature.
 
     A row with blanks is counted with their expected values, given the row's other values. `fit` fixed the
@@ -68,7 +68,7 @@ class Block(Term):
         """`correlations` are the products of the transformed values, on and below the diagonal."""
         super().__init__(columns)
         self.transforms = [np.array(transform, np.float64) for transform in transforms]
-        self.correlations, self.views = list(correlations), [Smoothing(*view) for view in views]
+        self.correlations, self.views = list(correlations), [ScatterMix(*view) for view in views]
         self.n_weights, self.name = len(views), group_name(columns) + " (block)"
         expect(len(transforms) == len(columns) and 2 * len(correlations) == len(columns) * (len(columns) + 1))
         expect(

@@ -70,10 +70,10 @@ class GroupCounts:
                 bins.append(np.where(pattern[:, None], entries.bins[:, fuller], left_out))
                 sources.append(fuller)
         cells, source = np.concatenate(bins, axis=1), np.concatenate(sources)
-        places, firsts = factorize(cell_keys(cells))
-        self.listed, self.entry_places = cells[:, firsts], places[: len(entries.classes)]
+        places, first_rows = factorize(cell_keys(cells))
+        self.listed, self.entry_places = cells[:, first_rows], places[: len(entries.classes)]
         counts = count_places(
-            places, len(firsts) + 1, entries.classes[source], entries.counts[source], entries.n_classes
+            places, len(first_rows) + 1, entries.classes[source], entries.counts[source], entries.n_classes
         )
         counts[:-1][(self.listed == left_out).all(axis=0)] = 0
         return counts
@@ -86,8 +86,8 @@ class GroupCounts:
         if self.listed is None:
             return dense_places(bins, self.shape)
         n_listed = self.listed.shape[1]
-        codes, firsts = factorize(cell_keys(np.concatenate((self.listed, bins), axis=1)))
-        place_of = np.full(len(firsts), n_listed, np.int32)
+        codes, first_rows = factorize(cell_keys(np.concatenate((self.listed, bins), axis=1)))
+        place_of = np.full(len(first_rows), n_listed, np.int32)
         place_of[codes[:n_listed]] = np.arange(n_listed)
         return place_of[codes[n_listed:]]
 

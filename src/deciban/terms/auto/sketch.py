@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 
 from deciban.columns.fingerprints import hash_strings
-from deciban.runtime.arrays import Floats, Ints, offsets, spread
+from deciban.runtime.arrays import Floats, Ints, concatenated_ranges, offsets
 from deciban.runtime.primitives import scramble
 from deciban.scorecard.table import Table
 from deciban.tallies.base import State, expect
@@ -57,7 +57,7 @@ class Sketch(Term):
         ]
         buckets = scramble(hash_strings([str(part) for own in parts for part in own])) % np.uint64(_BUCKETS)
         sizes = np.array(list(map(len, parts)), np.int64)
-        entries = spread(offsets(sizes)[:-1][codes], sizes[codes])
+        entries = concatenated_ranges(offsets(sizes)[:-1][codes], sizes[codes])
         owners = np.repeat(np.arange(len(codes)), sizes[codes])
         counts = None if rows.counts is None else rows.counts[owners]
         places = buckets.astype(np.int32)[entries]

@@ -10,7 +10,7 @@ import numpy as np
 from deciban.columns.batch import Batch
 from deciban.columns.column import ListColumn
 from deciban.columns.tokens.bags import Bags
-from deciban.columns.tokens.grams import PIECE, Cut
+from deciban.columns.tokens.grams import PIECE, Tokenisation
 from deciban.columns.tokens.readers import BagReader, BlockReader, SparseReader, TextReader
 from deciban.runtime.arrays import Array, Floats
 from deciban.scorecard.bags.by_token import Bag
@@ -47,7 +47,7 @@ class BagTerm(Term):
             words, characters = self.options.word_ngrams, self.options.char_ngrams
             assert isinstance(words, tuple)
             assert isinstance(characters, tuple)
-            cut = Cut(words, characters, self.punctuation, self.options.tagged)
+            cut = Tokenisation(words, characters, self.punctuation, self.options.tagged)
             self.reader = TextReader(self.name, cut, distinct)
         else:
             assert width
@@ -66,7 +66,7 @@ class BagTerm(Term):
     def _count(self, bags: Bags, rows: Rows, run: slice) -> TokenTally:
         labels, weights = rows.labels[run], None if rows.counts is None else rows.counts[run]
         counts, totals = count_tokens(bags, labels, weights, rows.n_classes, self.presence)
-        lengths = np.diff(bags.firsts)
+        lengths = np.diff(bags.indptr)
         # A text with no tokens is blank, but a row of zero counts isn't.
         filled = lengths > 0 if self.options else np.ones(len(labels), np.bool_)
         cells = length_range(lengths) * rows.n_classes + labels if self.n_lengths > 1 else labels
@@ -125,7 +125,7 @@ class BagTerm(Term):
         """The tokens' information beyond chance. They overlap, so the sum levels off at the entropy."""
         shares = context.class_counts / context.class_counts.sum()
         entropy = float(-(shares * np.log(shares)).sum())
-        chance = np.minimum(np.diff(tally.whole.firsts), tally.n_classes - 1) * max(entropy, 0.5)
+        chance = np.minimum(np.diff(tally.whole.indptr), tally.n_classes - 1) * max(entropy, 0.5)
         nats = self.used_information(tally, context, np.maximum(surprises - chance, 0))
         per_row = nats / context.class_counts.sum()
         return float(entropy * per_row / (entropy + per_row)) if per_row else 0.0

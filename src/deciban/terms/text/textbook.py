@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints, Rng
-from deciban.scorecard.bags.linear import NOTHING, LinearBag, Log, Parts, zeros
+from deciban.scorecard.bags.linear import NOTHING, LinearBag, Log, TokenScores, zeros
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
 from deciban.terms.base import Context
@@ -24,7 +24,7 @@ def _minus(whole: Any, part: Any) -> Floats:
 
 class TextbookBag(BagTerm):
     @abstractmethod
-    def parts(self, tally: TokenTally, alpha: float, counts: TokenCounts, log: Log) -> Parts: ...
+    def parts(self, tally: TokenTally, alpha: float, counts: TokenCounts, log: Log) -> TokenScores: ...
 
     def constant(self, tally: TokenTally, alpha: float, log: Log) -> Floats | None:
         """What every row that isn't blank adds."""
@@ -54,11 +54,11 @@ def _pseudocount(alpha: float, totals: Floats) -> Floats:
 class Multinomial(TextbookBag):
     family = shown_as = "multinomial"
 
-    def parts(self, tally: TokenTally, alpha: float, counts: TokenCounts, log: Log) -> Parts:
+    def parts(self, tally: TokenTally, alpha: float, counts: TokenCounts, log: Log) -> TokenScores:
         totals = tally.totals.sum(axis=0)
         added = _pseudocount(alpha, totals)
         by_class = log(added) - log(totals + added * self.n_tokens(tally))
-        return Parts(log(counts.counts + alpha) - log(alpha), NOTHING, by_class)
+        return TokenScores(log(counts.counts + alpha) - log(alpha), NOTHING, by_class)
 
     def sample(self, tally: Any, context: Context, labels: Ints, rng: Rng) -> dict[str, Any]:
         return drawn_columns(self.reader, self.name, tally.capped(), context.alpha, labels, rng, draw_uses)
@@ -69,15 +69,17 @@ class Complement(TextbookBag):
 
     family = shown_as = "complement"
 
-    def parts(self, tally: TokenTally, alpha: float, counts: TokenCounts, log: Log) -> Parts:
+    def parts(self, tally: TokenTally, alpha: float, counts: TokenCounts, log: Log) -> TokenScores:
         totals, uses = tally.totals.sum(axis=0), counts.token_totals()
         rows = counts.rows()
         by_entry = log(uses + alpha)[rows] - log(_minus(uses[rows], counts.counts) + alpha)
         by_token = -log(np.append(uses, 0.0) + alpha)
         if log is zeros:  # A token that only one class uses has infinite odds for it, so rules out the rest.
-            by_token[:-1] = np.diff(counts.firsts) == 1
-            return Parts(by_entry, by_token, np.zeros(len(totals)))
-        return Parts(by_entry, by_token, log(_minus(totals.sum(), totals) + alpha * self.n_tokens(tally)))
+            by_token[:-1] = np.diff(counts.indptr) == 1
+            return TokenScores(by_entry, by_token, np.zeros(len(totals)))
+        return TokenScores(
+            by_entry, by_token, log(_minus(totals.sum(), totals) + alpha * self.n_tokens(tally))
+        )
 
 
 class BernoulliBag(TextbookBag):
@@ -85,11 +87,11 @@ class BernoulliBag(TextbookBag):
 
     family, shown_as, presence = "bernoulli bag", "bernoulli", True
 
-    def parts(self, tally: TokenTally, alpha: float, counts: TokenCounts, log: Log) -> Parts:
+    def parts(self, tally: TokenTally, alpha: float, counts: TokenCounts, log: Log) -> TokenScores:
         documents = tally.documents[0]
         added = _pseudocount(alpha, documents)
         by_entry = log(counts.counts + alpha) - log(alpha) - self._absences(documents, alpha, counts, log)
-        return Parts(by_entry, NOTHING, log(added) - log(documents + added))
+        return TokenScores(by_entry, NOTHING, log(added) - log(documents + added))
 
     def constant(self, tally: TokenTally, alpha: float, log: Log) -> Floats:
         documents, counts = tally.documents[0], tally.whole
