@@ -31,6 +31,12 @@ class PolarsStrings(Column):
         levels = levels.cast(str).fill_null("")
         return codes, levels.str.join("").cast(bytes).item(), offsets(levels.str.len_bytes().to_numpy())
 
+    def take(self, rows: Ints | slice) -> Column:
+        # Polars gives a slice with a step to its thread pool, which hangs in a forked process.
+        if isinstance(rows, slice) and rows.step:
+            rows = np.arange(*rows.indices(len(self)))
+        return super().take(rows)
+
     def to_list(self) -> list[Any]:
         return list(self.values.to_list())
 

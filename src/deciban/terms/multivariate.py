@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
-from deciban.scorecard.gaussian_block import GaussianBlock, column_shares
+from deciban.scorecard.gaussian_block import GaussianBlock
 from deciban.terms.base import Context
 from deciban.terms.profile import Profile, density_profile
 
@@ -26,7 +26,10 @@ def draw_values(means: Floats, covariances: Floats, labels: Ints, rng: "np.rando
 def block_profiles(
     block: GaussianBlock, covariances: Floats, family: str, suffix: str, context: Context
 ) -> Iterator[Profile]:
-    """Each column's density alone, and as its importance, its share of the block's on simulated rows."""
+    """Each column's density alone, and its importance.
+
+    That is the block's gain on simulated rows, shared out by the harm that shuffling each column does.
+    """
     counts, rng = context.class_counts, np.random.default_rng(0)
     priors, rows = counts / counts.sum(), np.arange(_SIMULATED_ROWS)
     labels = np.searchsorted(np.cumsum(priors)[:-1], (rows + 0.5) / len(rows))
@@ -36,7 +39,10 @@ def block_profiles(
         nats -= nats.max(axis=0)
         return np.asarray(np.mean(nats[labels, rows] - np.log(priors @ np.exp(nats))))
 
-    gains = column_shares(gain, draw_values(block.means, covariances, labels, rng))
+    values, shuffled = draw_values(block.means, covariances, labels, rng), rng.permutation(rows)
+    whole, each_column = gain(values), np.eye(len(values), dtype=bool)[:, :, None]
+    harms = np.maximum([whole - gain(np.where(one, values[:, shuffled], values)) for one in each_column], 0)
+    gains = whole * harms / (harms.sum() or 1.0)
     covariances = np.broadcast_to(covariances, (len(counts), *covariances.shape[1:]))
     deviations = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2))
     for place, name in enumerate(block.columns):
