@@ -180,8 +180,9 @@ def _from_pandas(X: Any) -> Batch:
     if not named and labels != sorted(labels):  # Such labels are positions, wherever their columns now are.
         X = X[sorted(labels)]
     names = tuple(map(str, labels)) if named else positional_names(len(labels))
-    dtypes = set(X.dtypes.tolist())
-    plain = len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "fiub"
+    dtypes = X.dtypes.tolist()  # They are hashed last, since a categorical one is slow to hash.
+    numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
+    plain = numeric and len(set(dtypes)) == 1
     # Columns that lie in one block of memory are read in place; any others would be copied.
     if plain and (len(X) < 1000 or np.may_share_memory(X.iloc[:1].to_numpy(), X.iloc[:, 0].to_numpy())):
         _check_names(names)
