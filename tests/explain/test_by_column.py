@@ -84,3 +84,11 @@ def test_predict_writes_each_rows_reasons():
     run(f"predict model.deciban {EXAMPLES / 'spies.csv'} --reasons 1 -o scored.csv")
     assert list(run("predict model.deciban scored.csv").rows[0])[-1] == "p_T"
     assert run("predict model.deciban Golfer=T --reasons 0").refused("--reasons")
+
+
+def test_a_lone_text_is_worth_no_more_than_the_labels_hold():
+    rng = np.random.default_rng(0)
+    spam = rng.random(400) < 0.1
+    texts = [f"{'win cash' if each else 'team lunch'} on day {rng.integers(9)}" for each in spam]
+    entropy = -10 * sum(share * np.log10(share) for share in (spam.mean(), 1 - spam.mean()))
+    assert 0.5 * entropy < AutoBayes().fit(texts, spam).importances()["alone"][0] <= 1.05 * entropy

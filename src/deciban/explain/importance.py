@@ -68,7 +68,7 @@ def by_column(model: Model, found: list[Profile]) -> list[ColumnImportance]:
     for name, margin in margins.items():
         parts[name] += pooled * max(margin, 0) / max(sum(max(each, 0) for each in margins.values()), 1e-300)
     if card := model.scorecard.partial:
-        alone = {name: max(gain, 0.0) for name, gain in card.gains.items()}
+        alone |= {name: max(gain, 0.0) for name, gain in card.gains.items()}
 
     read_as = {name: [name] for name in model.schema.names}
     for part, (date, _) in model.schema.derived.items():

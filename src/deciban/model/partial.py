@@ -82,9 +82,8 @@ def partial_card(
     )
     together = _blank_together(counted, index_of)
     blanks = blank_patterns(ever_blank, together[0], together[1] / context.unit, n_rows)
-    return PartialCard(
-        tables, computed, pairs, codes, weights, blanks, dict(zip(columns, gains, strict=True))
-    )
+    measured = solo.gains | dict(zip(singles, gains, strict=False))
+    return PartialCard(tables, computed, pairs, codes, weights, blanks, measured)
 
 
 def _alone(smoothing: Smoothing, context: Context) -> Table:
