@@ -35,6 +35,13 @@ def with_readings(schema: Schema, batch: Batch, chosen: Mapping[str, Choice]) ->
     return schema.with_conventions(schema.conventions._replace(readings=readings)), batch
 
 
+def only_markers(schema: Schema, batch: Batch, chosen: Mapping[str, Choice]) -> list[str]:
+    """The new columns that `with_readings` found no reading for, their strings all being such as "none"."""
+    unread = set(batch.names) - schema.columns.keys() - schema.conventions.readings.keys()
+    found = () if is_documents(batch) else batch.with_strings(unread)
+    return [name for name, _ in found if _kind_under(chosen.get(name)) != "identifier"]
+
+
 def first_readings(schema: Schema, batch: Batch, options: Options) -> Schema:
     """`schema`, able to read `batch` before its terms are planned, as for drawing a sample of the rows."""
     named = schema if schema.names else Schema(batch.names, batch.named)

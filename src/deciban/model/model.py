@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -27,6 +27,10 @@ from deciban.scorecard.partial import PartialCard
 from deciban.scorecard.scorer import Scorecard
 from deciban.tallies.base import Overdrawn, Tally, settle
 from deciban.terms.base import Context, Rows, Term
+
+if TYPE_CHECKING:
+    from deciban.tallies.cells import CellCounts
+    from deciban.terms.markers import Markers
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,7 +194,11 @@ class Model:
             raise DecibanError(
                 f"can't forget: the model never learned column {listed(strange)}; leave it out"
             )
-        return self.plus(replace(shard, schema=self.schema), sign=-1).pruned()._without_traces(self)
+        # Markers that this model never counted were blanks to it.
+        terms = {key: term for key, term in shard.terms.items() if key[0] != "markers" or key in self.tallies}
+        tallies = {key: tally for key, tally in shard.tallies.items() if key in terms}
+        shard = replace(shard, schema=self.schema, terms=terms, tallies=tallies)
+        return self.plus(shard, sign=-1).pruned()._without_traces(self)
 
     def _without_traces(self, before: Self) -> Self:
         """Without the spellings of the categories and classes that have been taken out since `before`."""
@@ -223,7 +231,25 @@ class Model:
                 tallies[key] = tallies[key].plus(tally, sign) if key in tallies else tally
             except Overdrawn as error:
                 raise _never_learned(error, terms[key], classes) from None
-        return replace(mine, schema=schema, terms=terms, class_counts=counts, tallies=tallies)
+        both = replace(mine, schema=schema, terms=terms, class_counts=counts, tallies=tallies)
+        return both._with_markers_settled()
+
+    def _with_markers_settled(self) -> Self:
+        """Once a column has a kind, the markers that it began with count as words, or else as blanks."""
+        settled = [key for key in self.terms if key[0] == "markers" and key[1] in self.schema.columns]
+        if not settled:
+            return self
+        terms, tallies = dict(self.terms), dict(self.tallies)
+        for key in settled:
+            markers, tally, name = terms.pop(key), tallies.pop(key, None), key[1]
+            if tally is None or self.schema.columns[name].kind not in ("category", "text"):
+                continue
+            rows = cast("Markers", markers).rows(cast("CellCounts", tally), len(self.classes))
+            for term in terms.values():
+                if term.is_solo and name in term.columns and len(rows.labels):
+                    added = term.count(rows)
+                    tallies[term.key] = tallies[term.key].plus(added) if term.key in tallies else added
+        return replace(self, terms=terms, tallies=tallies)
 
     def pruned(self) -> Self:
         """Without the classes that have no rows."""

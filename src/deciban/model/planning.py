@@ -6,15 +6,15 @@ from itertools import compress
 
 import numpy as np
 
-from deciban.columns.batch import SPARSE, TEXT, Batch, Names
+from deciban.columns.batch import SPARSE, Batch, Names
 from deciban.columns.column import Column
 from deciban.columns.dates import PARTS, part_name
 from deciban.columns.kinds import Kind
 from deciban.columns.values.contacts import names_its_rows
-from deciban.model.inference import column_kind, described, is_bag, with_readings
+from deciban.model.inference import column_kind, described, is_bag, only_markers, with_readings
 from deciban.model.options import Choice, Options
 from deciban.model.recipe import Recipe
-from deciban.model.schema import ColumnInfo, Schema, densified, is_sparse
+from deciban.model.schema import ColumnInfo, Schema, densified, is_documents, is_sparse
 from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError, listed
 from deciban.tallies.base import State
@@ -74,6 +74,10 @@ def plan(
     grouped = {name for group in groups for name in group}
     normal = {group: _multivariate_family(group, chosen) for group in groups if recipe.group_term}
     columns, terms = dict(schema.columns), dict(terms)
+    marked = only_markers(schema, batch, chosen)
+    # A group that replaces its columns' terms counts their markers itself.
+    apart = [name for name in marked if not (name in grouped and recipe.group_term)]
+    terms |= {("markers", name): term_class("markers")([name]) for name in apart}
     # Plain numbers under one family differ only in name, which spares a wide array a step for each column.
     plain = _filled_numbers(batch) - grouped - columns.keys()
     alike: dict[Choice | None, tuple[ColumnInfo, Names]] = {}
@@ -86,7 +90,8 @@ def plan(
         column = batch.column(name)
         if (
             name in columns
-            or (kind := column_kind(column, counts, batch.names == (TEXT,) and not batch.named)) is None
+            or name in marked
+            or not (kind := column_kind(column, counts, is_documents(batch)))
         ):
             continue
         choice = chosen.get(name) or _default_family(kind, recipe, name in grouped)
@@ -115,6 +120,7 @@ def plan(
                 arrivals.setdefault(term.key, []).extend(term.columns)
                 if name in plain and info.kind != "date":
                     alike[chosen.get(name)] = info, term.key
+    terms = {key: term for key, term in terms.items() if key[0] != "markers" or key[1] not in columns}
     terms |= {key: terms[key].widened(arrived) for key, arrived in arrivals.items()}
     for group, family in normal.items():
         names_counted, numeric = group_columns(group, columns)

@@ -29,6 +29,7 @@ _TERMS = {
     "block": ("auto.block", "MeasurementBlock", None),
     "pairs": ("auto.pairs", "Pairs", None),
     "sketch": ("auto.sketch", "Sketch", None),
+    "markers": ("markers", "Markers", None),
     "blanks": ("auto.blanks", "Blanks", None),
 }
 FAMILY_NAMES = (*(name for name, (_, _, reads) in _TERMS.items() if reads), "date", "ignore")

@@ -34,7 +34,7 @@ _CHANCE_NATS = 3.0  # About the most that a column of noise gains.
 
 
 def select_terms(model: Model, rows: Rows, own_counts: Floats, show: Callable[[str], None]) -> Model:
-    if len(model.classes) < 2 or not model.terms:
+    if len(model.classes) < 2 or not any(term.n_weights for term in model.terms.values()):
         return model
     show("smoothing each column")
     model, singles = with_singles(model, rows)
@@ -124,7 +124,9 @@ def _weighed_columns(
     """A first fit, with room for groups. Of very many columns, only the best get weights of their own."""
     n_weak = np.exp(-np.maximum([single.gain for single in singles], 0) / _CHANCE_NATS).sum()
     best = sorted(singles, key=lambda single: -single.gain)[: MOST_WEIGHTS // 2 - MOST_GROUPS]
-    others = [term for _, term in sorted(model.terms.items()) if not isinstance(term, Smoothed)]
+    others = [
+        term for _, term in sorted(model.terms.items()) if term.n_weights and not isinstance(term, Smoothed)
+    ]
     room = (
         sum(single.term.n_weights for single in best) + sum(term.n_weights for term in others) + n_groups + 1
     )

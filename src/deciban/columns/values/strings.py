@@ -155,7 +155,7 @@ def _read_by_census(
         column = batch.column(name)
         if not kinds[name] and censuses[name].mixture:
             warn(f"column {name!r} {censuses[name].mixture}")
-        if reading.kind == "category":
+        if reading.kind in ("category", "missing"):  # Later rows may show that "none" is a level.
             read[name] = _read_words(column, reading)
             continue
         values = cells[name].read(reading)
