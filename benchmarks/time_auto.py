@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from statistics import geometric_mean
 
 import numpy as np
@@ -11,6 +12,8 @@ from public_tables import folds, read_tables
 from time_operations import mixed_table
 
 from deciban import AutoBayes
+
+CALLS = {"predict_proba": 5, "predict_proba, 30% of cells blank": 3}  # Each with its target.
 
 
 def both_calls(name, X, y, asked, target=None) -> list[Result]:
@@ -23,8 +26,11 @@ def both_calls(name, X, y, asked, target=None) -> list[Result]:
         seconds(lambda: theirs.fit(X, y), 0.3, False),
         target,
     )
-    times = [seconds(lambda model=model: model.predict_proba(asked), 0.2) for model in (ours, theirs)]
-    return [fit, Result(f"{name}: predict_proba", times[0], "LightGBM", times[1], target)]
+    results, blanked = [fit], asked.mask(np.random.default_rng(0).random(asked.shape) < 0.3)
+    for call, rows in zip(CALLS, (asked, blanked), strict=True):
+        times = [seconds(partial(model.predict_proba, rows), 0.2) for model in (ours, theirs)]
+        results.append(Result(f"{name}: {call}", times[0], "LightGBM", times[1], target and CALLS[call]))
+    return results
 
 
 def categorised(X):
@@ -38,7 +44,7 @@ def run() -> Iterator[Result]:
         X, test = categorised(X), folds(len(y))[0]
         rows.append(both_calls(name, X[~test], y[~test], X[test]))
         yield rows[-1][0]
-    for results, call, target in zip(zip(*rows, strict=True), ("fit", "predict_proba"), (1, 5), strict=False):
+    for results, (call, target) in zip(zip(*rows, strict=True), ({"fit": 1} | CALLS).items(), strict=True):
         means = [geometric_mean(getattr(result, side) for result in results) for side in ("ours", "theirs")]
         yield Result(f"geometric mean of {len(rows)} tables: {call}", means[0], "LightGBM", means[1], target)
 

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import math
 import os
 import re
 import shutil
@@ -58,3 +59,22 @@ def test_demo():
     )
     assert ran.returncode == 0, ran.stderr
     assert "T (50.7%)" in ran.stdout
+
+
+def test_the_family_of_the_architecture_page(tmp_path):
+    page, package = ROOT / "docs/architecture.md", tmp_path / "deciban"
+    shutil.copytree(ROOT / "src/deciban", package)
+    (package / "terms/textbook/exponential.py").write_text(blocks(page)[0][1])
+    line, registry = (
+        re.search(r'^"exponential".*', page.read_text("utf-8"), re.MULTILINE),
+        package / "terms/registry.py",
+    )
+    registry.write_text(registry.read_text().replace("_TERMS = {", "_TERMS = {" + line[0]))
+    program = """
+from deciban import NaiveBayes, load
+NaiveBayes("exponential").fit({"wait": ["1", "2", "7", "10"]}, list("aabb")).save("model")
+print(load("model").predict_proba({"wait": [2]})[0, 0])
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)
+    short, long = (rate * math.exp(-2 * rate) for rate in (3 / 4, 3 / 18))
+    assert float(printed) == pytest.approx(short / (short + long))
