@@ -69,7 +69,10 @@ def test_a_closed_pipe_ends_quietly():
 def test_an_interruption_ends_quietly_and_leaves_nothing(tmp_path, monkeypatch, number):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     with subprocess.Popen(
-        [*DECIBAN, "train", "-", "-t", "y"], stdin=subprocess.PIPE, stderr=subprocess.PIPE
+        [*DECIBAN, "train", "-", "-t", "y"],
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # A shell's background job ignores SIGINT.
     ) as child:
         while not any(Path().iterdir()) and child.poll() is None:  # Until it has begun to copy its input.
             time.sleep(0.02)
