@@ -77,7 +77,7 @@ def test_renaming_the_classes_keeps_each_ones_direction(model):
         ({"monotone": {"does": 1}}, "dose"),
         ({"monotone": {"dose": 2}}, "1 to rise"),
         ({"monotone": ["dose"]}, "1 to rise"),
-        ({"monotone": {"ward": 1}}, "ward"),
+        ({"monotone": {"ward": 1}}, "'ward' .* monotone needs numbers"),
         ({"monotone": {"dose": 1}, "families": {"dose": "gaussian"}}, "gaussian"),
     ],
 )

@@ -179,3 +179,11 @@ def test_every_kind_of_column_can_be_asked(estimator):
 def test_the_explain_command_names_the_next_question(copies, tmp_path):
     copies.save(tmp_path / "model")
     assert "Most useful to know next: weak" in run(f"explain {tmp_path / 'model'} copy0=on").out
+
+
+def test_the_explain_command_names_every_missing_column(tmp_path):
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(4, size=(2, 2000))
+    rows = {"a": [f"a{each}" for each in a], "b": [f"b{each}" for each in b]}
+    AutoBayes().fit(rows, (a + b) % 2 + (a == 0) + rng.random(2000) > 1.2).save(tmp_path / "model")
+    assert "Left out, as missing: b\n" in run(f"explain {tmp_path / 'model'} a=a0").out

@@ -65,7 +65,7 @@ def is_bag(choice: Choice) -> bool:
     return isinstance(choice, Text) or choice in BAG_FAMILIES
 
 
-def described(name: str, column: Column, kind: Kind, choice: Choice) -> ColumnInfo:
+def described(name: str, column: Column, kind: Kind, choice: Choice, is_monotone: bool) -> ColumnInfo:
     """The kind that a column has under its family."""
     family = (
         type(choice).__name__
@@ -83,9 +83,10 @@ def described(name: str, column: Column, kind: Kind, choice: Choice) -> ColumnIn
         kind = "date"
     elif _kind_under(choice) == "number":
         if kind == "date" or not (kind in ("number", "boolean") or _mostly_fit(column, "number")):
-            raise DecibanError(
-                f"column {name!r} holds {kind} values, but {family} needs numbers; choose another family"
+            why = (
+                "monotone needs numbers" if is_monotone else f"{family} needs numbers; choose another family"
             )
+            raise DecibanError(f"column {name!r} holds {kind} values, but {why}")
         kind = "boolean" if kind == "boolean" else "number"
     elif is_bag(choice) and kind not in ("number", "boolean", "counts"):
         kind = "text"

@@ -70,6 +70,7 @@ def plan(
     known, recipe = set(schema.names), options.recipe
     names = schema.names + tuple(name for name in batch.names if name not in known)
     chosen, groups = options.family_of(names, strict), options.groups_in(names, strict)
+    monotone = options.directions_in(names, strict)
     schema, batch = with_readings(schema, batch, chosen)
     grouped = {name for group in groups for name in group}
     normal = {group: _multivariate_family(group, chosen) for group in groups if recipe.group_term}
@@ -95,7 +96,7 @@ def plan(
         ):
             continue
         choice = chosen.get(name) or _default_family(kind, recipe, name in grouped)
-        info = described(name, column, kind, choice)
+        info = described(name, column, kind, choice, name in monotone)
         # A fitted recipe judges such columns by their evidence.
         is_free = recipe.default_weight and len(names) > 1 and name not in chosen and name not in grouped
         if is_free and kind in ("category", "text") and names_its_rows(column, kind == "text", counts):

@@ -97,6 +97,8 @@ class FactorSum:
                 scale = weight * (own if part.rows is None else own[part.rows])[:, None]
                 if not (scale > 0).all():  # A row with no weight gets 0, whatever the factor rules out.
                     part = part._replace(nats=np.where(scale > 0, part.nats, 0.0))
+                    if by_column and len(factor.columns) > 1:  # A pair puts a gap among its rare levels.
+                        part = part._replace(known=part.known & (scale[:, 0] > 0))
                 yield part if (scale == 1).all() else part._replace(nats=part.nats * scale)
 
 
