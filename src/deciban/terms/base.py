@@ -107,6 +107,11 @@ class Term(ABC):
     def factors(self, tally: Any, context: Context) -> Sequence[Factor]:
         """The term's evidence, before its weight."""
 
+    def evidence_for(self, tally: Any, context: Context, rows: Rows) -> Floats:
+        """(rows, classes): the sum of its factors, with nothing held out."""
+        factors = [(factor, 1.0) for factor in self.factors(tally, context)]
+        return Scorecard(factors, np.ones(rows.n_classes)).scores(rows.batch, "joint")
+
     def held_out(self, tally: Any, context: Context, rows: Rows, own_counts: Floats) -> Floats:
         """Features for rows that `tally` has counted, as if each row's `own_counts` were not in it.
 
@@ -114,8 +119,7 @@ class Term(ABC):
         zero, their mix is the evidence, up to a constant for each row. By default nothing is held out,
         which suits a family whose few parameters one row hardly moves.
         """
-        factors = [(factor, 1.0) for factor in self.factors(tally, context)]
-        nats = Scorecard(factors, np.ones(rows.n_classes)).scores(rows.batch, "joint")
+        nats = self.evidence_for(tally, context, rows)
         return np.asarray(np.maximum(nats - nats.max(axis=1, keepdims=True), -1e3).T[None], np.float32)
 
     @abstractmethod

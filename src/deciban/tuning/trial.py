@@ -12,7 +12,6 @@ from deciban.model.model import Model
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import scramble
-from deciban.scorecard.scorer import Scorecard
 from deciban.terms.base import Rows, Term
 from deciban.tuning.weights import (
     Fit,
@@ -70,10 +69,9 @@ class Scored(NamedTuple):
         if not context.monotone.keys().isdisjoint(term.columns):
             # Each feature moves as its table does when that is made monotone.
             for feature, weights in zip(features, np.eye(term.n_weights), strict=True):
-                for sign, monotone in ((1, context.monotone), (-1, {})):
-                    factors = term.factors(tally, context._replace(weights=weights, monotone=monotone))
-                    scorecard = Scorecard([(factor, 1.0) for factor in factors], np.ones(len(feature)))
-                    feature += sign * scorecard.scores(self.rows.batch, "joint").T
+                alone = context._replace(weights=weights)
+                feature += term.evidence_for(tally, alone, self.rows).T
+                feature -= term.evidence_for(tally, alone._replace(monotone={}), self.rows).T
         return features
 
 
