@@ -10,9 +10,9 @@ import numpy as np
 from deciban.columns.batch import Batch
 from deciban.columns.column import ListColumn
 from deciban.scorecard.table import Table
-from deciban.tallies.cells import CellCounts, count_cells
-from deciban.tallies.coding import coded_levels
+from deciban.tallies.cells import CellCounts
 from deciban.terms.base import Context, Rows, Term
+from deciban.terms.levels import count_levels
 from deciban.terms.profile import Profile, WordChoice
 
 
@@ -28,7 +28,7 @@ class Markers(Term):
         tally.expect_axes([False])
 
     def count(self, rows: Rows) -> CellCounts:
-        return count_cells([coded_levels(rows.batch.column(self.columns[0]))], *rows[1:])
+        return count_levels(rows, self.columns[0])
 
     def rows(self, tally: CellCounts, n_classes: int) -> Rows:
         """Rows of this column alone that have this tally."""

@@ -12,10 +12,11 @@ from deciban.scorecard.axes import Axis
 from deciban.scorecard.monotone import made_monotone
 from deciban.scorecard.table import Table
 from deciban.tallies.cells import CellCounts, count_cells
-from deciban.tallies.coding import coded_levels, coded_numbers
+from deciban.tallies.coding import coded_numbers
 from deciban.terms.auto.shrinkage import Shrunk, best_strength, centred, held_out_fit, less_chance
 from deciban.terms.base import Context, Rows, Term
 from deciban.terms.binning import binned, quantile_cuts
+from deciban.terms.levels import count_levels
 from deciban.terms.profile import Profile, WordChoice, table_profile
 from deciban.terms.textbook.laplace import laplace
 
@@ -124,7 +125,7 @@ class SmoothedCategory(Smoothed):
         return list(tally.levels[0])
 
     def count(self, rows: Rows) -> CellCounts:
-        return count_cells([coded_levels(rows.batch.column(self.columns[0]))], *rows[1:])
+        return count_levels(rows, self.columns[0])
 
     def _filled(self, tally: CellCounts, n_classes: int) -> tuple[Axis, Floats]:
         return Axis(self.columns[0], list(tally.levels[0])), tally.dense(n_classes).T

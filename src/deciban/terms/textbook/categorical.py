@@ -15,9 +15,10 @@ from deciban.scorecard.softmax import log
 from deciban.scorecard.table import Table
 from deciban.scorecard.table_kernels import SMALL_CODES, count_small_codes
 from deciban.tallies.by_column import CellsByColumn
-from deciban.tallies.cells import CellCounts, count_cells, from_dense
-from deciban.tallies.coding import Coded, coded_levels
+from deciban.tallies.cells import CellCounts, from_dense
+from deciban.tallies.coding import Coded
 from deciban.terms.base import Context, Rows, Term
+from deciban.terms.levels import count_levels
 from deciban.terms.profile import Profile, WordChoice, table_profile
 from deciban.terms.textbook.laplace import draw, laplace
 
@@ -38,7 +39,7 @@ class Categorical(Term):
 
     def count(self, rows: Rows) -> CellsByColumn:
         def count_column(name: str) -> CellCounts:
-            return count_cells([coded_levels(rows.batch.column(name))], *rows[1:])
+            return count_levels(rows, name)
 
         tallies = _count_in_place(self.columns, rows) if rows.batch.holds_numbers(self.columns) else None
         tallies = tallies or in_threads(count_column, self.columns, rows.batch.n_rows > 20_000)
