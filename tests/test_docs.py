@@ -1,4 +1,4 @@
-"""The examples in the README, the manual and the docstrings all run."""
+"""The README, the manual and the docstrings agree with the product."""
 
 import doctest
 import importlib
@@ -11,14 +11,32 @@ import sys
 from pathlib import Path
 
 import pytest
+from commands import run
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SOURCES = [path for path in sorted((ROOT / "src").rglob("*.py")) if ">>>" in path.read_text("utf-8")]
 
 
 def blocks(page):
-    return re.findall(r"^```(python|sh)\n(.*?)^```$", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    """Those that are run. A `bash` block is only for reading."""
+    return re.findall(r"^```(python|sh|console)\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S)
+
+
+def check_transcript(transcript):
+    """Each command prints what follows it, where a line of `...` stands for any lines."""
+    for entry in transcript.split("$ deciban ")[1:]:
+        line, _, shown = entry.partition("\n")
+        ran = run(line)
+        assert ran.code == 0, ran.err
+        pattern = re.sub(r"(?m)^\\\.\\\.\\\.$", ".*", re.escape(shown.strip()).replace("\\\n", "\n"))
+        assert re.fullmatch(pattern, ran.out.strip(), re.S), f"deciban {line}\n{ran.out}"
+
+
+def anchors(page):
+    prose = re.sub(r"^```.*?^```$", "", page.read_text("utf-8"), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
@@ -27,10 +45,13 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("COLUMNS", "88")
     namespace = {"__name__": "__main__"}
     for language, code in blocks(page):
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
+        elif language == "console":
+            check_transcript(code)
         else:
             ran = subprocess.run(
                 ["bash", "-ec", code], capture_output=True, text=True, stdin=subprocess.DEVNULL
@@ -41,8 +62,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (name or page.name)
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: str(source.relative_to(ROOT / "src")))
@@ -52,13 +75,14 @@ def test_docstrings(source):
     assert (failed, attempted > 0) == (0, True)
 
 
-def test_demo():
+def test_demo(tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    ran = subprocess.run(
-        ["sh", ROOT / "examples/demo.sh"], capture_output=True, text=True, env=os.environ | {"PATH": path}
-    )
+    settings = os.environ | {"PATH": path, "TMPDIR": str(tmp_path)}
+    ran = subprocess.run(["sh", ROOT / "examples/demo.sh"], capture_output=True, text=True, env=settings)
     assert ran.returncode == 0, ran.stderr
-    assert "T (50.7%)" in ran.stdout
+    for point in ("know next: bill_length_mm", "units seem to have changed", "Row 1: Sailing", "\nspam\t"):
+        assert point in ran.stdout
+    assert Path(re.search(r"Open (.*) in a browser", ran.stdout)[1]).exists()
 
 
 def test_the_family_of_the_architecture_page(tmp_path):
