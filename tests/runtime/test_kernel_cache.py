@@ -11,7 +11,7 @@ from pathlib import Path
 import numba
 import pytest
 
-from deciban.runtime import kernels
+from deciban.runtime import kernel_cache, kernels
 
 SOURCES = {
     "constants": "import numpy as np\nTABLE = np.zeros(5000)\nTABLE[2500] = 100\nSHIFT = 1000\nUNUSED = 1\n",
@@ -47,7 +47,9 @@ def install(tmp_path, monkeypatch, kernel_mode):
     """A function that writes the sources with one edit, and gives their kernel as a new process would."""
     kernel_mode("compiled")
     monkeypatch.setattr(kernels, "HELPERS", {})
-    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.setattr(kernel_cache, "SHIPPED", tmp_path / "compiled")
+    monkeypatch.setattr(kernel_cache, "user_cache_path", lambda name: tmp_path / "home")
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
     def installed(old="", new=""):
@@ -104,7 +106,7 @@ def test_a_medium_job_loads_current_code_but_does_not_wait_for_new(install, kern
 @pytest.mark.parametrize("share", [0, 0.5])
 def test_a_cache_that_is_cut_short_is_made_again(install, tmp_path, ending, share):
     run(install())
-    (file,) = tmp_path.glob(f"__pycache__/*.{ending}")
+    (file,) = tmp_path.glob(f"compiled/*/*.{ending}")
     os.truncate(file, int(file.stat().st_size * share))
     assert run(install()) == (1121, True)
     assert run(install()) == (1121, False)
@@ -120,7 +122,7 @@ def failing(code):
 def test_a_full_disk_costs_only_time(install, monkeypatch, tmp_path):
     monkeypatch.setattr(os, "replace", failing(errno.ENOSPC))
     assert run(install()) == (1121, True)
-    assert not list(tmp_path.glob("__pycache__/*"))
+    assert not list(tmp_path.glob("compiled/*/*"))
 
 
 def test_another_user_s_cache_costs_only_time(install, monkeypatch):
@@ -130,8 +132,36 @@ def test_another_user_s_cache_costs_only_time(install, monkeypatch):
     monkeypatch.setattr(Path, "unlink", failing(errno.EPERM))
     kernel = install()
     assert [run(kernel), run(kernel)] == [(1121, True), (1121, False)]
-    monkeypatch.setattr(os, "makedirs", failing(errno.EACCES))
-    assert run(install()) == (1121, True)
+
+
+def test_an_announced_job_loads_current_code_at_once(install, kernel_mode, monkeypatch):
+    run(install())
+    kernel_mode("auto")
+    monkeypatch.setattr(kernels.Policy, "seconds_spent", 0)
+    run(install())
+    assert kernels.Policy.mode == "auto"
+    kernels.expect(2 * kernels.LOAD_SECONDS / kernels.STEP_SECONDS)
+    assert (run(install()), kernels.Policy.mode) == ((1121, False), "compiled")
+
+
+@pytest.mark.parametrize("place", ["home", "chosen", "nowhere"])
+def test_shipped_code_serves_a_package_that_is_read_only(install, tmp_path, monkeypatch, place):
+    run(install())
+    shipped = set(tmp_path.glob("compiled/*/*"))
+    if place == "chosen":
+        monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / place))
+    monkeypatch.setattr(os, "access", lambda path, mode: path.is_relative_to(tmp_path / place))
+    assert run(install()) == (1121, False)
+    if place != "nowhere":  # Code for other types is kept where it can be.
+        assert install().sized(1)(0.5) == 1102
+        assert len(list(tmp_path.glob(f"{place}/*/*/*.nbc"))) == 2
+    assert set(tmp_path.glob("compiled/*/*")) == shipped
+
+
+def test_a_program_s_own_functions_are_cached_as_before(install):
+    before = numba.config.CACHE_LOCATOR_CLASSES
+    run(install())
+    assert before == numba.config.CACHE_LOCATOR_CLASSES
 
 
 def test_every_process_finds_the_same_digests():
@@ -152,10 +182,7 @@ print(*sorted(dependencies.dependency_digest(function, kernels.HELPERS) for func
 
 def test_an_upgrade_clears_the_code_that_it_supersedes(install, tmp_path):
     run(install())
-    before = set(tmp_path.glob("__pycache__/*"))
-    others = {tmp_path / "__pycache__" / name for name in ("kernel.score_all_0123456789abcdef-4.py311.nbi",)}
-    for file in others:
-        file.touch()
+    (before,) = tmp_path.glob("compiled/*")
+    (other := before.with_name(before.name.replace("score", "score_all"))).mkdir()
     run(install("FACTOR = 2", "FACTOR = 3"))
-    after = set(tmp_path.glob("__pycache__/*"))
-    assert (len(before), before & after, len(after - others), others <= after) == (2, set(), 2, True)
+    assert (before.exists(), other.exists(), len(list(tmp_path.glob("compiled/*")))) == (False, True, 2)

@@ -36,6 +36,7 @@ COMMANDS = {
     "relabel": "rename, join or drop classes",
     "export": "write a model as SQL",
     "mail": "filter spam",
+    "compile": "compile the inner loops for this machine, as installing does",
 }
 # As a shell reports a death by SIGINT or SIGPIPE.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141

@@ -1,57 +1,83 @@
 """The only module that imports Numba."""
 
 import logging
-import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload
 
+from deciban.runtime.kernel_cache import discard, folder_for
+
 # `_nrt=False` leaves out reference counting. Numba documents it under `register_jitable`.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def compile_kernel(function: Callable[..., Any], helpers: dict[Any, Any]) -> Any:
-    """`function`, compiled on its first call with each set of argument types."""
-    for call, body in helpers.copy().items():
-        _register(call, body or _INSTRUCTIONS[call.__name__])
-    uncached = numba.njit(function, nogil=True, **_OPTIONS)
-    try:
-        dispatcher = numba.njit(function, nogil=True, cache=True, **_OPTIONS)
-    except (RuntimeError, OSError):  # Neither the package's folder nor the user's cache can be written.
-        return uncached
-    _discard_cached(dispatcher, superseded=True)
+def compile_kernel(function: Callable[..., Any], digest: str, helpers: dict[Any, Any]) -> Any:
+    """`function`, loaded or compiled on its first call with each set of argument types."""
+    dispatcher = cached_dispatcher(function, digest, helpers)
 
-    def run(*args: Any, **kwargs: Any) -> Any:
+    def run(*args: Any) -> Any:
         # Kernels raise nothing, so an error comes from before the kernel ran, and a second call is safe.
         nonlocal dispatcher
         for _ in range(2):
             try:
-                return dispatcher(*args, **kwargs)
+                return dispatcher(*args)
             except Exception:  # A damaged pickle can raise anything.
-                _discard_cached(dispatcher)
-        dispatcher = uncached
-        return uncached(*args, **kwargs)
+                discard(_Locator.folders[function])
+        dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+        return dispatcher(*args)
 
     return run
 
 
-def _discard_cached(dispatcher: Any, superseded: bool = False) -> None:
-    """Remove a kernel's files, or else those of its earlier versions, whose names have another digest."""
-    current = dispatcher.py_func.__qualname__
-    stem = f"{Path(dispatcher.py_func.__code__.co_filename).stem}.{dispatcher.py_func.__name__}"
-    pattern = rf"{re.escape(stem)}(_[0-9a-f]{{16}})?-.*"
-    if folder := dispatcher.stats.cache_path:
-        with suppress(OSError):
-            for file in Path(folder).glob(f"{stem}*.nb[ic]"):
-                if re.fullmatch(pattern, file.name) and (f".{current}-" in file.name) != superseded:
-                    file.unlink(missing_ok=True)
+def cached_dispatcher(function: Callable[..., Any], digest: str, helpers: dict[Any, Any]) -> Any:
+    for call, body in helpers.copy().items():
+        _register(call, body or _INSTRUCTIONS[call.__name__])
+    _Locator.folders[function] = folder_for(function, digest, numba.__version__)
+    with global_compiler_lock:  # The setting is for the whole process, so it is put back at once.
+        dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+        usual = numba.config.CACHE_LOCATOR_CLASSES
+        numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}._Locator,{usual or 'InTreeCacheLocator'}"
+        try:
+            dispatcher.enable_caching()
+        finally:
+            numba.config.CACHE_LOCATOR_CLASSES = usual
+    return dispatcher
+
+
+def signature_of(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(map(numba.typeof, arguments))
+
+
+class _Locator:
+    """A cache locator for Numba. Its own notice edits only to a kernel's file, and need to write to read."""
+
+    folders: ClassVar[dict[Callable[..., Any], Path]] = {}
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], source: str) -> "_Locator | None":
+        return cls(cls.folders[function]) if function in cls.folders else None
+
+    def get_cache_path(self) -> str:
+        return str(self._folder)
+
+    def ensure_cache_path(self) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+
+    def get_source_stamp(self) -> str:
+        return self._folder.name
+
+    def get_disambiguator(self) -> str:
+        return "0"
 
 
 @cache
@@ -85,7 +111,7 @@ _INSTRUCTIONS = {
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Says once why the first large job pauses."""
+    """Says once why a job pauses."""
 
     given = False
 

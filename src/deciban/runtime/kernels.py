@@ -4,15 +4,13 @@ Loading Numba takes longer than a small job does. So kernels run as plain Python
 half as long as loading would; from then on, every kernel in the process is compiled.
 
 Kernels allocate nothing, so that Numba can leave out reference counting: callers pass the outputs and
-the scratch space. They raise nothing, and release the GIL.
+the scratch space, all by position. They raise nothing, and release the GIL.
 """
 
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -35,7 +33,13 @@ class Policy:
     """Whether this process runs kernels "compiled", "interpreted", or by the job's size ("auto")."""
 
     mode = os.environ.get("DECIBAN_KERNELS") or ("interpreted" if is_cramped() else "auto")
-    seconds_spent = 0.0  # In interpreted kernels, so far.
+    seconds_spent = 0.0  # In interpreted kernels, so far or as announced.
+    stand_in: "Callable[[Kernel[..., Any]], Any] | None" = None  # Takes the compiler's place in a rehearsal.
+
+
+def expect(steps: float) -> None:
+    """Announce a job of many small calls, none of which could tell that it is worth compiling."""
+    Policy.seconds_spent += steps * STEP_SECONDS
 
 
 class Kernel(Generic[P, R]):
@@ -49,38 +53,34 @@ class Kernel(Generic[P, R]):
     def sized(self, steps: float) -> Callable[P, R]:
         if Policy.mode == "compiled" or (Policy.mode == "auto" and self._worth_compiling(steps)):
             return self._compiled or self._load()
-        return self._interpret
+        return self.interpreted
 
     def _worth_compiling(self, steps: float) -> bool:
         seconds = Policy.seconds_spent + steps * STEP_SECONDS
         return seconds > COMPILE_SECONDS or (seconds > LOAD_SECONDS and self._is_on_disk)
 
     @cached_property
-    def _versioned(self) -> Callable[P, R]:
-        """Numba notices edits only to a kernel's own file, but it files the code under `__qualname__`."""
+    def digest(self) -> str:
         from deciban.runtime.dependencies import dependency_digest
 
-        self.function.__qualname__ = f"{self.function.__name__}_{dependency_digest(self.function, HELPERS)}"
-        return self.function
+        return dependency_digest(self.function, HELPERS)
 
     @cached_property
     def _is_on_disk(self) -> bool:
-        source = Path(self.function.__code__.co_filename)
-        index = f"{source.stem}.{self._versioned.__qualname__}-*.nbi"
-        users = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "numba")  # noqa: PTH111
-        elsewhere = Path(os.environ.get("NUMBA_CACHE_DIR") or users).glob(f"{source.parent.name}_*/{index}")
-        with suppress(OSError):  # Another user's folder.
-            return any(source.parent.glob(f"__pycache__/{index}")) or any(elsewhere)
-        return False
+        from deciban.runtime.kernel_cache import is_on_disk
+
+        return is_on_disk(self.function, self.digest)
 
     def _load(self) -> Callable[P, R]:
         from deciban.runtime.compiler import compile_kernel
 
-        compiled: Callable[P, R] = compile_kernel(self._versioned, HELPERS)
+        compiled: Callable[P, R] = (
+            Policy.stand_in(self) if Policy.stand_in else compile_kernel(self.function, self.digest, HELPERS)
+        )
         self._compiled, Policy.mode = compiled, "compiled"
         return compiled
 
-    def _interpret(self, *args: P.args, **kwargs: P.kwargs) -> R:
+    def interpreted(self, *args: P.args, **kwargs: P.kwargs) -> R:
         start = time.perf_counter()
         with np.errstate(all="ignore"):  # Compiled code wraps and overflows silently too.
             result = self.function(*args, **kwargs)

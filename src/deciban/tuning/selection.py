@@ -10,6 +10,7 @@ from deciban.model.model import Model
 from deciban.model.planning import group_columns
 from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError, listed
+from deciban.runtime.kernels import expect
 from deciban.runtime.threads import in_threads
 from deciban.terms.auto.group import MOST_AXES, Group
 from deciban.terms.auto.group_counts import MOST_DENSE_CELLS
@@ -32,10 +33,13 @@ _BLOCK_NATS, _BLOCK_SHARE = 1.0, 0.0003
 _BLOCK_STIFFNESS = 0.5  # A view speaks for many columns, so a larger weight is ordinary.
 _CHANCE_NATS = 3.0  # About the most that a column of noise gains.
 
+_STEPS_A_CELL = 400  # Turns of inner loops in a whole search, at the least.
+
 
 def select_terms(model: Model, rows: Rows, own_counts: Floats, show: Callable[[str], None]) -> Model:
     if len(model.classes) < 2 or not any(term.n_weights for term in model.terms.values()):
         return model
+    expect(_STEPS_A_CELL * len(rows.labels) * len(model.terms))
     show("smoothing each column")
     model, singles = with_singles(model, rows)
     wanted = model.options.groups_in(model.schema.names, strict=False)
