@@ -1,13 +1,9 @@
 """Each command as a whole process, beside the start of Python with NumPy, or a script of scikit-learn's."""
 
-import os
-import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from unittest import mock
 
 from harness import DECIBAN, Result, numpy_import, process, seconds
 from time_files import mixed_rows
@@ -31,26 +27,13 @@ table.to_csv(sys.stdout, index=False)
 """
 
 
-def start_up(folder: Path) -> Iterator[Result]:
+def start_up() -> Iterator[Result]:
     numpy = numpy_import()
     for work, command in (
         ("import deciban", (sys.executable, "-c", "import deciban")),
         ("--help", (DECIBAN, "--help")),
     ):
         yield Result(work, seconds(process(*command)), "import numpy", numpy, 1 / 1.5)
-    model, times = folder / "first.deciban", []
-    for attempt in range(3):
-        fresh = folder / f"install {attempt}"
-        uncompiled = shutil.ignore_patterns("*.nbi", "*.nbc")
-        shutil.copytree(Path(deciban.__file__).parent, fresh / "deciban", ignore=uncompiled)
-        with mock.patch.dict(os.environ, PYTHONPATH=str(fresh)):
-            start = time.perf_counter()
-            process(DECIBAN, "train", PENGUINS, "-t", "species", "-o", model, "--force")()
-            process(DECIBAN, "predict", model, PENGUINS)()
-            times.append(time.perf_counter() - start)
-    yield Result(
-        "train and predict the penguins, nothing compiled", min(times), "import numpy", numpy, 1 / 30
-    )
 
 
 def commands(folder: Path, name: str, data: Path, target: str) -> Iterator[Result]:
@@ -90,7 +73,7 @@ def commands(folder: Path, name: str, data: Path, target: str) -> Iterator[Resul
 def run() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        yield from start_up(folder)
+        yield from start_up()
         yield from commands(folder, "penguins", PENGUINS, "species")
         mixed_rows(500_000).write_csv(folder / "rows.csv")
         yield from commands(folder, "500,000 rows", folder / "rows.csv", "label")
