@@ -1,4 +1,4 @@
-"""Each job's first run after installing, beside its later ones. It builds the package, which takes a minute."""
+"""Each job's first run after installing, beside its later ones. It builds the package first."""
 
 import os
 import shutil
