@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import math
 import os
 import re
@@ -12,6 +13,9 @@ from pathlib import Path
 
 import pytest
 from commands import run
+
+import deciban
+from deciban.cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -66,6 +70,29 @@ def test_links_lead_somewhere(page):
         target = page.parent / (name or page.name)
         assert target.exists(), name
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+def test_the_manual_names_the_options_that_exist():
+    actions = re.findall(r"^    (\w+) ", run("mail --help").out, re.M)
+    helps = " ".join(run(f"{name} --help").out for name in ["", *COMMANDS, *(f"mail {a}" for a in actions)])
+    manual = " ".join(page.read_text("utf-8") for page in PAGES)
+    prose = re.sub(r"^```bash.*?^```$", "", manual, flags=re.M | re.S)  # Those run other programs too.
+    offered, named = (set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) for text in (helps, prose))
+    assert named - {"--headers"} == offered  # That one is spamc's.
+
+
+def test_the_reference_gives_the_signatures():
+    page = (ROOT / "docs/reference.md").read_text("utf-8")
+    methods = {
+        name: getattr(kind, name) for kind in (deciban.AutoBayes, deciban.NaiveBayes) for name in dir(kind)
+    }
+    public = {name: getattr(deciban, name) for name in deciban.__all__} | methods
+    unlisted = {name for name in public if not name.startswith("_") and not re.search(rf"`{name}[(`]", page)}
+    assert unlisted == set()
+    for name, shown in re.findall(r"`(\w+)\(([^`.]*(?:\.\d[^`.]*)?)\)`", page):
+        parameters = [p for p in inspect.signature(public[name]).parameters.values() if p.name != "self"]
+        actual = ", ".join(p.name + f"={p.default!r}" * (p.default is not p.empty) for p in parameters)
+        assert shown.replace('"', "'") == actual, name
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: str(source.relative_to(ROOT / "src")))

@@ -1,4 +1,4 @@
-"""Learning from rows with no label, under guessed ones. docs/few-labels.md gives the method."""
+"""Learning from rows with no label, under guessed ones. docs/method.md gives the method."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,1 +1,1 @@
-"""The terms of a column of vectors, such as embeddings. docs/few-labels.md gives the method."""
+"""The terms of a column of vectors, such as embeddings. docs/method.md gives the method."""
