@@ -37,7 +37,7 @@ def test_threads_lose_no_rows(kind):
 
 @either_kind
 def test_looking_changes_nothing(kind, tmp_path, monkeypatch):
-    monkeypatch.setattr("deciban.estimators.holder.MOST_WAITING", 256)
+    monkeypatch.setattr("deciban.estimators.waiting.MOST_WAITING", 256)
     read, unread = (kind().fit(ROWS[:40], LABELS[:40]) for _ in range(2))
     looks = [
         lambda: read.classes_,

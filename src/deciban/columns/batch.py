@@ -43,7 +43,7 @@ class Batch:
         by_name = {column.name: column for column in columns}
         return cls(tuple(by_name), by_name, len(columns[0]) if columns else 0, named)
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self._place_of()
 
     def _place_of(self) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from operator import contains
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from deciban.columns.arrow import from_arrow
-from deciban.columns.batch import SPARSE, TEXT, Batch, positional_names
+from deciban.columns.batch import SPARSE, TEXT, Batch, Names, positional_names
 from deciban.columns.column import Column, ListColumn, SparseColumn, VectorColumn
 from deciban.columns.series import from_array, from_pandas, from_polars, plain_numbers
 from deciban.runtime.arrays import Array
@@ -74,6 +74,34 @@ def as_batches(X: Any, rows_are_tokens: bool = False) -> Iterator[Batch]:
             yield as_batch([piece, *pieces], rows_are_tokens)
         else:
             yield as_batch(piece)
+
+
+def only_row(X: Any, names: Names, named: bool, spelled: Container[str]) -> dict[Any, Any] | None:
+    """A table's one row by column, or None. Values with no names take `names`, which may not be `named`.
+
+    It is None too for a fraction in a `spelled` column of a frame, which as float32 has a shorter spelling.
+    """
+    if type(X) is list and len(X) == 1 and type(X[0]) in (dict, list, tuple):
+        if type(X[0]) is dict:
+            return X[0]
+        return dict(zip(names, X[0], strict=True)) if len(X[0]) == len(names) else None
+    if type(X) is dict:
+        return X if any(type(value) in (str, float, int) for value in X.values()) else None
+    if type(X) is np.ndarray and X.shape == (1, len(names)) and X.dtype.kind in "fiubOU":
+        row = dict(zip(names, X[0].tolist(), strict=True))
+    elif named and type(X).__name__ == "DataFrame" and (library := library_of(X)) in ("pandas", "polars"):
+        if X.shape[0] != 1 or hasattr(type(X), "conventions"):
+            return None
+        if library == "polars":
+            row = X.row(0, named=True)
+        elif (
+            len(row := dict(zip(X.columns.tolist(), X.to_numpy(object)[0].tolist(), strict=True)))
+            < X.shape[1]
+        ):
+            return None
+    else:
+        return None
+    return None if any(type(v) is float and name in spelled and v % 1 > 0 for name, v in row.items()) else row
 
 
 def as_column(name: str, values: Any) -> Column:

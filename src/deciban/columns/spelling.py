@@ -88,6 +88,12 @@ class Lookup:
         place = self.exact.get(spelling)
         return self.loose.get(loose(spelling), -1) if place is None else place
 
+    def add(self, spelling: str) -> None:
+        """A new spelling, in the next place."""
+        key, place = loose(spelling), len(self.exact)
+        self.loose[key] = -1 if key in self.loose else place
+        self.exact[spelling] = place
+
     @cached_property
     def loose(self) -> dict[str, int]:
         """The place for each loose spelling, or -1 where several share it."""

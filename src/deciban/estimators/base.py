@@ -74,6 +74,8 @@ class Bayes(ModelHolder):
         >>> model.partial_fit(["cash prize"], ["spam"]).class_count_.tolist()
         [1.0, 2.0]
         """
+        if (waiting := self._waiting) is not None and waiting.admit(X, y, classes, sample_weight):
+            return self
         return self._learn(X, y, classes, sample_weight)
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -159,7 +161,7 @@ class Bayes(ModelHolder):
     @property
     def classes_(self) -> Array:
         """The labels, sorted, in the type that they came in."""
-        return self.model_.all_classes.array
+        return self._outline.all_classes.array
 
     @property
     def class_count_(self) -> Floats:
@@ -170,7 +172,7 @@ class Bayes(ModelHolder):
     @property
     def n_features_in_(self) -> int:
         """The number of columns."""
-        return self.model_.schema.width
+        return self._outline.schema.width
 
     @property
     def feature_names_in_(self) -> Array:
@@ -248,7 +250,7 @@ class Bayes(ModelHolder):
         >>> model.predict_proba(["cash"]).round(2).tolist()
         [[0.33, 0.67]]
         """
-        return predicting.scores(self.model_, X, "probability", priors)
+        return self._scores(X, "probability", priors)[1]
 
     def predict_log_proba(self, X: Any, priors: Any = None) -> Floats:
         """The natural logarithm of each class's probability.
@@ -271,7 +273,7 @@ class Bayes(ModelHolder):
         >>> model.predict_log_proba(["cash"]).round(2).tolist()
         [[-1.1, -0.41]]
         """
-        return predicting.scores(self.model_, X, "log", priors)
+        return self._scores(X, "log", priors)[1]
 
     def predict_joint_log_proba(self, X: Any, priors: Any = None) -> Floats:
         """The log prior plus all the evidence, before normalising.
@@ -294,7 +296,7 @@ class Bayes(ModelHolder):
         >>> model.predict_joint_log_proba(["cash"]).round(2).tolist()
         [[-2.48, -1.79]]
         """
-        return predicting.scores(self.model_, X, "joint", priors)
+        return self._scores(X, "joint", priors)[1]
 
     def predict(
         self,
@@ -322,9 +324,9 @@ class Bayes(ModelHolder):
         >>> model.predict(["cash"]).tolist()
         ['spam']
         """
-        model = self.model_
-        if min_probability is None and costs is None and allowed is None and not model.options.strangers:
-            return predicting.likeliest(model, X, priors)
+        strangers = self._outline.options.strangers
+        if min_probability is None and costs is None and allowed is None and not strangers:
+            return predicting.likeliest(*self._scores(X, "probability", priors))
         return self.decide(X, min_probability, costs, allowed, priors)
 
     def decide(

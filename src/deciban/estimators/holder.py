@@ -11,14 +11,17 @@ from typing import Any, Self
 import numpy as np
 
 from deciban.columns.intake import is_stream, library_of
+from deciban.estimators import predicting
 from deciban.estimators.protocol import Classifier, not_fitted
-from deciban.estimators.waiting import MOST_WAITING, WaitingRows
+from deciban.estimators.waiting import WaitingRows
 from deciban.model.lineage import Origin
 from deciban.model.merging import check_kinds, merged
 from deciban.model.model import Model
 from deciban.model.options import Options
 from deciban.model.stream import ExampleStream
+from deciban.runtime.arrays import Floats
 from deciban.runtime.errors import DecibanError
+from deciban.scorecard.softmax import Scale
 
 
 def examples_for(model: Model, X: Any, y: Any, sample_weight: Any) -> ExampleStream:
@@ -51,7 +54,7 @@ class ModelHolder(Classifier, ABC):
             with self._lock:
                 if (waiting := self._waiting) is not None:
                     model = waiting.learned()
-                    if model.recipe.ignores_batching or not waiting.rows:
+                    if model.recipe.ignores_batching or not waiting.n_rows:
                         self.model_ = model
                     return model
         try:
@@ -61,6 +64,8 @@ class ModelHolder(Classifier, ABC):
 
     @model_.setter
     def model_(self, model: Model) -> None:
+        if self._waiting is not None:
+            self._waiting.is_open = False
         self._counted, self._waiting = model, None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -99,7 +104,7 @@ class ModelHolder(Classifier, ABC):
 
     def _learn(self, X: Any, y: Any, classes: Iterable[Any] | None, sample_weight: Any) -> Self:
         with self._lock:
-            if classes is None and sample_weight is None and self._waits(X, y):
+            if self._now_waits(X, y, classes, sample_weight):
                 self.skipped_ = 0
                 return self
             model = self.model_ if self._is_fitted else Model(self._options())
@@ -108,20 +113,34 @@ class ModelHolder(Classifier, ABC):
             grown = replace(model.recipe.learn(model, examples), declared=model.declared.including(labels))
             return self._keep(_with_conventions_of(X, grown), examples, needs_rows=not self._is_fitted)
 
-    def _waits(self, X: Any, y: Any) -> bool:
-        if self._waiting is None or len(self._waiting.rows) >= MOST_WAITING:
-            if not (self._is_fitted and self.model_.tallies):
-                return False
+    def _now_waits(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> bool:
+        """Whether the row has been kept, in a new run of waiting rows if need be."""
+        if not (self._is_fitted and _n_rows(X) in (1, None) and self._outline.tallies):
+            return False
+        if self._waiting is None or not self._waiting.is_open:
             self.model_ = self.model_
-            self._waiting = WaitingRows(self._counted)
-        return self._waiting.admit(X, y)
+            self._waiting = WaitingRows(self._counted, self._lock)
+        return self._waiting.admit(X, y, classes, sample_weight)
+
+    def _scores(self, X: Any, scale: Scale, priors: Any) -> tuple[Model, Floats]:
+        """With a model that has the same classes."""
+        if self._waiting is not None and priors is None:
+            with self._lock:
+                if (waiting := self._waiting) and (found := waiting.scores(X, scale)) is not None:
+                    return waiting.before, predicting.with_declared(waiting.before, found, scale)
+        model = self.model_
+        return model, predicting.scores(model, X, scale, priors)
+
+    @property
+    def _outline(self) -> Model:
+        """For the classes, columns and options, which rows that wait don't change."""
+        return self._counted if self._waiting is not None else self.model_
 
     def _forget(self, X: Any, y: Any, sample_weight: Any) -> Self:
         with self._lock:
             # The rows may be the latest to wait. As an update of their own, they are undone exactly.
-            n_rows = len(X) if isinstance(X, list) else getattr(X, "shape", (0,))[0]
-            waiting = self._waiting if type(n_rows) is int else None
-            model = waiting.learned(n_rows) if waiting else self.model_
+            n_rows, waiting = _n_rows(X), self._waiting
+            model = waiting.learned(n_rows) if waiting and n_rows else self.model_
             examples = examples_for(model, X, y, sample_weight)
             return self._keep(model.recipe.forget(model, examples), examples, needs_rows=False)
 
@@ -156,6 +175,12 @@ class ModelHolder(Classifier, ABC):
         holder = copy(self)
         holder.model_, holder.skipped_ = model, 0
         return holder
+
+
+def _n_rows(X: Any) -> int | None:
+    """Where that is plain without reading it."""
+    n_rows = len(X) if isinstance(X, list) else next(iter(getattr(X, "shape", ())), None)
+    return n_rows if type(n_rows) is int else None
 
 
 def _with_conventions_of(X: Any, model: Model) -> Model:

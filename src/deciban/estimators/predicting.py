@@ -48,11 +48,15 @@ def scores(model: Model, X: Any, scale: Scale, priors: Any, said: set[str] | Non
     found = model.scorecard.scores(
         watched(model, batch_for(model, X), said), scale, priors_for(model, priors)
     )
-    return model.with_declared(found, 0.0 if scale == "probability" else -np.inf)
+    return with_declared(model, found, scale)
 
 
-def likeliest(model: Model, X: Any, priors: Any) -> Array:
-    best: Any = scores(model, X, "probability", priors).argmax(axis=1)
+def with_declared(model: Model, scores: Floats, scale: Scale) -> Floats:
+    return model.with_declared(scores, 0.0 if scale == "probability" else -np.inf)
+
+
+def likeliest(model: Model, probabilities: Floats) -> Array:
+    best: Any = probabilities.argmax(axis=1)
     labels = model.all_classes.array
     return (
         labels.take(best) if isinstance(best, np.ndarray) else best.map_blocks(labels.take, meta=labels[:0])

@@ -1,99 +1,133 @@
 """Single rows that wait to be counted together.
 
 Counting has a fixed cost that dwarfs one row's. Tallies don't depend on batching, so a row that can't fail
-and can't warn may wait. AutoBayes updates its weights once for them all, so there the rows go on waiting when
-the model is read: the updates then fall at the same rows whether or not anyone has looked.
+may wait. AutoBayes updates its weights once for them all, so there the rows go on waiting when the model is
+read: the updates then fall at the same rows whether or not anyone has looked.
 """
 
-from typing import Any
+import threading
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from deciban.columns.intake import library_of
+from deciban.model.examples import Examples
 from deciban.model.model import Model
+from deciban.model.row_reader import RowReader
 from deciban.model.stream import ExampleStream
-from deciban.tuning.recipes import less_guesses
+from deciban.runtime.arrays import Floats
+from deciban.scorecard.softmax import Scale
+from deciban.tuning.recipes import TEXTBOOK, less_guesses
+
+if TYPE_CHECKING:
+    from deciban.model.running import RunningModel
 
 MOST_WAITING = 4096
+_FIELDS = 4
 # Past this many rows, weights move only at its multiples, so that a read after each row stays cheap.
 _WEIGHED_TOGETHER = 64
-
-_SAFE_TYPES: dict[tuple[str, str], tuple[type, ...]] = {
-    ("number", "gaussian"): (float, int),
-    ("number", "kernel"): (float, int),
-    ("number", "bernoulli"): (float, int),
-    ("boolean", "bernoulli"): (bool,),
-    ("boolean", "categorical"): (bool,),
-    ("identifier", "ignore"): (str,),
-    ("category", "categorical"): (str, int, float),
-    **{("text", family): (str,) for family in ("text", "multinomial", "complement", "bernoulli")},
-}
+_MOST_FOLLOWED = 256  # More rows than this between two questions are quicker to count together.
 
 
 class WaitingRows:
-    def __init__(self, model: Model) -> None:
-        self._before = model
+    def __init__(self, model: Model, lock: "threading.RLock") -> None:
+        """`admit` takes the `lock` of the model's holder. For the other methods, the caller holds it."""
+        self.before, self._lock = model, lock
+        self.is_open = True  # Until it is full, or the holder has moved on to another model.
+        # For each row in turn: the two parts of its `Row`, its class and its count. A tuple for each would
+        # keep the garbage collector busy.
+        self._log: list[Any] = []
+        self._reader = RowReader(model.schema, (model.target, model.weight))
+        self._class_of: dict[Any, tuple[type, int]] = {}  # With the label's type, since True == 1.
         self._last_read = 0, model
-        self.rows: list[Any] = []
-        self.labels: list[Any] = []
-        self._known = {label: type(label) for label in model.classes.values}
-        schema = model.schema
-        kinds = [schema.columns.get(name, ("", ""))[:2] for name in schema.names]
-        self._types = {
-            name: _SAFE_TYPES.get(kind, ()) for name, kind in zip(schema.names, kinds, strict=True)
-        }
-        self._named, self._takes_documents = schema.named, schema.takes_documents
-        self._array_shape = (1, len(kinds)) if all(float in types for types in self._types.values()) else None
+        self._can_run = model.recipe is TEXTBOOK
+        self._running: tuple[int, RunningModel] | None = None  # With how many of the rows it has learned.
 
-    def admit(self, X: Any, y: Any) -> bool:
-        """Keep the row, if this is one row of the usual form with a label that is known."""
-        if type(y) is np.ndarray and y.shape == (1,):
-            y = y.tolist()
-        if (
-            type(y) is not list
-            or len(y) != 1
-            or type(y[0]) not in (str, int, bool)
-            or self._known.get(y[0]) is not type(y[0])
-        ):
-            return False
-        row = self._safe_copy(X)
-        if row is None or (self.rows and type(self.rows[0]) is not type(row)):
-            return False
-        self.rows.append(row)
-        self.labels.append(y[0])
-        return True
+    @property
+    def n_rows(self) -> int:
+        return len(self._log) // _FIELDS
 
-    def _safe_copy(self, X: Any) -> Any:
-        if type(X) is np.ndarray:
-            usual = X.shape == self._array_shape and X.dtype == np.float64
-            return X.copy() if usual and np.abs(X).max() < 1e100 else None
-        if type(X) is not list or len(X) != 1:
+    def admit(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> bool:
+        """Keep the row, if this is one row that can't fail, of a class that is known."""
+        try:
+            (label,) = y if type(y) is list else _values_of(y, X, self.before.target)
+            kind, place = self._class_of.get(label) or self._meet(label)
+            if kind is not type(label):
+                kind, place = self._meet(label)
+            count = 1.0 if sample_weight is None else self._count(sample_weight, X)
+        except (ValueError, TypeError, LookupError):
+            return False
+        if not self.is_open or (classes is not None and not self._are_declared(classes)):
+            return False
+        if (row := self._reader.read(X)) is None:
+            return False
+        self._lock.acquire()  # Twice as quick as `with`.
+        try:
+            if was_open := self.is_open:
+                self._log += row[0], row[1], place, count
+                self.is_open = len(self._log) < _FIELDS * MOST_WAITING
+            return was_open
+        finally:
+            self._lock.release()
+
+    def _fields(self, start: int, stop: int) -> list[list[Any]]:
+        return [self._log[_FIELDS * start + field : _FIELDS * stop : _FIELDS] for field in range(_FIELDS)]
+
+    def _meet(self, label: Any) -> tuple[type, int]:
+        """Raises unless it is plainly one of the model's classes."""
+        is_plain = isinstance(label, str | int | np.integer | np.bool_) or (
+            isinstance(label, float) and label.is_integer()
+        )
+        if not is_plain or (place := int(self.before.classes.places([label])[0])) < 0:
+            raise LookupError(label)
+        self._class_of[label] = type(label), place
+        return type(label), place
+
+    def _count(self, given: Any, X: Any) -> float:
+        if not isinstance(given, int | float):
+            (given,) = given if type(given) is list else _values_of(given, X, self.before.weight)
+        if not (isinstance(given, int | float | np.integer | np.floating) and 0 < given < 1e30):
+            raise ValueError(given)
+        return float(given)
+
+    def _are_declared(self, classes: Any) -> bool:
+        declared = self.before.declared
+        labels = classes.tolist() if type(classes) is np.ndarray else classes
+        return type(labels) in (list, tuple, range) and -1 not in declared.places(labels).tolist()
+
+    def scores(self, X: Any, scale: Scale) -> Floats | None:
+        """For one row, without counting the rows that wait. None where that takes the model itself."""
+        # It is put back only once it has caught up, so that an interruption can't leave it half way.
+        (done, running), self._running = self._running or (0, None), None
+        if not self._can_run or self.n_rows - done > _MOST_FOLLOWED:
             return None
-        if type(row := X[0]) is not dict:
-            return row if type(row) is str and self._takes_documents else None
-        if not self._named or row.keys() != self._types.keys():
+        if running is None:
+            from deciban.model.running import RunningModel
+
+            running = RunningModel.of(self.before, self._reader)
+        if running is None or not all(map(running.learn, *self._fields(done, self.n_rows))):
+            self._can_run = False
             return None
-        for name, value in row.items():
-            if value is not None and (
-                type(value) not in self._types[name] or not (type(value) is str or abs(value) < 1e100)
-            ):
-                return None
-        return row.copy()
+        self._running = self.n_rows, running
+        row = self._reader.read(X, learning=False)
+        return None if row is None else running.scores(*row, scale)
 
     def learned(self, held_apart: int = 0) -> Model:
         """The model with these rows. The last `held_apart` make an update of their own."""
-        if 0 < held_apart <= len(self.rows):
-            model = self._with_first(start := len(self.rows) - held_apart)
-            return self._learn(model, self._stream(start, len(self.rows)))
-        self._last_read = len(self.rows), self._with_first(len(self.rows))
+        if 0 < held_apart <= self.n_rows:
+            model = self._with_first(start := self.n_rows - held_apart)
+            return self._learn(model, self._stream(start, self.n_rows))
+        self._last_read = self.n_rows, self._with_first(self.n_rows)
         return self._last_read[1]
 
     def _with_first(self, n_rows: int) -> Model:
         n_left = n_rows % _WEIGHED_TOGETHER if n_rows > _WEIGHED_TOGETHER else 0
-        n_weighed = n_rows if self._before.recipe.ignores_batching else n_rows - n_left
+        n_weighed = n_rows if self.before.recipe.ignores_batching else n_rows - n_left
         done, model = self._last_read
         if not n_weighed <= done <= n_rows:
             done = n_weighed
-            model = self._learn(self._before, self._stream(0, done)) if done else self._before
+            model = self._learn(self.before, self._stream(0, done)) if done else self.before
         if done == n_rows:
             return model
         model = less_guesses(model, rest := self._stream(done, n_rows))
@@ -105,6 +139,23 @@ class WaitingRows:
         return learned
 
     def _stream(self, start: int, stop: int) -> ExampleStream:
-        rows = self.rows[start:stop]
-        table = np.concatenate(rows) if type(rows[0]) is np.ndarray else rows
-        return ExampleStream(table, self.labels[start:stop], None)
+        numbers, cells, places, counts = self._fields(start, stop)
+        batch = self._reader.batch(numbers, cells)
+        weights = None if counts.count(1.0) == len(counts) else np.array(counts)
+        codes = np.fromiter(places, np.int32, len(places))
+        examples = Examples(batch, codes, list(self.before.classes.values), weights)
+        return ExampleStream.of(examples.take(slice(None)))
+
+
+def _values_of(given: Any, X: Any, role: str | None) -> Iterable[Any]:
+    """Labels or weights that aren't a list. `role` is the name of their column, as the model has it."""
+    if type(given) is str and given == role and type(X) is list and type(X[0]) is dict:
+        return (X[0][role],)
+    if type(given) is tuple:
+        return given
+    if type(given) is np.ndarray and given.shape == (1,) and given.dtype.kind in "fiubOU":
+        return (given.item(),)
+    is_series = type(given).__name__ == "Series" and library_of(given) in ("pandas", "polars")
+    if is_series and len(given) == 1 and (role or not given.name):  # The model must keep a first name.
+        return list(given.to_list())
+    raise ValueError(given)

@@ -1,5 +1,6 @@
 """The columns that a model knows, and fitting a user's table to them."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, Self, get_args
@@ -123,9 +124,13 @@ class Schema:
         else:
             self._check_width(len(batch.names), owner)
             return batch.renamed(self.names)
-        if not quiet and (absent := [name for name in self.used if name not in batch]):
-            warn(f"the table lacks column {listed(absent, 20)}, which counts as missing")
+        if not quiet:
+            self.warn_of_absent(batch)
         return batch
+
+    def warn_of_absent(self, given: Container[str]) -> None:
+        if absent := [name for name in self.used if name not in given]:
+            warn(f"the table lacks column {listed(absent, 20)}, which counts as missing")
 
     def _sparse_aligned(self, batch: Batch, owner: str) -> Batch:
         self._check_width(

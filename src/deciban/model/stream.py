@@ -40,6 +40,13 @@ class ExampleStream:
         self.uses_unlabelled = False  # If so, they don't count as skipped.
         self.why_skipped = ""
 
+    @classmethod
+    def of(cls, examples: Examples) -> "ExampleStream":
+        """Of rows that have been read already."""
+        stream = cls((), None, None)
+        stream._source, stream.n_rows = [examples].__iter__, len(examples.codes)
+        return stream
+
     @contextmanager
     def replayable(self) -> Iterator[None]:
         """Within this, even a stream that can be read only once can be read again, from a temporary file."""

@@ -75,24 +75,15 @@ class Moments(Tally):
 
     def totals(self) -> tuple[Floats, Floats]:
         """Count and sum, each (classes, columns)."""
-        high, _ = self._over_bands()
+        high, _ = self.over_bands()
         return high[..., 0], high[..., 1]
 
     def mean_and_variance(self) -> tuple[Floats, Floats]:
         """Each (classes, columns); 0 where there are no values. A variance within rounding of 0 is 0."""
-        high, low = self._over_bands()
-        n, total, squares = np.moveaxis(high, -1, 0)
-        n_low, total_low, squares_low = np.moveaxis(low, -1, 0)
-        divisor = np.where(n > 0, n, 1.0)
-        mean = total / divisor
-        rest = (total - mean * n) - product_error(mean, n) + total_low - mean * n_low
-        spread = (
-            (squares - mean * total) - product_error(mean, total) + squares_low - mean * (total_low + rest)
-        )
-        noise = NOISE * self.peak[..., 2].sum(axis=-1) * np.sqrt(1 + n)
-        return mean + rest / divisor, np.where(spread > noise, spread, 0.0) / divisor
+        high, low = self.over_bands()
+        return mean_and_variance_of(high.transpose(2, 0, 1), low.transpose(2, 0, 1), self.peak[..., 2].sum(2))
 
-    def _over_bands(self) -> tuple[Floats, Floats]:
+    def over_bands(self) -> tuple[Floats, Floats]:
         high, low = self.high[:, :, 0], self.low[:, :, 0]
         for band in range(1, self.high.shape[2]):
             high, low = add_pairs(high, low, self.high[:, :, band], self.low[:, :, band])
@@ -111,6 +102,17 @@ class Moments(Tally):
         high = stored(state, "high", np.float64, n_classes, len(names), None, 3)
         expect(high.shape[2] > 0 and np.isfinite(high).all())
         return cls(names, high, *(stored(state, name, np.float64, *high.shape) for name in ("low", "peak")))
+
+
+def mean_and_variance_of(high: Floats, low: Floats, peak_squares: Floats) -> tuple[Floats, Floats]:
+    """From a count, a sum and a sum of squares. It has no branches, so they may be numbers or arrays."""
+    n, total, squares = high[0], high[1], high[2]
+    divisor = n + (n <= 0)
+    mean = total / divisor
+    rest = (total - mean * n) - product_error(mean, n) + low[1] - mean * low[0]
+    spread = (squares - mean * total) - product_error(mean, total) + low[2] - mean * (low[1] + rest)
+    noise = NOISE * peak_squares * np.sqrt(1 + n)
+    return mean + rest / divisor, np.abs(spread) * (spread > noise) / divisor
 
 
 def add_pairs(high: Floats, low: Floats, other_high: Floats, other_low: Floats) -> tuple[Floats, Floats]:

@@ -84,11 +84,11 @@ def _read_plain(column: Column, reading: Reading) -> list[Any] | None:
             cells = column.to_list()
             # Beside other numbers, 1.500 may prove to be in thousands.
             if reading.style or len(cells) < 3 or not any(str(cell)[-4:-3] == "." for cell in cells):
-                return [_plain_value(v, reading) if isinstance(v, str) else v for v in cells]
+                return [plain_value(v, reading) if isinstance(v, str) else v for v in cells]
     return None
 
 
-def _plain_value(cell: str, reading: Reading) -> Any:
+def plain_value(cell: str, reading: Reading) -> Any:
     if cell in MISSING:
         return None
     if reading.kind == "boolean":

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints, Rng
+from deciban.runtime.kernels import helper
 from deciban.scorecard.formula import Form, Formula
 from deciban.tallies.moments import Moments
 from deciban.terms.base import Context
@@ -20,11 +21,7 @@ class Gaussian(ClosedForm):
     family = "gaussian"
 
     def formula(self, tally: Moments, context: Context) -> Formula:
-        mean, variance = _fitted(tally)
-        varies = variance > 0
-        variance = np.where(varies, variance, 1.0)
-        parameters = (-0.5 * np.log(2 * np.pi * variance), 0.5 / variance, mean)
-        return Formula(tally.names, Form.BELL, [parameter * varies for parameter in parameters])
+        return Formula(tally.names, Form.BELL, bell(*_fitted(tally)))
 
     def profiles(self, tally: Moments, context: Context, words: WordChoice) -> Iterator[Profile]:
         mean, variance = _fitted(tally)
@@ -37,14 +34,28 @@ class Gaussian(ClosedForm):
 
 
 def _fitted(tally: Moments) -> tuple[Floats, Floats]:
-    """A class with no values takes the whole column's distribution. Only a constant column has variance 0."""
-    seen = tally.totals()[0] > 0
-    mean, variance = tally.mean_and_variance()
-    if seen.all() and variance.all():
+    counts, mean, variance = tally.by_class()
+    if counts.all() and variance.all():
         return mean, variance
-    overall_mean, overall_variance = tally.pooled().mean_and_variance()
-    variance = np.where(variance > 0, variance, overall_variance * np.where(seen, FLOOR, 1.0))
-    return np.where(seen, mean, overall_mean), variance * (overall_variance > 0)
+    return filled_in(counts, mean, variance, *tally.pooled().mean_and_variance())
+
+
+# These two have no branches, so that they take whole arrays or, in a kernel, single numbers.
+@helper
+def filled_in(
+    count: Floats, mean: Floats, variance: Floats, overall_mean: Floats, overall_variance: Floats
+) -> tuple[Floats, Floats]:
+    """A class with no values takes the whole column's distribution. Only a constant column has variance 0."""
+    seen, unseen = count > 0, count <= 0
+    variance = variance + (variance <= 0) * overall_variance * (FLOOR * seen + unseen)
+    return mean * seen + overall_mean * unseen, variance * (overall_variance > 0)
+
+
+@helper
+def bell(mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
+    """The parameters of `Form.BELL`. They are 0 for a constant column."""
+    varies, variance = variance > 0, variance + (variance <= 0)
+    return -0.5 * np.log(2 * np.pi * variance) * varies, 0.5 / variance * varies, mean * varies
 
 
 def _points(mean: Floats, sd: Floats) -> Floats:

@@ -6,13 +6,14 @@ from deciban.runtime.arrays import Floats, Ints, Rng
 
 
 def laplace(counts: Floats, alpha: float, n_cells: float | None = None) -> Floats:
-    """P(cell | class) from (cells, classes, ...) counts. `n_cells` includes any that aren't listed.
+    """P(cell | class) from (cells, classes, ...) counts. `n_cells` includes any that aren't listed."""
+    return smoothed(counts, counts.sum(axis=0), alpha, n_cells or len(counts))
 
-    A class with no counts at all is uniform, even at `alpha=0`.
-    """
-    totals = counts.sum(axis=0)
+
+def smoothed(counts: Floats, totals: Floats, alpha: float, n_cells: Floats | float) -> Floats:
+    """The same for some of the cells. A class with no counts at all is uniform, even at `alpha=0`."""
     added = np.where(totals > 0, alpha, 1.0)
-    shares: Floats = (counts + added) / np.maximum(totals + added * (n_cells or len(counts)), 1e-300)
+    shares: Floats = (counts + added) / np.maximum(totals + added * n_cells, 1e-300)
     return shares
 
 

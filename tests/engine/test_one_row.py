@@ -1,0 +1,165 @@
+"""Predicting and learning one row at a time gives what whole tables give."""
+
+import datetime as dt
+import warnings
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.naive_bayes import GaussianNB
+from support import mixed
+
+from deciban import DecibanError, DecibanWarning, NaiveBayes, Text
+from deciban.model.model import Model
+
+FAMILIES = {"visits": "poisson", "clicks": "categorical", "note": "multinomial", "colour": "categorical"}
+
+
+def awkward(n, seed=0):
+    """Blanks, a column that is constant at first, huge numbers, and levels and a class that come late."""
+    rng, table = np.random.default_rng(seed), mixed(n, seed)
+    rows, labels = table.drop("y", "when").to_dicts(), table["y"].to_list()
+    for number, row in enumerate(rows):
+        row["late"] = 0.1 if number < n // 2 else float(rng.integers(2))
+        row["stamp"] = 1.7e9 + 1e3 * rng.random()
+        if number > 12 and rng.random() < 0.3:
+            row["colour"] = str(rng.choice(["teal", "Teal", " red", "RED", "N/A", "7.0", "7", f"c{number}"]))
+            row["note"] = f"word{number % 7} Cash cash word{number}"
+    labels[n // 3] = labels[-5] = "ab"
+    return rows, labels
+
+
+@pytest.fixture
+def countings(monkeypatch):
+    """A list that grows whenever rows are counted the usual way."""
+    calls, counted = [], Model.counted
+    monkeypatch.setattr(Model, "counted", lambda *given: calls.append(1) or counted(*given))
+    return calls
+
+
+@pytest.mark.parametrize(
+    ("mode", "settings"),
+    [("compiled", {}), ("compiled", {"alpha": 0.0}), ("interpreted", {"alpha": 0.3, "priors": "uniform"})],
+)
+def test_each_answer_is_that_of_a_fit_on_the_rows_before(mode, settings, kernel_mode, countings):
+    kernel_mode(mode)
+    rows, labels = awkward(60)
+    weights = np.random.default_rng(1).choice([1, 1, 0.25, 3], len(rows)).tolist()
+    model, answers = NaiveBayes(FAMILIES, **settings).fit(rows[:12], labels[:12], weights[:12]), {}
+    for n in range(12, len(rows)):
+        answers[n] = model.predict_joint_log_proba([rows[n]]), model.predict_proba([rows[n]])
+        assert model.predict([rows[n]]) == model.classes_[answers[n][1].argmax()]
+        model.partial_fit([rows[n]], [labels[n]], sample_weight=[weights[n]])
+    assert len(countings) <= 4
+    for n in [*range(13, len(rows), 3), len(rows) - 1]:
+        fitted = NaiveBayes(FAMILIES, **settings).fit(rows[:n], labels[:n], weights[:n])
+        assert_allclose(answers[n][0], fitted.predict_joint_log_proba([rows[n]]), rtol=1e-12)
+        assert_allclose(answers[n][1], fitted.predict_proba([rows[n]]), rtol=1e-9)
+
+
+def test_a_stream_of_arrays_against_scikit_learn(monkeypatch):
+    monkeypatch.setattr("deciban.estimators.waiting.MOST_WAITING", 16)
+    rng = np.random.default_rng(0)
+    y = np.arange(70) % 3
+    X = rng.normal(y[:, None], 1, (70, 4))
+    model, peer = NaiveBayes().fit(X[:9], y[:9]), GaussianNB(var_smoothing=0).fit(X[:9], y[:9])
+    row = np.empty((1, 4))  # The caller may reuse it.
+    for n in range(9, 70):
+        row[:] = X[n]
+        assert_allclose(model.predict_log_proba(row), peer.predict_log_proba(row), atol=1e-11)
+        model.partial_fit(row, y[n : n + 1], classes=[0, 1, 2])
+        peer.partial_fit(row, y[n : n + 1])
+
+
+FORMS = {
+    "bare dict": lambda row, label: (row, (label,)),
+    "list": lambda row, label: ([list(row.values())], np.array([label])),
+    "object array": lambda row, label: (np.array([list(row.values())], object), [np.str_(label)]),
+    "pandas": lambda row, label: (pd.DataFrame([row]), pd.Series([label], name="y")),
+    "Polars": lambda row, label: (pl.DataFrame([row]), pl.Series("y", [label])),
+    "strings": lambda row, label: ([{k: "" if v is None else str(v) for k, v in row.items()}], [label]),
+    "label inside": lambda row, label: ([row | {"y": label}], "y"),
+    "keys left out": lambda row, label: ([{k: v for k, v in row.items() if v is not None}], [label]),
+    "NaN": lambda row, label: ([{k: np.nan if v is None else v for k, v in row.items()}], [label]),
+}
+
+
+@pytest.mark.filterwarnings("ignore:the table lacks")
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_row_waits_and_means_the_same(form, countings):
+    table = mixed(50).drop("when").with_columns(pl.col("x", "wait").round(4))
+    model = NaiveBayes(FAMILIES).fit(table[:20], "y")
+    for row in table[20:].to_dicts():
+        X, y = FORMS[form](row, row.pop("y"))
+        model.partial_fit(X, y)
+        latest = model.predict_proba(X)
+    assert len(countings) == 1
+    expected = NaiveBayes(FAMILIES).fit(table, "y").predict_proba(table)
+    assert_allclose(latest, expected[-1:], rtol=1e-9)
+    assert_allclose(model.predict_proba(table), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("change", "label", "weight", "message"),
+    [
+        ({"x": 1e200}, "a", None, "limit is 1e140"),
+        ({"x": 1e200, "wait": -1e200}, "a", None, "limit is 1e140"),
+        ({"visits": -1}, "a", None, "Negative"),
+        ({}, 0.5, None, "continuous"),
+        ({}, "a", [-1], "weights are counts"),
+        ({}, "a", [np.nan], "weights are counts"),
+        ({}, "a", [1, 1], "must be the same"),
+    ],
+)
+def test_a_bad_row_fails_in_its_own_call_and_loses_nothing(change, label, weight, message):
+    rows, labels = awkward(24)
+    model = NaiveBayes(FAMILIES).fit(rows[:20], labels[:20])
+    for row, good in zip(rows[20:], labels[20:], strict=True):
+        model.partial_fit([row], [good]).predict([row])
+        with pytest.raises(DecibanError, match=message):
+            model.partial_fit([row | change], [label], sample_weight=weight)
+    assert_allclose(model.predict_proba(rows), NaiveBayes(FAMILIES).fit(rows, labels).predict_proba(rows))
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [({"x": np.inf, "z": 1}, "infinity"), ({"x": "many", "z": 1}, "counted as missing"), ({"z": 1}, "lacks")],
+)
+def test_a_doubtful_row_warns_once_in_its_own_call(row, message):
+    model = NaiveBayes().fit({"x": [1, 2, 5, 7], "z": [0, 1, 3, 2]}, list("aabb"))
+    for call in (model.predict, lambda X: model.partial_fit(X, ["a"])):
+        model.partial_fit([{"x": 3, "z": 2}], ["b"])
+        with pytest.warns(DecibanWarning, match=message) as caught:
+            call([row])
+        assert len(caught) == 1
+    with warnings.catch_warnings(action="error"):
+        assert model.class_count_.tolist() == [3, 4]
+
+
+def test_values_that_python_calls_equal_stay_apart():
+    model = NaiveBayes("categorical").fit([{"v": "u"}, {"v": "w"}], [1, "true"])
+    for value, label in [(1, 1), (True, True), (1.0, 1.0), (1, True), (np.float32(0.1), 1), (0.1, 1)]:
+        model.partial_fit([{"v": value}], [label])
+    assert model.class_count_.tolist() == [5, 3]
+    assert {"1", "true", "0.1"} <= set(model.levels("v"))
+
+
+def test_terms_that_take_a_new_scorecard_still_see_every_row():
+    table = mixed(40)
+    rows, labels = table.drop("y").to_dicts(), table["y"].to_list()
+    assert isinstance(rows[0]["when"], dt.datetime)
+    settings = {"families": {"x": "kernel", "note": "complement"}, "joint": [("flag", "colour")]}
+    model = NaiveBayes(**settings).fit(rows[:30], labels[:30])
+    for n in range(30, 40):
+        answer = model.partial_fit([rows[n]], [labels[n]]).predict_proba([rows[0]])
+    assert_allclose(answer, NaiveBayes(**settings).fit(rows, labels).predict_proba([rows[0]]))
+
+
+def test_a_vocabulary_that_reaches_its_cap():
+    model = NaiveBayes(Text("multinomial", max_vocabulary=10)).fit(["win cash", "team lunch"], ["s", "h"])
+    for number in range(12):
+        model.partial_fit([f"cash word{number}"], ["s"])
+        alone = model.predict_proba(["cash word1 word2 team"])
+    assert_allclose(alone[0], model.predict_proba(["cash word1 word2 team"] * 2)[0])
