@@ -54,10 +54,10 @@ def encoded(text: str) -> Array:
 def read_one(raw: Array, tagged: bool, workspace: Workspace) -> tuple[bool, Ints, Ints, Array]:
     """Whether it could be read, and a bag's `indptr`, `tokens` and `keys`. If not, use `read_bags`."""
     (plain, places, folded, marks), words, windows, grams, (slots, records, cursor), bag = workspace
-    (text, starts, ends, firsts), (indptr, tokens, amounts, keys) = words, bag
+    text, (indptr, tokens, amounts, keys) = words[0], bag
     if _scan(raw, True, tagged, plain, places, folded, marks, words) < 0:
         return False, indptr, tokens, keys[:0]
-    n_grams = _fill((text, starts, ends[1:], firsts), windows, _SIZES, not tagged, False, grams)
+    n_grams = _fill(words, windows, _SIZES, not tagged, False, grams)
     n_slots = 16
     while n_slots < 2 * n_grams:
         n_slots *= 2

@@ -39,16 +39,16 @@ _DOT = int.from_bytes("\u0307".encode(), "little")
 def _plain_steps(punctuation: bool) -> Array:
     """What `_plain_run` does with each byte, after a SPACE, a LETTER or PUNCTUATION.
 
-    Its columns: the byte's kind, what to write, and whether it is kept, follows a gap and starts a word.
+    Its columns: the byte's kind, what to write, whether that is kept, and whether it starts a word.
     """
     kinds = np.append(ASCII >> 40, np.full(128, END))
     kinds[kinds == NEWLINE] = SPACE
     kinds[kinds == (JOINER if punctuation else PUNCTUATION)] = PUNCTUATION if punctuation else SPACE
     kinds[kinds == SYMBOL] = PUNCTUATION
-    last, kept = np.arange(PUNCTUATION + 1)[:, None], kinds != SPACE
-    lower = np.frombuffer(bytes(range(256)).lower(), np.uint8)
-    columns = kinds, lower, kept, kept & (last == SPACE), kept & ((kinds != LETTER) | (last != LETTER))
-    return np.stack(np.broadcast_arrays(*columns, 0, 0, 0), axis=-1).astype(np.uint8).ravel()
+    last, in_word = np.arange(PUNCTUATION + 1)[:, None], kinds != SPACE
+    written = np.where(in_word, np.frombuffer(bytes(range(256)).lower(), np.uint8), _BLANK)
+    columns = kinds, written, in_word | (last != SPACE), in_word & ((kinds != LETTER) | (last != LETTER))
+    return np.stack(np.broadcast_arrays(*columns), axis=-1).astype(np.uint8).ravel()
 
 
 PLAIN_STEPS = _plain_steps(False), _plain_steps(True)
@@ -82,7 +82,7 @@ def split_words(documents: Sequence[str], punctuation: bool = False, tagged: boo
         scan, words = scan_words.sized(2 * len(raw)), (text, starts, ends, indptr)
         found = scan(raw, punctuation, tagged, PLAIN_STEPS[punctuation], PLACES, FOLDED, marks, words)
         if found >= 0:
-            return Words(text, starts[:found], ends[1 : found + 1], indptr)
+            return Words(text, starts[:found], ends[:found], indptr)
         if found == _STRAY_NUL:
             return split_words([document.replace("\0", " ") for document in documents], punctuation, tagged)
         if found == _NEW_CHARACTER:
@@ -167,25 +167,23 @@ def _plain_run(
 def _plain_loop(
     raw: Array, steps: Array, first: Any, to: Any, found: Any, last: Any, words: Arrays
 ) -> tuple[int, int, int, int]:
-    text, starts, ends, _ = words
-    stop = first + (len(text) - _MARGIN - to) // 2
-    for at in range(first, stop):
+    text, starts, _, _ = words
+    at, stop = first, first + len(text) - _MARGIN - to
+    text[np.uint64(to)] = _BLANK
+    to += last == SPACE  # Here a gap is written at once. `scan_words` waits for a word to follow it.
+    while at < stop:
         byte = np.int64(raw[np.uint64(at)])
-        kind = steps[np.uint64(8 * byte)]
+        kind = steps[np.uint64(4 * byte)]
         if kind > PUNCTUATION:
             if kind == END or LOWER[raw[np.uint64(at + 1)]] != 0 or raw[np.uint64(at + 1)] > 127:
-                return at, to, found, last
+                break
             byte, kind = np.int64(_BLANK), np.uint8(SPACE)  # A joiner with nothing to join.
-        step = 8 * (256 * last + byte)
-        text[np.uint64(to)] = _BLANK
-        to += steps[np.uint64(step + 3)]
-        starts[np.uint64(found)] = to
-        found += steps[np.uint64(step + 4)]
-        text[np.uint64(to)] = steps[np.uint64(step + 1)]
+        step = 4 * (256 * last + byte)
+        text[np.uint64(to)], starts[np.uint64(found)] = steps[np.uint64(step + 1)], to
         to += steps[np.uint64(step + 2)]
-        ends[np.uint64(found)] = to
-        last = np.int64(kind)
-    return stop, to, found, last
+        found += steps[np.uint64(step + 3)]
+        at, last = at + 1, np.int64(kind)
+    return at, to - (last == SPACE), found, last
 
 
 @kernel
@@ -199,10 +197,7 @@ def scan_words(  # noqa: C901  One state machine, which reads best whole.
     marks: Ints,
     words: Arrays,
 ) -> int:
-    """Reads documents that each end in NUL. Returns the number of words, or why it stopped.
-
-    Word `i` starts at `starts[i]`, but ends at `ends[i + 1]`.
-    """
+    """Reads documents that each end in NUL. Returns the number of words, or why it stopped."""
     text, starts, ends, indptr = words
     at, to, found, document = 0, 0, 0, 0
     part, last_part = 0, 0  # What is left of a character that folds to several.
@@ -239,7 +234,6 @@ def scan_words(  # noqa: C901  One state machine, which reads best whole.
             # A dot on an "i" is dropped, so that Turkish "İ" folds to "i".
             if open_kind != SPACE and joiner == 0 and not (character & 0xFFFF == _DOT and text[to - 1] == _I):
                 to, n_marks = _write_mark(text, to, character, marks, n_marks)
-                ends[np.uint64(found)] = to
             continue
         if kind == GLUE:
             joiner = character if open_kind == SYMBOL else joiner
@@ -282,5 +276,8 @@ def scan_words(  # noqa: C901  One state machine, which reads best whole.
                 at += 1
                 to += 1
                 letter = LOWER[raw[np.uint64(at)]]
-        ends[np.uint64(found)] = to
+    starts[found] = to + 1
+    for word in range(found):
+        following = starts[word + 1]
+        ends[word] = following - (text[np.uint64(following - 1)] == _BLANK)
     return found
