@@ -47,9 +47,8 @@ def count_tokens(
     for others in more:
         lengths += others
 
-    tokens = np.flatnonzero(lengths)
-    tokens = tokens[np.argsort(bags.keys[tokens])]
-    indptr, places = offsets(lengths[tokens]), np.empty(n_tokens, np.int64)
+    tokens, keys = _in_order(np.flatnonzero(lengths), bags.keys)
+    indptr, places = offsets(lengths.take(tokens)), np.empty(n_tokens, np.int64)
     places[tokens] = indptr[:-1]
     classes, counts = np.empty(indptr[-1], np.uint16), np.empty(indptr[-1])
     totals, groups = np.zeros((N_GROUPS, n_classes)), groups_of(bags.keys).astype(np.uint8)
@@ -59,7 +58,25 @@ def count_tokens(
         lambda: transpose(by_class, groups, places, classes, counts, totals),
     ]
     lexicon, _ = in_threads(lambda job: job(), jobs, worthwhile=len(tokens) > 30_000)
-    return TokenCounts(bags.keys[tokens], indptr, classes, counts, lexicon), totals
+    return TokenCounts(keys, indptr, classes, counts, lexicon), totals
+
+
+def _in_order(tokens: Ints, keys: Array) -> tuple[Ints, Array]:
+    """These tokens in the order of their keys, and those keys.
+
+    NumPy sorts several times as fast as it argsorts, so each token's number replaces its key's lowest bits.
+    """
+    low = np.uint64((1 << len(keys).bit_length()) - 1)
+    packed = keys.take(tokens)
+    packed &= ~low
+    packed |= tokens.view(np.uint64)
+    packed.sort()
+    packed &= low
+    tokens, keys = packed.view(np.int64), keys.take(packed.view(np.int64))
+    if (keys[1:] < keys[:-1]).any():  # Some differ only in those bits.
+        order = np.argsort(keys, kind="stable")
+        return tokens[order], keys[order]
+    return tokens, keys
 
 
 @helper

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from operator import length_hint
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,8 +11,8 @@ from deciban.columns.column import ListColumn
 from deciban.columns.tokens.grams import NGrams, Tokenisation, make_grams
 from deciban.columns.tokens.lexicon import Lexicon, composed
 from deciban.columns.tokens.words import Words, given_words, split_words
-from deciban.runtime.arrays import Array, Arrays, Ints, offsets
-from deciban.runtime.kernels import kernel
+from deciban.runtime.arrays import Array, Ints, offsets
+from deciban.runtime.kernels import helper, kernel
 from deciban.runtime.primitives import prefetch
 from deciban.runtime.threads import in_threads, split_by
 
@@ -75,29 +76,56 @@ def read_grams(documents: Documents, cut: Tokenisation) -> NGrams:
 def read_bags(documents: Documents, cut: Tokenisation, spelled: bool = False) -> Bags:
     """Each document's tokens stand in the order of their first use in it, whatever the number of threads."""
     pieces = pieces_of(documents)
-    if len(pieces) == 1:
-        grams = read_grams(documents, cut)
-        vocabulary = _Vocabulary(min(len(grams.keys), _PIECE_SIZE), spelled)
-        return Bags(*vocabulary.enter(grams), *vocabulary.contents())
     # A guess at the vocabulary's size, which only saves resizing it.
     bytes_per_token = 4 if cut.characters[1] else 16 if cut.words[1] > 1 else 64
-    capacity = min(len(pieces) * _PIECE_SIZE // bytes_per_token + _PIECE_SIZE // 8, 1 << 20)
-    vocabulary, lock = _Vocabulary(capacity, spelled), threading.Lock()
+    vocabulary = _Vocabulary(min((len(pieces) - 1) * _PIECE_SIZE // bytes_per_token, 1 << 20))
+    lock, spellings = threading.Lock(), {}
 
     def read(rows: slice) -> tuple[Ints, Ints, Array]:
         grams = read_grams(documents[rows], cut)
+        indptr, first_uses, amounts, keys = _without_repeats(grams)
         with lock:
-            return vocabulary.enter(grams)
+            earlier, (tokens, new) = vocabulary.size, vocabulary.enter(keys)
+        if spelled and (len(new) or rows is pieces[0]):
+            spellings[earlier, len(new)] = _spelled(grams, first_uses.take(new))
+        return indptr[1:] - indptr[:-1], tokens, amounts
 
-    indptr, tokens, amounts = zip(*in_threads(read, pieces), strict=True)
-    lengths = np.concatenate([np.diff(piece) for piece in indptr])
-    return Bags(offsets(lengths), np.concatenate(tokens), np.concatenate(amounts), *vocabulary.contents())
+    lengths, tokens, amounts = map(_joined, zip(*in_threads(read, pieces), strict=True))
+    lexicon = Lexicon.joined([spellings[order] for order in sorted(spellings)]) if spelled else None
+    return Bags(offsets(lengths), tokens, amounts, vocabulary.keys[1 : vocabulary.size + 1], lexicon)
 
 
-def read_uses(documents: Documents, cut: Tokenisation) -> Bags:
-    """Each use of a token as an entry with a key of its own: quicker, and as good for a plain sum."""
-    _, keys, _, _, indptr = read_grams(documents, cut)
-    return Bags(indptr, np.arange(len(keys), dtype=np.uint32), np.ones(len(keys), np.int32), keys)
+def read_entries(documents: Documents, cut: Tokenisation, distinct: bool) -> Bags:
+    """Bags in which each entry has a key of its own, which is quicker than finding those that they share.
+
+    Without `distinct`, each use of a token is an entry: as good for a plain sum.
+    """
+    grams = read_grams(documents, cut)
+    if distinct:
+        indptr, _, amounts, keys = _without_repeats(grams)
+    else:
+        indptr, amounts, keys = grams.indptr, np.ones(len(grams.keys), np.int32), grams.keys
+    return Bags(indptr, np.arange(len(keys), dtype=np.uint32), amounts, keys)
+
+
+def _without_repeats(grams: NGrams) -> tuple[Ints, Ints, Ints, Array]:
+    """`indptr`, and each entry's first gram, number of uses and key. It spoils the keys of `grams`."""
+    keys, firsts = grams.keys, grams.indptr
+    slots = np.zeros(table_size(int((firsts[1:] - firsts[:-1]).max(initial=0))), np.uint32)
+    indptr, first_uses, amounts = np.empty_like(firsts), *np.empty((2, len(keys)), np.int32)
+    n = merge_repeats.sized(3 * len(keys))(firsts, keys, slots, indptr, first_uses, amounts)
+    return indptr, first_uses[:n], amounts[:n].copy(), keys[:n]
+
+
+def _spelled(grams: NGrams, chosen: Ints) -> Lexicon:
+    starts = grams.starts.take(chosen)
+    return Lexicon.cut_from(
+        grams.text, starts, np.minimum(grams.ends.take(chosen) - starts, _LONGEST_SPELLING)
+    )
+
+
+def _joined(arrays: Sequence[Array]) -> Array:
+    return np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
 
 
 def pieces_of(documents: Documents) -> list[slice]:
@@ -105,125 +133,85 @@ def pieces_of(documents: Documents) -> list[slice]:
     if len(documents) < 2:
         return [slice(None)]
     sample = documents[:: 1 + len(documents) // 128]
-    size = 4 + sum(len(document) for document in sample if isinstance(document, str | list)) / len(sample)
+    size = 4 + sum(map(length_hint, sample)) / len(sample)
     return split_by(len(documents), 1 + int(_PIECE_SIZE / size))
 
 
 class _Vocabulary:
     """A hash table that numbers keys as they arrive."""
 
-    def __init__(self, capacity: int, spelled: bool) -> None:
-        self.size, self.n_entries, self.spelled = 0, 0, spelled
-        bits = (4 * capacity + 16).bit_length() - 1
-        self.slots = np.zeros(1 << bits, np.uint32)  # A token's number plus 1.
-        self.records = np.empty((len(self.slots) // 2, 2), np.uint64)  # Its key, and its latest entry.
-        self.edges = np.zeros(len(self.records) + 1 if spelled else 1, np.int64)
-        self.text = np.empty(16 * len(self.records) + _LONGEST_SPELLING if spelled else 0, np.uint8)
+    def __init__(self, capacity: int) -> None:
+        self.size, self._capacity = 0, capacity
+        self.slots = np.zeros(0, np.uint32)  # A token's number plus 1.
+        self.keys = np.zeros(1, np.uint64)  # By those numbers.
 
-    def enter(self, grams: NGrams) -> tuple[Ints, Ints, Array]:
-        tokens, amounts = np.empty(len(grams.keys), np.uint32), np.empty(len(grams.keys), np.int32)
-        indptr, cursor = np.zeros(len(grams.indptr), np.int64), np.zeros(3, np.int64)
-        while True:
-            self.size = enter_grams.sized(3 * len(tokens))(
-                grams[:], self.size, self.n_entries, self.slots, self.records, self.text, self.edges,
-                cursor, indptr, tokens, amounts,
-            )  # fmt: skip
-            if cursor[0] == len(indptr) - 1:
-                break
-            self._grow()
-        n = int(indptr[-1])
-        self.n_entries += n
-        return indptr, tokens[:n], amounts[:n]
-
-    def _grow(self) -> None:
-        if self.size < len(self.records):
-            self.text = _longer(self.text, 2 * len(self.text))
-            return
-        self.records = _longer(self.records, 4 * self.size)
-        self.edges = _longer(self.edges, 4 * self.size + 1) if self.spelled else self.edges
-        self.slots = np.zeros(2 * len(self.records), np.uint32)
-        _rehash.sized(self.size)(self.records[: self.size], self.slots)
-
-    def contents(self) -> tuple[Array, Lexicon | None]:
-        lexicon = Lexicon(self.text, self.edges[: self.size + 1]) if self.spelled else None
-        return self.records[: self.size, 0].copy(), lexicon
+    def enter(self, keys: Array) -> tuple[Ints, Ints]:
+        """The number of each key, and where those that were new first stand in `keys`."""
+        if self.size + len(keys) + 2 > len(self.keys):
+            known, most = self.keys[1 : self.size + 1], max(2 * self.size, self._capacity) + len(keys)
+            self.slots = np.zeros(1 << (3 * most // 2 + 4).bit_length(), np.uint32)
+            self.size, self.keys = 0, np.empty(2 * len(self.slots) // 3 + 2, np.uint64)
+            if len(known):
+                self.enter(known)
+        tokens, new = np.empty(len(keys), np.uint32), np.empty(len(keys) + 1, np.int64)
+        n_new = _number.sized(3 * len(keys))(keys, self.size, self.slots, self.keys, tokens, new)
+        self.size += n_new
+        return tokens, new[:n_new]
 
 
-def _longer(array: Array, length: int) -> Array:
-    longer = np.empty((length, *array.shape[1:]), array.dtype)
-    longer[: len(array)] = array
-    return longer
-
-
-_AHEAD, _CACHED_SLOTS = 32, 1 << 15  # A table no larger than this gains nothing by prefetching.
+_AHEAD = 32
 _ONE, _TWO = np.uint64(1), np.uint64(2)
 
 
-@kernel
-def _rehash(records: Array, slots: Ints) -> None:
-    last = np.uint64(len(slots) - 1)
-    for token in range(len(records)):
-        slot = records[token, 0] >> _TWO & last
-        while slots[slot] != 0:
-            slot = slot + _ONE & last
-        slots[slot] = token + 1
+@helper
+def table_size(n_grams: int) -> int:
+    """For `merge_repeats`. A short document's is sparse, so that few keys collide."""
+    size = 256
+    while size < 2 * n_grams or size < min(32 * n_grams, 1 << 13):
+        size *= 2
+    return size
 
 
 @kernel
-def enter_grams(
-    grams: Arrays,
-    size: int,
-    earlier_entries: int,
-    slots: Ints,
-    records: Array,
-    spellings: Array,
-    edges: Ints,
-    cursor: Ints,
-    indptr: Ints,
-    tokens: Ints,
-    amounts: Array,
+def merge_repeats(
+    firsts: Ints, keys: Array, slots: Ints, indptr: Ints, first_uses: Ints, amounts: Ints
 ) -> int:
-    """Returns the vocabulary's size. When that is full it stops, with its place in `cursor`.
+    """Moves each document's different keys to the front of `keys`, and returns their number.
 
-    Entries are numbered from 1, across calls; earlier calls made `earlier_entries`.
+    `slots` starts as zeros, and holds entries' numbers plus 1. An earlier document's count as empty.
     """
-    text, keys, starts, ends, gram_firsts = grams
-    last, n = np.uint64(len(slots) - 1), cursor[2]
-    fetching = len(keys) - _AHEAD if len(slots) > _CACHED_SLOTS else 0
-    for document in range(cursor[0], len(indptr) - 1):
-        document_start = earlier_entries + indptr[document]
-        for gram in range(max(cursor[1], gram_firsts[document]), gram_firsts[document + 1]):
-            if gram < fetching:  # A later key's slot, and the record of a nearer one.
-                prefetch(slots, keys[np.uint64(gram + _AHEAD)] >> _TWO & last)
-                prefetch(records, 2 * slots[keys[np.uint64(gram + _AHEAD // 2)] >> _TWO & last] - 2)
+    n = indptr[0] = np.uint64(0)
+    for document in range(len(firsts) - 1):
+        start, last = n, np.uint64(table_size(firsts[document + 1] - firsts[document]) - 1)
+        for gram in range(firsts[document], firsts[document + 1]):
             key = keys[np.uint64(gram)]
             slot = key >> _TWO & last
-            token: Any = np.uint64(slots[slot])
-            while token != 0 and records[token - _ONE, 0] != key:
+            while slots[slot] > start and keys[slots[slot] - _ONE] != key:
                 slot = slot + _ONE & last
-                token = np.uint64(slots[slot])
-            if token == 0:
-                if size == len(records) or (
-                    len(spellings) and edges[size] + _LONGEST_SPELLING > len(spellings)
-                ):
-                    cursor[0], cursor[1], cursor[2] = document, gram, n
-                    return size
-                if len(spellings):
-                    to, start = edges[size], starts[gram]
-                    length = min(ends[gram] - start, _LONGEST_SPELLING)
-                    for i in range(length):
-                        spellings[np.uint64(to + i)] = text[np.uint64(start + i)]
-                    edges[size + 1] = to + length
-                records[size, 0], records[size, 1] = key, 0
-                size += 1
-                slots[slot] = token = np.uint64(size)
-            latest = np.int64(records[token - _ONE, 1])
-            if latest > document_start:
-                amounts[np.uint64(latest - earlier_entries - 1)] += 1
+            if slots[slot] > start:
+                amounts[slots[slot] - _ONE] += 1
             else:
-                tokens[np.uint64(n)], amounts[np.uint64(n)] = token - _ONE, 1
-                n += 1
-                records[token - _ONE, 1] = earlier_entries + n
+                keys[n], first_uses[n], amounts[n] = key, gram, 1
+                slots[slot] = n = n + _ONE
         indptr[document + 1] = n
-    cursor[0] = len(indptr) - 1
-    return size
+    return np.int64(n)  # type: ignore[return-value]
+
+
+@kernel
+def _number(keys: Array, size: int, slots: Ints, known: Array, tokens: Ints, new: Ints) -> int:
+    """Returns the number of `new` keys. Whether one is new is never branched on, being hard to predict."""
+    last, n_new, next_number = np.uint64(len(slots) - 1), np.uint64(0), np.uint64(size + 1)
+    for i in range(len(keys)):
+        if i + _AHEAD < len(keys):  # A later key's slot, and what a nearer one's points to.
+            prefetch(slots, keys[np.uint64(i + _AHEAD)] >> _TWO & last)
+            prefetch(known, slots[keys[np.uint64(i + _AHEAD // 2)] >> _TWO & last])
+        key = known[0] = keys[i]  # So an empty slot matches too.
+        slot = key >> _TWO & last
+        while known[slots[slot]] != key:
+            slot = slot + _ONE & last
+        is_new = np.uint64(slots[slot] == 0)
+        number = slots[slot] + is_new * (next_number + n_new)
+        slots[slot], tokens[i] = number, number - _ONE
+        known[next_number + n_new], new[n_new] = key, i
+        n_new += is_new
+    return np.int64(n_new)  # type: ignore[return-value]

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from deciban.columns.tokens.lexicon import windows_on
 from deciban.columns.tokens.words import Words
 from deciban.runtime.arrays import Array, Arrays, Ints
 from deciban.runtime.kernels import helper, kernel
@@ -57,10 +58,9 @@ def make_grams(words: Words, cut: Tokenisation, extras: bool = True) -> NGrams:
     if most:
         room += (most - fewest + 1) * min(len(words.text) + n_documents, (PIECE_BYTES + 2) * n_documents)
     keys, starts, ends = np.empty(room, np.uint64), np.empty(room, np.int32), np.empty(room, np.int32)
-    windows = np.ndarray(len(words.text) - 7, np.uint64, words.text, strides=(1,))
     indptr, sizes = np.zeros(n_documents + 1, np.int64), cut.words + cut.characters
     grams = keys, starts, ends, indptr
-    n = fill_grams.sized(3 * room)(words[:], windows, sizes, compounds, unspaced, grams)
+    n = fill_grams.sized(3 * room)(words[:], windows_on(words.text), sizes, compounds, unspaced, grams)
     return NGrams(words.text, keys[:n], starts[:n], ends[:n], indptr)
 
 

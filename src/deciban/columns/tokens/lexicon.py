@@ -1,15 +1,18 @@
 """Many short strings in two arrays."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from deciban.columns.column import utf8
-from deciban.runtime.arrays import Array, Flags, Ints, concatenated_ranges, offsets
+from deciban.runtime.arrays import Array, Arrays, Flags, Ints, concatenated_ranges, offsets
 from deciban.runtime.kernels import Policy, kernel
+from deciban.runtime.primitives import prefetch
+
+_WINDOW, _AHEAD = 8, 16
 
 
 class Lexicon(NamedTuple):
@@ -27,13 +30,22 @@ class Lexicon(NamedTuple):
         # Not worth loading Numba for. And read-only text is a mapped file's, so needs NumPy's bounds checks.
         if Policy.mode != "compiled" or not text.flags.writeable:
             return cls(text[concatenated_ranges(starts, lengths)], edges)
-        copied = np.empty(edges[-1], np.uint8)
-        _copy.sized(len(copied))(text, starts.astype(np.int64, copy=False), edges, copied)
-        return cls(copied, edges)
+        copied = np.empty(edges[-1] + 2 * _WINDOW, np.uint8)
+        source, target = (text, windows_on(text)), (copied, windows_on(copied))
+        _copy.sized(len(copied))(source, starts.astype(np.int64, copy=False), edges, target)
+        return cls(copied[: edges[-1]], edges)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Lexicon"]) -> "Lexicon":
+        if len(parts) == 1:
+            return parts[0]
+        starts = offsets([len(part.text) for part in parts])
+        edges = [part.edges[1:] + start for part, start in zip(parts, starts, strict=False)]
+        return cls(np.concatenate([part.text for part in parts]), np.concatenate([starts[:1], *edges]))
 
     def take(self, places: Ints) -> "Lexicon":
-        starts = self.edges[places]
-        return self.cut_from(self.text, starts, self.edges[1:][places] - starts)
+        starts = self.edges.take(places)
+        return self.cut_from(self.text, starts, self.edges[1:].take(places) - starts)
 
     def only(self, kept: Flags) -> "Lexicon":
         lengths = np.diff(self.edges)
@@ -65,9 +77,21 @@ def interleave(old: Array, places: Ints, new: Array) -> Array:
     return both
 
 
+def windows_on(text: Array) -> Array:
+    """The eight bytes from each place on, as one number."""
+    return np.ndarray(max(len(text) - _WINDOW + 1, 0), np.uint64, text, strides=(1,))
+
+
 @kernel
-def _copy(text: Array, starts: Ints, edges: Ints, copied: Array) -> None:
+def _copy(source: Arrays, starts: Ints, edges: Ints, target: Arrays) -> None:
+    """A short string is copied as two windows, with no loop to mispredict. The next overwrites the excess."""
+    (text, windows), (copied, copied_windows) = source, target
     for string in range(len(starts)):
-        shift = starts[string] - edges[string]
-        for to in range(edges[string], edges[string + 1]):
-            copied[np.uint64(to)] = text[np.uint64(to + shift)]
+        prefetch(text, starts[np.uint64(min(string + _AHEAD, len(starts) - 1))])
+        start, to, length = starts[string], edges[string], edges[string + 1] - edges[string]
+        if length <= 2 * _WINDOW and start + _WINDOW < len(windows):
+            for i in (0, _WINDOW):
+                copied_windows[np.uint64(to + i)] = windows[np.uint64(start + i)]
+        else:
+            for i in range(length):
+                copied[np.uint64(to + i)] = text[np.uint64(start + i)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from deciban.columns.batch import Batch, Names, NumberRows
 from deciban.columns.column import Column, warn_of_infinity
-from deciban.columns.tokens.bags import Bags, Documents, pieces_of, read_bags, read_grams, read_uses
+from deciban.columns.tokens.bags import Bags, Documents, pieces_of, read_bags, read_entries, read_grams
 from deciban.columns.tokens.grams import Tokenisation
 from deciban.columns.tokens.lexicon import Lexicon, composed
 from deciban.runtime.arrays import Array, Ints, offsets
@@ -63,7 +63,7 @@ class TextReader(BagReader):
         def read(rows: slice) -> Bags:
             run = documents[rows]
             short = len(pieces_of(run)) <= _FEW_PIECES
-            return read_uses(run, self.cut) if short and not self.distinct else read_bags(run, self.cut)
+            return read_entries(run, self.cut, self.distinct) if short else read_bags(run, self.cut)
 
         return read
 

@@ -13,6 +13,7 @@ from deciban.runtime.arrays import Array, Flags, Floats, Ints
 from deciban.runtime.threads import in_threads, split_by
 from deciban.scorecard.bags import features as formulas
 from deciban.scorecard.bags.by_token import Bag, in_runs, owners, token_evidence
+from deciban.scorecard.bags.feature_sums import add_features, new_scratch
 from deciban.scorecard.bags.features import ClassSizes, FeatureSet, HeldOut, TokenEvidence
 from deciban.scorecard.bags.lengths import Lengths, length_range
 from deciban.scorecard.bags.token_table import Found, TokenLayout, TokenTables, cache_latest
@@ -22,7 +23,6 @@ from deciban.tallies.tokens import TokenTally
 
 _PSEUDO_TOTAL = 10.0  # Added to each class's total, or a tiny class's few words would look typical of it.
 _PSEUDO_SHARE = 0.02  # This share of the mean total is added too. At 0.1, tiny classes start to lose recall.
-_NO_ROWS = HeldOut(np.zeros(0, np.int32), np.zeros(0), np.zeros((0, 0, 0), np.float32), 0)
 
 
 def group_starts(reader: BagReader, feature_set: FeatureSet) -> Ints:
@@ -79,12 +79,13 @@ class FeaturedBag(Bag):
         self._lengths = Lengths(tally.documents / unit)
 
         def build(counts: TokenCounts, layout: TokenLayout) -> TokenEvidence:
-            uses = counts.counts / unit
-            even = (uses * scales[groups_of(counts.keys)[layout.rows], counts.classes]).astype(np.float32)
-            sums = np.zeros((len(counts.keys), 2))
-            sums[:, 0], sums[:, 1] = (np.bincount(layout.rows, each, len(sums)) for each in (uses, even))
-            ratios = np.log(1 + even / np.float32(formulas.RATIO_PSEUDOCOUNT))
-            return TokenEvidence(layout.laid_out(even, np.float32), layout.laid_out(ratios, np.float32), sums)
+            even, sums = np.zeros(len(layout.classes), np.float32), np.zeros((len(counts.keys) + 1, 2))
+            formulas.even_out.sized(4 * len(layout.slots))(
+                counts[:4], layout.slots, float(unit), scales, even, sums
+            )
+            ratios = even / np.float32(formulas.RATIO_PSEUDOCOUNT)
+            ratios += 1
+            return TokenEvidence(even, np.log(ratios, out=ratios), sums)
 
         self.tables = TokenTables(tally, build)
 
@@ -97,19 +98,18 @@ class FeaturedBag(Bag):
         return with_prominences(bags, self._ordered, self._feature_set)
 
     def _add(
-        self, bags: Bags, found: Found[TokenEvidence], scores: Floats, held_out: HeldOut = _NO_ROWS
+        self, bags: Bags, found: Found[TokenEvidence], scores: Floats, held_out: HeldOut | None = None
     ) -> Floats:
         """Runs `add_features` on bags of prominences. Returns each document's multiplier for each feature."""
         layout, table, rows, spans = found
         n_features = len(self._weights) - Lengths.n_features
         factors = np.empty((bags.n_rows, n_features + 1))
         steps = (len(bags.tokens) + n_features * bags.n_rows) * (10 + 3 * self.n_classes)
-        formulas.add_features.sized(steps)(
-            *bags[:4], rows, spans, layout.classes, table[:], self.class_sizes[:], self._feature_set[:],
-            self._group_starts, np.empty((n_features, self.n_classes)),
-            np.empty(n_features), np.empty((N_GROUPS, 2)),
-            np.empty(len(bags.tokens), np.int64), factors, self._weights, scores, held_out[:],
-            held_out is not _NO_ROWS or None,
+        longest = int((bags.indptr[1:] - bags.indptr[:-1]).max(initial=0))
+        add_features.sized(steps)(
+            bags[:4], (rows, spans, layout.classes), (*table[:2], table.sums.ravel()),
+            self.class_sizes[:], self._feature_set[:], self._group_starts, self._weights,
+            new_scratch(longest, n_features, self.n_classes), factors, scores, held_out and held_out[:],
         )  # fmt: skip
         return factors
 

@@ -7,8 +7,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from deciban.runtime.arrays import Array, Floats, Ints, concatenated_ranges, offsets
+from deciban.runtime.arrays import Array, Floats, Ints, concatenated_ranges
 from deciban.runtime.kernels import kernel
+from deciban.runtime.primitives import prefetch
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
 
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 # What laying out a part costs, in entries of the whole: for each call, and for each token asked for.
 _PART_COST, _TOKEN_COST = 5000, 6
+_AHEAD = 16
 SPAN_SHIFT = 16
 SPAN_LENGTH = (1 << SPAN_SHIFT) - 1
 
@@ -28,23 +30,20 @@ class TokenLayout:
 
     def __init__(self, counts: TokenCounts, n_classes: int) -> None:
         self.keys, self.n_classes = counts.keys, n_classes
-        lengths = np.diff(counts.indptr)
-        full = 4 * lengths >= n_classes
-        self.places = offsets(np.append(np.where(full, n_classes, lengths), 0))
-        self.rows = counts.rows()
-        ranks = np.arange(len(self.rows)) - counts.indptr[self.rows]
-        self._slots = self.places[self.rows] + np.where(full[self.rows], counts.classes, ranks)
+        self.places = np.empty(len(self.keys) + 2, np.int64)
+        self.slots = np.empty(len(counts.classes), np.int64)  # The place of each of the tally's entries.
+        _lay_out.sized(2 * len(self.slots))(counts.indptr, counts.classes, n_classes, self.places, self.slots)
         self.classes = self.laid_out(counts.classes, np.uint16)
 
     def laid_out(self, values: Array, dtype: type = np.float64) -> Array:
         """One value for each of the tally's entries, and 0 in the other places."""
         table: Array = np.zeros(self.places[-1], dtype)
-        table[self._slots] = values
+        table[self.slots] = values
         return table
 
     def finish(self) -> None:
         """Free what only building needs."""
-        del self.rows, self._slots
+        del self.slots
 
     def dense(self, table: Array, rows: Ints) -> Floats:
         """(rows, classes) of a table that was laid out here."""
@@ -61,9 +60,9 @@ class TokenLayout:
     def _directory(self) -> tuple[Array, Ints, Any]:
         """Keys are spread evenly, so their top bits tell nearly where each one stands."""
         bits = len(self.keys).bit_length() + 1
-        shift = np.uint64(64 - bits)
-        indptr = offsets(np.bincount((self.keys >> shift).view(np.int64), minlength=1 << bits))
-        return np.append(self.keys, ~np.uint64(0)), indptr.astype(np.uint32), shift
+        shift, firsts = np.uint64(64 - bits), np.zeros((1 << bits) + 1, np.uint32)
+        _index.sized(len(firsts))(self.keys, shift, firsts)
+        return np.append(self.keys, ~np.uint64(0)), firsts, shift
 
     def find(self, keys: Array, any_key: bool) -> tuple[Ints, Ints]:
         rows, spans = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
@@ -124,6 +123,30 @@ def cache_latest(look_up: Callable[[Array], T]) -> Callable[[Array], T]:
 
 
 @kernel
+def _lay_out(indptr: Ints, classes: Ints, n_classes: int, places: Ints, slots: Ints) -> None:
+    place = 0
+    for token in range(len(indptr) - 1):
+        start, end = indptr[token], indptr[token + 1]
+        places[token], is_dense = place, 4 * (end - start) >= n_classes
+        for entry in range(start, end):
+            slots[np.uint64(entry)] = place + (
+                np.int64(classes[np.uint64(entry)]) if is_dense else entry - start
+            )
+        place += n_classes if is_dense else end - start
+    places[-2] = places[-1] = place
+
+
+@kernel
+def _index(keys: Array, shift: Any, firsts: Ints) -> None:
+    """For each value of the top bits, the number of keys below it."""
+    for row in range(len(keys)):
+        firsts[(keys[row] >> shift) + np.uint64(1)] = row + 1
+    below = firsts[0]
+    for top in range(len(firsts)):
+        firsts[top] = below = max(below, firsts[top])
+
+
+@kernel
 def _find(
     known: Array, indptr: Ints, shift: Any, places: Ints, keys: Array, any_key: bool, rows: Ints, spans: Ints
 ) -> None:
@@ -133,6 +156,9 @@ def _find(
     for i in range(len(keys)):  # Apart from the search, so that many reads of memory are under way at once.
         rows[i] = indptr[keys[i] >> shift]
     for i in range(len(keys)):
+        coming = rows[np.uint64(min(i + _AHEAD, len(keys) - 1))]
+        prefetch(known, coming)
+        prefetch(places, coming)
         key, row = keys[i], np.int64(rows[i])
         row += known[np.uint64(row)] < key
         while known[np.uint64(row)] < key:
