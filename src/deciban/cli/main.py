@@ -59,6 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # Run as a command. Garbage collection would only slow imports and the exit.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Its idle threads would spin on our cores.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     saved_path.set(None)
