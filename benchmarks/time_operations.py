@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from harness import Result, race, seconds
-from river import naive_bayes as river
+from single_rows import one_row_at_a_time
 from sklearn.compose import make_column_transformer
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
 
-from deciban import AutoBayes, NaiveBayes, load
+from deciban import NaiveBayes, load
 
 SIZES = {"usual": 100_000, "tiny": 100, "ten times": 1_000_000}
 
@@ -98,65 +98,6 @@ def updates(size: str, table: pl.DataFrame, y: np.ndarray) -> Iterator[Result]:
     )
 
 
-def one_row_at_a_time() -> Iterator[Result]:
-    table, y = mixed_table(5000)
-    rows, labels = table.select("^x.$").to_dicts(), y.tolist()
-    texts = table.select(pl.concat_str("^c.$", separator=" ")).to_series().to_list()
-
-    def ours(rows, estimator=NaiveBayes, predict=False):
-        model = estimator().fit(rows[:50], labels[:50])
-        for row, label in zip(rows[50:], labels[50:], strict=False):
-            if predict:
-                model.predict_proba([row])
-            model.partial_fit([row], [label])
-        model.predict_proba(rows[:1])
-
-    def theirs(rows, model, prepare=dict, predict=False):
-        for row, label in zip(rows, labels, strict=False):
-            row = prepare(row)
-            if predict:
-                model.predict_proba_one(row)
-            model.learn_one(row, label)
-
-    from river.feature_extraction import BagOfWords
-
-    words = BagOfWords().transform_one
-    yield race(
-        "5,000 rows, one a call: partial_fit",
-        lambda: ours(rows),
-        "river",
-        lambda: theirs(rows, river.GaussianNB()),
-    )
-    yield race(
-        "5,000 texts, one a call: partial_fit",
-        lambda: ours(texts),
-        "river",
-        lambda: theirs(texts, river.MultinomialNB(), words),
-    )
-    some = rows[:1000]
-    yield race(
-        "1,000 rows, each predicted and then learned",
-        lambda: ours(some, predict=True),
-        "river",
-        lambda: theirs(some, river.GaussianNB(), predict=True),
-    )
-    yield race(
-        "5,000 rows, one a call: AutoBayes.partial_fit",
-        lambda: ours(rows, AutoBayes),
-        "river",
-        lambda: theirs(rows, river.GaussianNB()),
-        None,
-    )
-    model, peer = NaiveBayes().fit(rows, labels), river.GaussianNB()
-    theirs(rows, peer)
-    yield race(
-        "one dict: predict_proba",
-        lambda: model.predict_proba(rows[:1]),
-        "river",
-        lambda: peer.predict_proba_one(rows[0]),
-    )
-
-
 def files() -> Iterator[Result]:
     rng = np.random.default_rng(0)
     X, y = rng.integers(20, size=(100_000, 50)), rng.integers(10, size=100_000)
@@ -174,5 +115,5 @@ def run() -> Iterator[Result]:
         table, y = mixed_table(n_rows)
         yield from input_types(size, table, y)
         yield from updates(size, table, y)
-    yield from one_row_at_a_time()
+    yield from one_row_at_a_time(*mixed_table(20_000))
     yield from files()

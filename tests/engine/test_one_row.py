@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from sklearn.naive_bayes import GaussianNB
 from support import mixed
 
-from deciban import DecibanError, DecibanWarning, NaiveBayes, Text
+from deciban import AutoBayes, DecibanError, DecibanWarning, NaiveBayes, Text
 from deciban.model.model import Model
 
 FAMILIES = {"visits": "poisson", "clicks": "categorical", "note": "multinomial", "colour": "categorical"}
@@ -163,3 +163,18 @@ def test_a_vocabulary_that_reaches_its_cap():
         model.partial_fit([f"cash word{number}"], ["s"])
         alone = model.predict_proba(["cash word1 word2 team"])
     assert_allclose(alone[0], model.predict_proba(["cash word1 word2 team"] * 2)[0])
+
+
+@pytest.mark.parametrize("kind", [NaiveBayes, AutoBayes])
+@pytest.mark.filterwarnings("ignore::deciban.DecibanWarning")
+def test_a_row_alone_scores_as_it_does_in_a_table(kind):
+    table = mixed(150).select("x", "wait", "visits", "colour", "flag", "y")
+    model = kind({"x": "kernel", "visits": "categorical"}).fit(table, "y")
+    cuts = next(axis.cuts for axis in model.model_.scorecard._sum.tables.axes if axis.column == "x")
+    odd = [{"x": x} for x in (float(cuts[3]), np.inf, np.nan, 2, True, np.float32(0.1), -1e300)]
+    odd += [{"colour": " RED"}, {"colour": "mauve"}, {"colour": ""}, {"visits": 2.0}, {"visits": "2"}]
+    for row in table[:8].drop("y").to_dicts():
+        for each in [row, row | odd.pop(), row | odd.pop()] if odd else [row]:
+            in_table = model.predict_proba([each, each])[:1]
+            assert_allclose(model.predict_proba([each]), in_table, rtol=1e-12)
+            assert_allclose(model.predict_proba(pd.DataFrame([each])), in_table, rtol=1e-12)

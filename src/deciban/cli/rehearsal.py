@@ -86,6 +86,12 @@ def _arrays() -> None:
             _fit_and_use(model, csr_array(counts.astype(dtype)))
 
 
+def _single_rows() -> None:
+    rows = [{"x": 1.0, "flag": True, "text": "a b"}, {"x": 2.0, "flag": False, "text": "b c"}]
+    model = NaiveBayes({"text": "multinomial"}).fit(rows, [0, 1])
+    model.partial_fit(rows[:1], [1]).predict_proba(rows[:1])
+
+
 def _mail() -> None:
     with _scratch_folder():
         for label in ("spam", "ham", "new"):
@@ -100,4 +106,5 @@ def rehearse() -> None:
     _tables()
     _texts()
     _arrays()
+    _single_rows()
     _mail()

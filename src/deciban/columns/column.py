@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, compress
+from math import isinf, nan
 from numbers import Number
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -116,6 +117,15 @@ class Column(ABC):
 
         return self.memo("finite", convert)
 
+    def only_number(self) -> float:
+        """`finite_numbers` of a column of one row."""
+        return float(self.finite_numbers()[0])
+
+    def only_level(self) -> str | None:
+        """The level of a column of one row."""
+        codes, names = self.levels()
+        return names[int(codes[0])]
+
     def seconds(self) -> Floats:
         """Dates as whole seconds since 1970 on the local clock, NaN for missing."""
         return self.memo("seconds", lambda: self._read_each(_to_seconds, "a date such as 2024-01-31"))
@@ -212,6 +222,10 @@ class ArrayColumn(Column):
         values: Array = self.values
         return super().numbers() if self.storage == "date" else values
 
+    def only_number(self) -> float:
+        value = self.values.item()
+        return value if type(value) is float and not isinf(value) else super().only_number()
+
     def seconds(self) -> Floats:
         if self.storage != "date":
             return super().seconds()
@@ -240,11 +254,6 @@ class ListColumn(Column):
     def has_strings(self) -> bool:
         return not _STRING_TYPES.isdisjoint(map(type, self.values))
 
-    def levels(self) -> tuple[Ints, list[str | None]]:
-        if len(self.values) == 1 and type(self.values[0]) is str:  # For speed on one row.
-            return np.zeros(1, np.int32), level_names(self.values)
-        return super().levels()
-
     def _distinct(self) -> tuple[Ints, list[Any]]:
         values = self.values
         try:
@@ -265,6 +274,15 @@ class ListColumn(Column):
     def to_list(self) -> list[Any]:
         values: list[Any] = self.values
         return values
+
+    def only_number(self) -> float:
+        if type(value := self.values[0]) in (float, int) and abs(value) < 1e300:
+            return float(value)
+        return nan if value is None else super().only_number()
+
+    def only_level(self) -> str | None:
+        value = self.values[0]
+        return level_name(value) if value is None or type(value) in (str, int) else super().only_level()
 
     def numbers(self) -> Array:
         try:

@@ -86,7 +86,7 @@ def only_row(X: Any, names: Names, named: bool, spelled: Container[str]) -> dict
             return X[0]
         return dict(zip(names, X[0], strict=True)) if len(X[0]) == len(names) else None
     if type(X) is dict:
-        return X if any(type(value) in (str, float, int) for value in X.values()) else None
+        return X if is_one_row(X) else None
     if type(X) is np.ndarray and X.shape == (1, len(names)) and X.dtype.kind in "fiubOU":
         row = dict(zip(names, X[0].tolist(), strict=True))
     elif named and type(X).__name__ == "DataFrame" and (library := library_of(X)) in ("pandas", "polars"):
@@ -140,6 +140,8 @@ def _from_array(X: Array) -> Batch:
 
 
 def _from_rows(rows: Sequence[Any], rows_are_tokens: bool) -> Batch:
+    if len(rows) == 1 and type(rows[0]) is dict:  # For speed.
+        return _assemble([ListColumn(str(key), [value]) for key, value in rows[0].items()], n_rows=1)
     types = set(map(type, rows))
     if types and all(issubclass(kind, Mapping) for kind in types):
         if any(issubclass(kind, defaultdict) for kind in types):  # Asking one for a key would add the key.
@@ -180,10 +182,14 @@ def _documents(column: Column, has_strings: bool = False) -> Batch:
 
 
 def _from_mapping(X: Mapping[Any, Any]) -> Batch:
-    """Either columns, or one row."""
-    if all(isinstance(values, Iterable) and not isinstance(values, str | bytes) for values in X.values()):
-        return _assemble([_column_or_vectors(str(name), values) for name, values in X.items()])
-    return _from_rows([X], rows_are_tokens=False)
+    if is_one_row(X):
+        return _from_rows([X], rows_are_tokens=False)
+    return _assemble([_column_or_vectors(str(name), values) for name, values in X.items()])
+
+
+def is_one_row(X: Mapping[Any, Any]) -> bool:
+    """As against a mapping of columns."""
+    return any(isinstance(value, str | bytes) or not isinstance(value, Iterable) for value in X.values())
 
 
 def _column_or_vectors(name: str, values: Any) -> Column:

@@ -364,8 +364,9 @@ class Bayes(ModelHolder):
         >>> model.decide(["cash", "win cash"], min_probability=0.75).tolist()
         [None, 'spam']
         """
-        labels = np.fromiter((*self.model_.all_classes.values, None), object)
-        return labels[self.decisions(X, min_probability, costs, allowed, priors)[0]]
+        model = self._answering(X)
+        labels = np.fromiter((*model.all_classes.values, None), object)
+        return labels[predicting.decisions(model, X, min_probability, costs, allowed, priors)[0]]
 
     def decisions(
         self,
@@ -393,7 +394,7 @@ class Bayes(ModelHolder):
         >>> model.decisions(["cash", "hello"])[0].tolist()
         [1, -1]
         """
-        return predicting.decisions(self.model_, X, min_probability, costs, allowed, priors)
+        return predicting.decisions(self._answering(X), X, min_probability, costs, allowed, priors)
 
     def familiarity(self, X: Any) -> Floats:
         """How like the rows of some class each row is, whatever its probabilities.
@@ -416,7 +417,7 @@ class Bayes(ModelHolder):
         """
         from deciban.model.familiarity.rows import familiarity
 
-        return predicting.by_batch(familiarity, self.model_, X)
+        return predicting.by_batch(familiarity, self._answering(X), X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy.
@@ -465,7 +466,8 @@ class Bayes(ModelHolder):
         """
         from deciban.explain.explanation import explain
 
-        return explain(self.model_, predicting.batch_for(self.model_, X), priors_for(self.model_, priors), by)
+        model = self._answering(X)
+        return explain(model, predicting.batch_for(model, X), priors_for(model, priors), by)
 
     def next_questions(self, X: Any) -> "pl.DataFrame":
         """What to ask next about one partial row.
@@ -490,7 +492,8 @@ class Bayes(ModelHolder):
         """
         from deciban.explain.tables import next_questions
 
-        return next_questions(self.model_, predicting.batch_for(self.model_, X, quiet=True))
+        model = self._answering(X)
+        return next_questions(model, predicting.batch_for(model, X, quiet=True))
 
     def tables(self) -> "dict[str, pl.DataFrame]":
         """What the model has learned.

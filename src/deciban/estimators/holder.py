@@ -10,8 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from deciban.columns.intake import is_stream, library_of
+from deciban.columns.intake import is_one_row, is_stream, library_of
 from deciban.estimators import predicting
+from deciban.estimators.lag import Lag
 from deciban.estimators.protocol import Classifier, not_fitted
 from deciban.estimators.waiting import WaitingRows
 from deciban.model.lineage import Origin
@@ -115,11 +116,12 @@ class ModelHolder(Classifier, ABC):
 
     def _now_waits(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> bool:
         """Whether the row has been kept, in a new run of waiting rows if need be."""
-        if not (self._is_fitted and _n_rows(X) in (1, None) and self._outline.tallies):
+        if not (self._is_fitted and _n_rows(X) == 1 and self._outline.tallies):
             return False
         if self._waiting is None or not self._waiting.is_open:
+            lag = self._waiting.lag if self._waiting else Lag()
             self.model_ = self.model_
-            self._waiting = WaitingRows(self._counted, self._lock)
+            self._waiting = WaitingRows(self._counted, self._lock, lag)
         return self._waiting.admit(X, y, classes, sample_weight)
 
     def _scores(self, X: Any, scale: Scale, priors: Any) -> tuple[Model, Floats]:
@@ -128,8 +130,16 @@ class ModelHolder(Classifier, ABC):
             with self._lock:
                 if (waiting := self._waiting) and (found := waiting.scores(X, scale)) is not None:
                     return waiting.before, predicting.with_declared(waiting.before, found, scale)
-        model = self.model_
+        model = self._answering(X)
         return model, predicting.scores(model, X, scale, priors)
+
+    def _answering(self, X: Any) -> Model:
+        """The model to ask about these rows. All questions about one row get the same, so they agree."""
+        if self._waiting is not None and not self._counted.recipe.ignores_batching and _n_rows(X) == 1:
+            with self._lock:
+                if self._waiting is not None and (model := self._waiting.recent(X)):
+                    return model
+        return self.model_
 
     @property
     def _outline(self) -> Model:
@@ -179,6 +189,8 @@ class ModelHolder(Classifier, ABC):
 
 def _n_rows(X: Any) -> int | None:
     """Where that is plain without reading it."""
+    if type(X) is dict:
+        return 1 if is_one_row(X) else None
     n_rows = len(X) if isinstance(X, list) else next(iter(getattr(X, "shape", ())), None)
     return n_rows if type(n_rows) is int else None
 

@@ -130,7 +130,8 @@ class Schema:
 
     def warn_of_absent(self, given: Container[str]) -> None:
         if absent := [name for name in self.used if name not in given]:
-            warn(f"the table lacks column {listed(absent, 20)}, which counts as missing")
+            columns, count = ("columns", "count") if len(absent) > 1 else ("column", "counts")
+            warn(f"the table lacks {columns} {listed(absent, 20)}, which {count} as missing")
 
     def _sparse_aligned(self, batch: Batch, owner: str) -> Batch:
         self._check_width(

@@ -1,5 +1,6 @@
 """The axes of look-up tables: which bin of a table a column's value falls in."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -59,6 +60,21 @@ class Axis:
             return self.bins_of_numbers(column.finite_numbers())
         codes, names = column.levels()
         return self.bins_of_levels(names).take(codes, mode="wrap")
+
+    def only_bin(self, batch: Batch) -> int:
+        """`bins` of a batch of one row, for which arrays would cost ten times the search."""
+        if self.column not in batch:
+            return self.size
+        column = batch.column(self.column)
+        if self.cuts is not None:
+            value = column.only_number()
+            return bisect_right(self._listed_cuts, value) if value == value else self.n_filled
+        level = column.only_level()
+        return int(self._bin_of_place[-2 if level is None else self.lookup.find(level)])
+
+    @cached_property
+    def _listed_cuts(self) -> list[float]:
+        return list(np.asarray(self.cuts, np.float64).tolist())
 
     def bins_of_numbers(self, values: Floats) -> Ints:
         bins = np.empty(len(values), np.int32)

@@ -83,11 +83,10 @@ def transformed(batch: Batch, columns: Names, transforms: Sequence[Transform]) -
     values = np.full((len(columns), batch.n_rows), np.nan)
     for place, name in enumerate(columns):
         if name in batch:
-            own = batch.column(name).finite_numbers()
-            values[place] = (
-                np.interp(own, *transforms[place]) if transforms else own.clip(-FARTHEST, FARTHEST)
-            )
-    return values
+            column = batch.column(name)
+            own = column.only_number() if batch.n_rows == 1 else column.finite_numbers()
+            values[place] = np.interp(own, transforms[place][0], transforms[place][1]) if transforms else own
+    return values if transforms else values.clip(-FARTHEST, FARTHEST, out=values)
 
 
 def log_densities(

@@ -29,6 +29,9 @@ class TableSet:
 
     def bind(self, batch: Batch) -> Callable[[slice], Ints]:
         """A function from a run of rows to their (axes, rows) bins."""
+        if batch.n_rows == 1:
+            only = [axis.only_bin(batch) for axis in self.axes]
+            return lambda _: np.array(only, np.int32).reshape(-1, 1)
         if self._small_code_bins is None or not batch.holds_numbers(self._columns):
             return self._read_columns(batch)
         # Categories coded as small numbers in the user's own array need no numbering.

@@ -1,5 +1,6 @@
 """One number or category in AutoBayes. Its bins and smoothing follow from its tally, so they grow with it."""
 
+import weakref
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import lru_cache
@@ -58,6 +59,11 @@ class Smoothing(NamedTuple):
     def table(self, context: Context) -> Table:
         nats = np.einsum("f,fcb->cb", context.mix, [feature.nats for feature in self.features])
         return made_monotone(Table(self.axis.column, (self.axis,), centred(nats, context)), context.monotone)
+
+
+# For each number's tally, while it lives. An update, the scorecard and partial rows all ask for the same.
+_LATEST: dict[int, tuple[object, Smoothing]] = {}
+_MOST_KEPT = 10_000  # Counts. Many classes would take more memory than the time is worth.
 
 
 class Smoothed(Term):
@@ -148,7 +154,15 @@ class SmoothedNumber(Smoothed):
 
     def smoothing(self, tally: CellCounts, context: Context) -> Smoothing:
         """On the grid that `fit` would use, so that forgetting rows brings the same bins back."""
-        return super().smoothing(tally.coarsened(), context)
+        key, latest = (context.class_counts.tobytes(), context.unit, self.columns), _LATEST.get(id(tally))
+        if latest and latest[0] == key:
+            return latest[1]
+        smoothing = super().smoothing(tally.coarsened(), context)
+        if smoothing.counts.size <= _MOST_KEPT:
+            _LATEST[id(tally)] = key, smoothing
+            if not latest:
+                weakref.finalize(tally, _LATEST.pop, id(tally), None)
+        return smoothing
 
     def _filled(self, tally: CellCounts, n_classes: int) -> tuple[Axis, Floats]:
         axis = Axis(self.columns[0], cuts=quantile_cuts(tally, 0, _BINS))
