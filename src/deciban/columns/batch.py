@@ -82,11 +82,11 @@ class Batch:
     def numbers(self, names: Names) -> NumberRows:
         """A function from a run of rows to those rows of these columns: 2-D, any numeric dtype and layout."""
         if self.matrix is not None and self._is_matrix(names):
-            return self.matrix.__getitem__
+            return _read_only(self.matrix).__getitem__
         if self.matrix is not None:
             whole, places = self.matrix, [self._place_of().get(name, len(self.names)) for name in names]
             if max(places) < whole.shape[1]:
-                return lambda rows: whole[rows][:, places]
+                return lambda rows: _read_only(whole[rows][:, places])
         columns = [self.column(name).numbers() for name in names]
         return partial(_side_by_side, columns, np.result_type(*{column.dtype for column in columns}))
 
@@ -122,4 +122,12 @@ class Batch:
 
 
 def _side_by_side(columns: list[Array], dtype: np.dtype[Any], rows: slice) -> Array:
-    return np.concatenate([column[rows] for column in columns], dtype=dtype).reshape(len(columns), -1).T
+    joined = np.concatenate([column[rows] for column in columns], dtype=dtype)
+    return _read_only(joined.reshape(len(columns), -1).T)
+
+
+def _read_only(values: Array) -> Array:
+    """As pandas gives them. Numba would compile each kernel again for arrays that can be written."""
+    view = values.view()
+    view.setflags(write=False)
+    return view

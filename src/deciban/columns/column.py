@@ -26,6 +26,7 @@ T = TypeVar("T")
 Storage: TypeAlias = Literal["number", "boolean", "date", "string", "tokens", "counts", "vector", "blank"]
 Categorical: TypeAlias = bool | Literal["unless dates"]
 
+_FIRST_ROWS = 4096
 _STRING_TYPES = {str, np.str_}
 _TIMED = dt.datetime, dt.time, dt.timedelta, np.timedelta64
 TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
@@ -203,6 +204,13 @@ class ArrayColumn(Column):
         )
 
     def _distinct(self) -> tuple[Ints, list[Any]]:
+        if self.values.dtype.kind in "iub" and len(self) > 16 * _FIRST_ROWS:
+            # Labels and codes are mostly a run of whole numbers, all of which the first rows show.
+            first = np.unique(self.values[:_FIRST_ROWS])
+            low, high = int(first[0]), int(first[-1])
+            if high - low + 1 == len(first) and (self.values.min(), self.values.max()) == (low, high):
+                codes = np.subtract(self.values, first[0], dtype=np.int32, casting="unsafe")
+                return codes, ArrayColumn(self.name, first, self._given_as).to_list()
         wide = self.values.astype(np.float64 if self.values.dtype.kind == "f" else np.int64, copy=False)
         codes, firsts = factorize(wide.view(np.uint64))
         return codes, self.take(firsts).to_list()

@@ -61,7 +61,8 @@ class Classes:
         return place
 
     def including(self, values: Iterable[Any], dtype: str | None = None) -> Self:
-        new = {level_name(value): value for value in values if level_name(value) not in self._lookup.exact}
+        known = self._lookup.exact
+        new = {name: value for value in values if (name := level_name(value)) not in known}
         if not new:
             return self
         if len(self) + len(new) > MOST_CLASSES:

@@ -115,6 +115,7 @@ def _checked_counts(column: Column) -> Floats:
         row = int(np.argmax(bad))
         value = "blank" if np.isnan(counts[row]) else f"{counts[row]:g}"
         raise DecibanError(
-            f"{column.name} is {value} in row {row}; weights are counts, so can't be negative or blank"
+            f"{column.name} is {value} in row {row}; "
+            "weights are counts, so can't be negative, blank, or 1e100 or more"
         )
     return counts

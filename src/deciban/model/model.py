@@ -26,10 +26,10 @@ from deciban.runtime.threads import in_threads
 from deciban.scorecard.partial import PartialCard
 from deciban.scorecard.scorer import Scorecard
 from deciban.tallies.base import Overdrawn, Tally, settle
+from deciban.tallies.cells import CellCounts, count_classes
 from deciban.terms.base import Context, Rows, Term
 
 if TYPE_CHECKING:
-    from deciban.tallies.cells import CellCounts
     from deciban.terms.markers import Markers
 
 
@@ -166,7 +166,10 @@ class Model:
 
     def rows(self, examples: Examples) -> Rows:
         """Examples that are under the model's column names, and whose labels are all among its classes."""
-        labels = self.classes.places(examples.labels).take(examples.codes)
+        places = self.classes.places(examples.labels)
+        labels = (
+            examples.codes if places.tolist() == list(range(len(places))) else places.take(examples.codes)
+        )
         return Rows(self.schema.with_parts(examples.batch), labels, examples.counts, len(self.classes))
 
     def counted(self, examples: Examples) -> Self:
@@ -174,7 +177,7 @@ class Model:
         classes = self.classes.including(examples.labels, examples.label_dtype)
         shard = replace(self, tallies={})._with_classes(classes)
         rows = shard.rows(examples)
-        class_counts = np.bincount(rows.labels, rows.counts, rows.n_classes).astype(np.float64)
+        class_counts = count_classes(*rows[1:])
         # A term over many columns, or over text, shares its own work out.
         side_by_side = [term for term in self.terms.values() if term.counts_alone]
         tallies = in_threads(lambda term: term.count(rows), side_by_side, len(rows.labels) > 20_000)

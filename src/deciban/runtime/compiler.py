@@ -1,4 +1,4 @@
-"""The only module that imports Numba."""
+"""Compiling a kernel, or loading it. Only this module and compiled_lanes.py import Numba."""
 
 import logging
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from numba.core import cgutils, event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload
 
+from deciban.runtime.compiled_lanes import register_lanes
 from deciban.runtime.kernel_cache import discard, folder_for
 
 # `_nrt=False` leaves out reference counting. Numba documents it under `register_jitable`.
@@ -125,3 +126,4 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
 
 event.register("numba:compile", _CompileNotice())
+register_lanes()

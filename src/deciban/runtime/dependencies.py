@@ -10,7 +10,7 @@ import numpy as np
 
 
 def dependency_digest(kernel: Callable[..., Any], helpers: Mapping[Any, Any]) -> str:
-    """Changes with the kernel, any helper or constant that it reaches, or compiler.py.
+    """Changes with the kernel, any helper or constant that it reaches, or the compiler's modules.
 
     `helpers` maps each function that kernels call to the one that is compiled in its place.
     """
@@ -39,6 +39,6 @@ def dependency_digest(kernel: Callable[..., Any], helpers: Mapping[Any, Any]) ->
         else:
             yield getattr(value, "__name__", value)  # A function's repr has its address in it.
 
-    compiler: Any = find_spec("deciban.runtime.compiler")
-    parts = describe((kernel, compiler.loader.get_code(compiler.name)))
+    specs: list[Any] = [find_spec(f"deciban.runtime.{name}") for name in ("compiler", "compiled_lanes")]
+    parts = describe((kernel, *(spec.loader.get_code(spec.name) for spec in specs)))
     return sha256(repr(list(parts)).encode()).hexdigest()[:16]

@@ -1,14 +1,19 @@
 """Small operations that kernels are built from. The vector ones are one NumPy call when interpreted."""
 
+from math import factorial
 from typing import Any
 
 import numpy as np
 
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.kernels import helper, instruction, loop_for
+from deciban.runtime.lanes import product_less
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / the golden ratio, as in Fibonacci hashing.
 HALF = np.uint64(32)
+_LN_2 = 0.693147180369123816490, 1.90821492927058770002e-10  # The first's multiples are exact.
+_ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, and leaves that in the low bits.
+_EXP_SERIES = tuple(1 / factorial(power) for power in range(13, -1, -1))
 
 
 @helper
@@ -21,11 +26,8 @@ def scramble(key: Any) -> Any:
 
 @instruction
 def product_error(a: Any, b: Any) -> Any:
-    """The exact rounding error of `a * b` (Dekker). Compiled, it is one fused multiply-add."""
-    a_high, b_high = a * 134217729.0, b * 134217729.0
-    a_high, b_high = a_high - (a_high - a), b_high - (b_high - b)
-    a_low, b_low = a - a_high, b - b_high
-    return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low
+    """The exact rounding error of `a * b`. Compiled, it is one fused multiply-add."""
+    return product_less(a, b, a * b)
 
 
 @helper
@@ -62,17 +64,34 @@ def _add_taken(total: Floats, scale: float, values: Floats, places: Ints) -> Non
 
 
 @helper
-def copy_tile(values: Array, top: int, left: int, height: int, width: int, tile: Floats) -> None:
-    """Copy a rectangle of a 2-D array to the corner of `tile`, reading it in the order of memory."""
-    if values.strides[1] <= values.strides[0]:
-        for row in range(height):
-            source, target = values[top + row, left:], tile[row]
-            for column in range(width):
-                target[column] = source[column]
-    else:
-        for column in range(width):
-            source, target = values[top:, left + column], tile[:, column]
-            for row in range(height, 2 * height, 8):  # The next tile's rows, which would otherwise load late.
-                prefetch(source, row)
-            for row in range(height):
-                target[row] = source[row]
+def prefetch_column(values: Array, top: int, column: int, height: int) -> None:
+    """Start to load one column's share of `height` rows of a 2-D array, in the order of memory."""
+    row_step, column_step = values.strides[0] // values.itemsize, values.strides[1] // values.itemsize
+    for place in range(0, height, 8):
+        prefetch(values, top * row_step + column * max(column_step, height) + place)
+
+
+def exponentiate(values: Floats) -> None:
+    """In place, for values of at most 0. Within a unit in the last place of NumPy's, which most processors
+    take one value at a time.
+    """
+    values[:] = _exp(values)
+
+
+@loop_for(exponentiate)
+def _exponentiate(values: Floats) -> None:
+    for i in range(len(values)):
+        values[i] = _exp(values[i])
+
+
+@helper
+def _exp(x: Any) -> Any:
+    """2**k times a series in x - k ln 2. The power is split in two, so that it can underflow gradually."""
+    x = np.maximum(x, -750.0)
+    rounded = x * (1 / 0.6931471805599453) + _ROUNDER
+    k = rounded - _ROUNDER
+    rest, total = x - k * _LN_2[0] - k * _LN_2[1], 0.0 * k
+    for coefficient in _EXP_SERIES:
+        total = total * rest + coefficient
+    power = np.int64((np.float64(rounded).view(np.int64) + (1023 + 64)) << 52).view(np.float64)
+    return total * power * 2.0**-64

@@ -8,14 +8,16 @@ import numpy as np
 
 from deciban.columns.batch import Batch, Names
 from deciban.columns.column import warn_of_infinity
-from deciban.runtime.arrays import Array, Floats
+from deciban.runtime.arrays import Array, Floats, aligned_zeros
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.kernels import helper, kernel
-from deciban.runtime.primitives import copy_tile
+from deciban.runtime.lanes import LANES, Lanes, every, higher, load, load_whole, lower, spread, store_whole
+from deciban.runtime.primitives import prefetch_column
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.factor import Adder, Computed, Evidence
 
-_TILE_ROWS, _TILE_COLUMNS = 64, 64
+_TILE_ROWS, _TILE_COLUMNS = 64, 32
+_TURNS = _TILE_ROWS // (2 * LANES)
 _LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(512)])
 
 
@@ -43,7 +45,8 @@ class Formula(Computed):
 
         def adder(rows: slice, scores: Floats) -> None:
             values = numbers(rows)
-            scratch = np.empty((self.n_classes + 1 + _TILE_COLUMNS, _TILE_ROWS + 8))
+            shape = 2 * _TILE_COLUMNS + self.n_classes, _TILE_ROWS + LANES
+            scratch = aligned_zeros(*shape) if len(values) > _TILE_ROWS else np.zeros(shape)
             if add(values, self._form, self.parameters, scratch, scores):
                 self._refuse_or_warn(values, rows.start)
 
@@ -73,60 +76,92 @@ class Formula(Computed):
 @kernel
 def _add_log_likelihoods(
     values: Array, form: int, parameters: Floats, scratch: Floats, scores: Floats
-) -> int:
-    """Returns how many values were infinite, or negative counts. Works down columns, to vectorise."""
-    n_rows, n_classes = scores.shape
-    log_factorials, tile = scratch[n_classes], scratch[n_classes + 1 :]
-    invalid = 0
+) -> bool:
+    """Returns whether any value was infinite, or a negative count. Each lane is a row.
+
+    `scratch` has a line for each of a tile's columns, then for their log factorials, then for each class.
+    """
+    (n_rows, n_classes), invalid, zero = scores.shape, False, spread(0.0)
+    tile, totals = scratch[: 2 * _TILE_COLUMNS], scratch[2 * _TILE_COLUMNS :]
     for start in range(0, n_rows, _TILE_ROWS):
         height = min(_TILE_ROWS, n_rows - start)
-        for label in range(n_classes):
-            for row in range(height):
-                scratch[label, row] = 0.0
-        for column in range(len(parameters)):
-            if not column % len(tile):
-                copy_tile(values, start, column, height, min(len(tile), len(parameters) - column), tile.T)
-            xs = tile[column % len(tile)]
-            for row in range(height):
-                invalid += abs(xs[row]) == np.inf
-            if form == _RATE:
-                invalid += _find_log_factorials(xs, height, log_factorials)
+        for left in range(0, len(parameters), _TILE_COLUMNS):
+            own = parameters[left : left + _TILE_COLUMNS]
+            has_gaps = _copy_tile(values[start : start + height], left, len(own), form, tile)
+            if has_gaps or form == _RATE:
+                invalid |= _is_invalid(tile[: len(own)], height, 0.0 if form == _RATE else -np.inf)
             for label in range(n_classes):
-                _add_column(form, parameters[column, label], xs, log_factorials, height, scratch[label])
+                for row in range(0, height, 2 * LANES):
+                    # The next tile loads meanwhile, a few columns at each turn.
+                    for column in range(label * _TURNS + row // (2 * LANES), len(own), n_classes * _TURNS):
+                        prefetch_column(values, start + height, left + column, _TILE_ROWS)
+                    into = totals[label, row:]
+                    first, second = (load_whole(into, 0), load_whole(into, LANES)) if left else (zero, zero)
+                    if form == _BELL and not has_gaps:  # The usual case, with no choices in its loop.
+                        for column in range(len(own)):
+                            first = first + _bell(own[column, label], load_whole(tile[column], row))
+                            second = second + _bell(own[column, label], load_whole(tile[column], row + LANES))
+                    else:
+                        first = _plus_tile(first, form, own[:, label], tile, row)
+                        if row + LANES < height:
+                            second = _plus_tile(second, form, own[:, label], tile, row + LANES)
+                    store_whole(into, 0, first)
+                    store_whole(into, LANES, second)
         for row in range(height):
             for label in range(n_classes):
-                scores[start + row, label] += scratch[label, row]
+                scores[start + row, label] += totals[label, row]
     return invalid
 
 
 @helper
-def _find_log_factorials(xs: Floats, height: int, logs: Floats) -> int:
-    """Returns how many values were negative."""
-    negative = 0
-    for row in range(height):
+def _copy_tile(values: Array, left: int, width: int, form: int, tile: Floats) -> bool:
+    """Returns whether any value is blank or infinite."""
+    gaps = spread(0.0)
+    for column in range(width):
+        for row in range(0, len(values), LANES):
+            x = load(values[:, left + column], row)
+            store_whole(tile[column], row, x)
+            gaps = gaps + x * 0.0
+        if form == _RATE:
+            _find_log_factorials(tile[column, : len(values)], tile[_TILE_COLUMNS + column])
+    return not every(gaps >= 0.0)
+
+
+@helper
+def _is_invalid(tile: Floats, height: int, least: float) -> bool:
+    lowest = largest = spread(0.0)
+    for column in range(len(tile)):
+        for row in range(0, height, LANES):
+            x = load_whole(tile[column], row)
+            lowest, largest = lower(x, lowest), higher(abs(x), largest)
+    return not every((largest < np.inf) & (lowest >= least))
+
+
+@helper
+def _find_log_factorials(xs: Floats, logs: Floats) -> None:
+    for row in range(len(xs)):
         x = xs[row]
-        negative += x < 0
         if 0 <= x < len(_LOG_FACTORIALS) and int(x) == x:
             logs[row] = _LOG_FACTORIALS[int(x)]
         else:
             logs[row] = math.lgamma(x + 1) if 0 < x < 1e300 else 0.0
-    return negative
 
 
 @helper
-def _add_column(
-    form: int, parameters: Floats, xs: Floats, log_factorials: Floats, height: int, totals: Floats
-) -> None:
-    a, b, c = parameters[0], parameters[1], parameters[2]
-    if form == _BELL:
-        for row in range(height):
-            x = xs[row]
-            totals[row] += a - b * (x - c) * (x - c) if abs(x) < np.inf else 0.0
-    elif form == _FLAG:
-        for row in range(height):
-            x = xs[row]
-            totals[row] += (a if x > 0 else b) if abs(x) < np.inf else 0.0
-    else:
-        for row in range(height):
-            x = xs[row]
-            totals[row] += (a * x if x > 0 else 0.0) - b - c * log_factorials[row] if abs(x) < np.inf else 0.0
+def _plus_tile(total: Lanes, form: int, parameters: Floats, tile: Floats, row: int) -> Lanes:
+    for column in range(len(parameters)):
+        own, x = parameters[column], load_whole(tile[column], row)
+        if form == _BELL:
+            nats = _bell(own, x)
+        elif form == _FLAG:
+            nats = np.where(x > 0.0, own[0], own[1])
+        else:
+            logs = load_whole(tile[_TILE_COLUMNS + column], row)
+            nats = np.where(x > 0.0, own[0] * x, 0.0) - own[1] - own[2] * logs
+        total = total + np.where(abs(x) < np.inf, nats, 0.0)
+    return total
+
+
+@helper
+def _bell(parameters: Floats, x: Lanes) -> Lanes:
+    return parameters[0] - parameters[1] * (x - parameters[2]) * (x - parameters[2])

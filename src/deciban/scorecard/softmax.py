@@ -6,6 +6,7 @@ import numpy as np
 
 from deciban.runtime.arrays import Floats
 from deciban.runtime.kernels import kernel
+from deciban.runtime.primitives import exponentiate
 
 Scale: TypeAlias = Literal["joint", "log", "probability"]
 
@@ -22,7 +23,7 @@ def normalise(scores: Floats, fallback: Floats, scale: Scale) -> None:
     if scale == "log":
         scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
     else:
-        _divide_by_sum.sized(2 * scores.size)(np.exp(scores, out=scores))
+        _make_shares.sized(50 + 2 * scores.size)(scores, scores.reshape(-1))
 
 
 @kernel
@@ -41,7 +42,9 @@ def _subtract_max(scores: Floats, fallback: Floats) -> None:
 
 
 @kernel
-def _divide_by_sum(shares: Floats) -> None:
+def _make_shares(shares: Floats, flat: Floats) -> None:
+    """From log ratios to each row's best. `flat` is `shares` as one run."""
+    exponentiate(flat)
     for row in range(len(shares)):
         total = 0.0
         for label in range(shares.shape[1]):

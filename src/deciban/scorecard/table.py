@@ -13,7 +13,7 @@ from deciban.runtime.primitives import scramble
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.factor import Evidence
 from deciban.scorecard.shapley import shapley_values, shared_out
-from deciban.scorecard.table_kernels import TILE_ROWS, UNWEIGHTED, add_rows, fill_slots
+from deciban.scorecard.table_kernels import TILE, UNWEIGHTED, add_rows, fill_slots, stacked
 from deciban.tallies.cells import cell_keys
 
 
@@ -66,14 +66,8 @@ class Table:
         steps, slots = self.steps(), self.slots()
         starts = np.array([(0, 0, 0), (len(steps), len(self.nats), len(slots))])
         axes = np.column_stack((np.arange(len(steps)), offsets(list(map(len, steps)))[:-1]))
-        packed = (
-            starts,
-            axes,
-            np.concatenate(steps),
-            slots,
-            np.vstack((self.nats, np.zeros_like(self.nats[:1]))),
-        )
-        scores, scratch = np.zeros((bins.shape[1], self.nats.shape[1])), np.empty((4, TILE_ROWS), np.int64)
+        packed = starts, axes, np.concatenate(steps), slots, stacked([self.nats], [1.0])
+        scores, scratch = np.zeros((bins.shape[1], self.nats.shape[1])), np.empty(TILE, np.int64)
         add_rows.sized(scores.size + bins.size)(
             bins.astype(np.int32, order="C"), *packed, UNWEIGHTED, scratch, scores
         )

@@ -1,13 +1,33 @@
 """The loops behind look-up tables."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.arrays import Array, Floats, Ints, aligned_zeros, offsets
 from deciban.runtime.kernels import helper, kernel
+from deciban.runtime.lanes import LANES, load, load_whole, store
+from deciban.runtime.primitives import prefetch_column
 
-TILE_ROWS = 256
+_TILE_ROWS = 128
+TILE = (12, _TILE_ROWS + 8)  # Tables and rows, padded off the cache's stride.
 SMALL_CODES = 256
 UNWEIGHTED = np.empty((0, 0))
+
+
+def stacked(tables: Sequence[Floats], weights: Sequence[float]) -> Floats:
+    """(rows, classes) tables times their weights, as one flat array that ends with rows of zeros."""
+    starts, n_classes = offsets(list(map(len, tables))).tolist(), tables[0].shape[1]
+    nats = aligned_zeros(starts[-1] + LANES // 2, _padded(n_classes))
+    for table, weight, start in zip(tables, weights, starts, strict=False):
+        np.multiply(table, weight, out=nats[start : start + len(table), :n_classes])
+    return nats.ravel()
+
+
+@helper
+def _padded(n_classes: int) -> int:
+    """Rows that start at multiples of 32 bytes are read faster."""
+    return 2 if n_classes <= 2 else -(-n_classes // 4) * 4
 
 
 @kernel
@@ -22,48 +42,79 @@ def add_rows(
     places: Ints,
     scores: Floats,
 ) -> None:
-    """Add each table's row of `nats` to `scores`, four tables at a time.
+    """Add each table's row of `nats` to `scores`.
 
     `bins` is (columns, rows). `table_starts` gives each table's first axis, row of `nats` and slot; `axes`
-    each axis's column and first step. The last row of `nats` is zeros. `weights` is (tables, rows), or empty.
+    each axis's column and first step. `nats` is from `stacked`.
+    `weights` is (tables, rows), or empty. `places` is scratch, of shape `TILE`.
     """
-    n_tables, n_classes = len(table_starts) - 1, scores.shape[1]
-    for start in range(0, len(scores), TILE_ROWS):
-        height = min(TILE_ROWS, len(scores) - start)
-        for table in range(len(weights)):
-            _find_rows(bins, start, table_starts[table:], axes, steps, slots, places[0, :height])
-            _add_weighted(nats, places[0, :height], weights[table, start:], scores[start:])
-        for first in range(0, 0 if len(weights) else n_tables, 4):
-            for lane in range(4):
-                if first + lane < n_tables:
-                    _find_rows(
-                        bins, start, table_starts[first + lane :], axes, steps, slots, places[lane, :height]
-                    )
-                else:
-                    for row in range(height):
-                        places[lane, row] = len(nats) - 1
-            for row in range(height):
-                a, b = nats[np.uint64(places[0, row])], nats[np.uint64(places[1, row])]
-                c, d = nats[np.uint64(places[2, row])], nats[np.uint64(places[3, row])]
-                totals = scores[np.uint64(start + row)]
-                if n_classes == 2:
-                    totals[0] += (a[0] + b[0]) + (c[0] + d[0])
-                    totals[1] += (a[1] + b[1]) + (c[1] + d[1])
-                else:
-                    for label in range(n_classes):
-                        totals[label] += (a[label] + b[label]) + (c[label] + d[label])
+    n_tables = len(table_starts) - 1
+    zeros = table_starts[n_tables, 1]
+    for start in range(0, len(scores), _TILE_ROWS):
+        height = min(_TILE_ROWS, len(scores) - start)
+        for first in range(0, n_tables, len(places)):
+            n_found = min(len(places), n_tables - first)
+            for table in range(n_found):
+                _find_rows(
+                    bins, start, table_starts[first + table :], axes, steps, slots, places[table, :height]
+                )
+            for table in range(n_found, -(-n_found // 4) * 4):
+                for row in range(height):
+                    places[table, row] = zeros
+            if len(weights):
+                _add_weighted(
+                    nats, places[:n_found], weights[first:, start:], zeros, scores[start : start + height]
+                )
+            elif scores.shape[1] == 2:
+                _add_pairs(nats, places, n_found, scores[start : start + height])
+            else:
+                _add_lanes(nats, places, n_found, scores[start : start + height])
 
 
 @helper
-def _add_weighted(nats: Floats, places: Ints, weights: Floats, scores: Floats) -> None:
-    for row in range(len(places)):
-        weight, found, totals = weights[row], nats[np.uint64(places[row])], scores[row]
-        if len(totals) == 2:
-            totals[0] += weight * found[0]
-            totals[1] += weight * found[1]
-        elif weight != 0:
-            for label in range(len(totals)):
-                totals[label] += weight * found[label]
+def _add_lanes(nats: Floats, places: Ints, n_tables: int, scores: Floats) -> None:
+    """Four tables at a time. Lanes past the last class read on into the next row, and are never stored."""
+    width = _padded(scores.shape[1])
+    for left in range(0, scores.shape[1], LANES):
+        part = nats[left:]
+        for row in range(len(scores)):
+            total = load(scores[row], left)
+            for first in range(0, n_tables, 4):
+                a = load_whole(part, places[first, row] * width)
+                b = load_whole(part, places[first + 1, row] * width)
+                c = load_whole(part, places[first + 2, row] * width)
+                d = load_whole(part, places[first + 3, row] * width)
+                total = total + ((a + b) + (c + d))
+            store(scores[row], left, total)
+
+
+@helper
+def _add_pairs(nats: Floats, places: Ints, n_tables: int, scores: Floats) -> None:
+    """The same for two classes, which would leave most lanes idle."""
+    for first in range(0, n_tables, 4):
+        for row in range(len(scores)):
+            a, b = 2 * places[first, row], 2 * places[first + 1, row]
+            c, d = 2 * places[first + 2, row], 2 * places[first + 3, row]
+            for label in range(2):
+                scores[row, label] += (nats[np.uint64(a + label)] + nats[np.uint64(b + label)]) + (
+                    nats[np.uint64(c + label)] + nats[np.uint64(d + label)]
+                )
+
+
+@helper
+def _add_weighted(nats: Floats, places: Ints, weights: Floats, zeros: int, scores: Floats) -> None:
+    """A table with no weight adds 0, whatever it rules out."""
+    width = _padded(scores.shape[1])
+    for left in range(0, scores.shape[1], LANES):
+        part = nats[left:]
+        for row in range(len(scores)):
+            total = load(scores[row], left)
+            for table in range(len(places)):
+                weight = weights[table, row]
+                total = (
+                    total + load_whole(part, (places[table, row] if weight != 0 else zeros) * width) * weight
+                )
+            store(scores[row], left, total)
 
 
 @helper
@@ -116,6 +167,7 @@ def read_small_codes(values: Array, bin_of: Ints, bins: Ints) -> bool:
     for start in range(0, len(values), 64):
         for column in range(len(bins)):
             source, target, table = values[start : start + 64, column], bins[column, start:], bin_of[column]
+            prefetch_column(values, start + 64, column, 64)
             for row in range(len(source)):
                 code = _small_code(source[row], span)
                 if code < 0:

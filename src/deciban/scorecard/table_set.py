@@ -10,7 +10,7 @@ from deciban.runtime.arrays import Floats, Ints, offsets
 from deciban.runtime.threads import in_threads
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.table import Table
-from deciban.scorecard.table_kernels import SMALL_CODES, TILE_ROWS, UNWEIGHTED, add_rows, read_small_codes
+from deciban.scorecard.table_kernels import SMALL_CODES, TILE, UNWEIGHTED, add_rows, read_small_codes, stacked
 
 _MANY_LEVELS = 50
 
@@ -73,7 +73,7 @@ class TableSet:
         """`row_weights`, (tables, rows), multiply the tables' own."""
         if self.tables:
             add = add_rows.sized(len(self._packed[1]) * len(scores) + len(self.tables) * scores.size / 2)
-            add(bins, *self._packed, row_weights, np.empty((4, TILE_ROWS), np.int64), scores)
+            add(bins, *self._packed, row_weights, np.empty(TILE, np.int64), scores)
 
     @cached_property
     def _packed(self) -> tuple[Ints, Ints, Ints, Ints, Floats]:
@@ -87,9 +87,7 @@ class TableSet:
         lengths = [(len(t.axes), len(t.nats), len(s)) for t, s in zip(self.tables, slots, strict=True)]
         starts = np.column_stack([offsets(column) for column in np.array(lengths).T])
         axes = np.column_stack((indices, offsets(list(map(len, steps)))[:-1]))
-        nats = np.zeros((starts[-1, 1] + 1, self.tables[0].nats.shape[1]))
-        for table, weight, start in zip(self.tables, self._weights, starts[:, 1], strict=False):
-            np.multiply(table.nats, weight, out=nats[start : start + len(table.nats)])
+        nats = stacked([table.nats for table in self.tables], self._weights)
         return starts, axes, np.concatenate(steps), np.concatenate(slots), nats
 
     def _coarser_bins(self, coarse: Axis) -> tuple[int, Ints]:

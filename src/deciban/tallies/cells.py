@@ -177,6 +177,16 @@ def count_places(places: Ints, n_places: int, labels: Ints, counts: Floats | Non
     return totals
 
 
+def count_classes(labels: Ints, counts: Floats | None, n_classes: int) -> Floats:
+    if counts is None and len(labels) > 500_000 + n_classes**2:
+        # Each half's labels against the other's: half as many steps, and fewer wait for the same cell.
+        half = len(labels) // 2
+        pairs = count_places(labels[:half], n_classes, labels[len(labels) - half :], None, n_classes)
+        odd = np.bincount(labels[half : len(labels) - half], minlength=n_classes)
+        return np.asarray(pairs.sum(axis=0) + pairs.sum(axis=1) + odd)
+    return np.bincount(labels, counts, n_classes).astype(np.float64)
+
+
 @kernel
 def _add_counts(places: Ints, labels: Ints, counts: Floats, totals: Floats) -> None:
     for row in range(len(places)):

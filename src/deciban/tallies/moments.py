@@ -15,16 +15,15 @@ from deciban.columns.batch import Names, NumberRows
 from deciban.columns.column import warn_of_infinity
 from deciban.runtime.arrays import Array, Floats, Ints, aligned_zeros
 from deciban.runtime.errors import DecibanError
-from deciban.runtime.kernels import helper, kernel
-from deciban.runtime.primitives import copy_tile, prefetch, product_error, sum_error
+from deciban.runtime.lanes import LANES
+from deciban.runtime.primitives import product_error, sum_error
 from deciban.runtime.threads import in_threads, split_by, split_evenly
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
+from deciban.tallies.moment_kernels import GROUP_ROWS, add_moments, add_sums
 
 BAND_EDGES = (0.0, 2.0**26, 2.0**52, 2.0**78, 1e140)
-NOISE = 2.0**-98
-_LANES = 64  # A fixed distance between a column's six sums lets the loop vectorise.
-_TILE_ROWS = 32
-_CHUNK_VALUES = 1 << 17
+NOISE = 2.0**-96
+_CHUNK_VALUES, _THREAD_VALUES = 1 << 20, 1 << 17
 
 
 @dataclass(frozen=True)
@@ -131,39 +130,40 @@ def count_moments(
 ) -> Moments:
     """Values under `least` are refused. With `as_flags`, a value is 1 if above 0, and otherwise 0."""
     width, n_rows = len(names), len(labels)
-    blocks, chunk_rows = -(-width // _LANES), max(_CHUNK_VALUES // width, 8 * _TILE_ROWS)
-    add = _add_moments.sized(12 * n_rows * width)
+    tile_rows = min(max(48 * n_classes, 384), 1 << 14)  # Sorted by class together.
+    chunk_rows = max(_CHUNK_VALUES // width // tile_rows, 1) * tile_rows
+    add = add_moments.sized(12 * n_rows * width + 100 * min(n_rows, n_classes) * (1 + width / LANES))
+    shape = -(-width // LANES), n_classes, 6 * LANES
     infinite: set[str] = set()
 
-    def count_part(part: slice) -> Moments:
-        tile = aligned_zeros(min(_TILE_ROWS, n_rows), min(width if width < 3 else -(-width // 8) * 8, _LANES))
+    def count_part(part: slice) -> list[Floats]:
+        order, ends = np.empty(tile_rows, np.uint32), np.empty(n_classes + 1, np.uint32)
+        scratch = order, ends, aligned_zeros(GROUP_ROWS, 2 * LANES)
         bands: list[Floats] = []
         for chunk in split_by(part.stop - part.start, chunk_rows):
             rows = slice(part.start + chunk.start, part.start + chunk.stop)
             values, times = numbers(rows), np.empty(0) if counts is None else counts[rows]
             for band, (bottom, top) in enumerate(pairwise(BAND_EDGES)):
                 if band == len(bands):
-                    bands.append(aligned_zeros(n_classes, blocks, 6 * _LANES))
-                if not add(
-                    values, labels[rows], times, bottom, top, least, as_flags, tile, tile.ravel(), bands[band]
-                ):
+                    bands.append(aligned_zeros(*shape))
+                if not add(values, labels[rows], times, bottom, top, least, as_flags, *scratch, bands[band]):
                     break
             else:
                 infinite.update(_refuse_or_find_infinite(names, values, rows.start, least))
-        while len(bands) > 1 and not bands[-1].any():
-            bands.pop()
-        sums = (
-            np.array(bands).reshape(len(bands), n_classes, blocks, 2, 3, _LANES).transpose(3, 1, 2, 5, 0, 4)
-        )
-        high, low = sums[:, :, :, :width].reshape(2, n_classes, -1, len(bands), 3)[:, :, :width]
-        return Moments(names, high + low, sum_error(high, low), np.abs(high))
+        return bands
 
-    tally, *others = in_threads(count_part, split_evenly(n_rows, max(chunk_rows, 40 * n_classes)))
-    for other in others:
-        tally = tally.plus(other)
+    parts = in_threads(count_part, split_evenly(n_rows, max(_THREAD_VALUES // width, 40 * n_classes, 256)))
     if infinite:
         warn_of_infinity(sorted(infinite))
-    return tally
+    sums = np.zeros((max(map(len, parts)), *shape))
+    for part in parts:
+        for band, more in zip(sums, part, strict=False):
+            add_sums.sized(band.size)(band.reshape(-1, 6 * LANES), more.reshape(-1, 6 * LANES))
+    while len(sums) > 1 and not sums[-1].any():
+        sums = sums[:-1]
+    by_class = sums.reshape(len(sums), -1, n_classes, 3, 2, LANES).transpose(4, 2, 1, 5, 0, 3)
+    high, low = by_class.reshape(2, n_classes, -1, len(sums), 3)[:, :, :width]
+    return Moments(names, high, low, np.abs(high))
 
 
 def _refuse_or_find_infinite(names: Sequence[str], values: Array, first_row: int, least: float) -> list[str]:
@@ -175,91 +175,3 @@ def _refuse_or_find_infinite(names: Sequence[str], values: Array, first_row: int
         cause = "Negative values in data can't be counts" if value < least else "the limit is 1e140"
         raise DecibanError(f"column {names[column]!r} has {value:g} in row {first_row + row}: {cause}")
     return [names[column] for column in np.flatnonzero(np.isinf(values).any(axis=0)).tolist()]
-
-
-@kernel
-def _add_moments(
-    values: Array,
-    labels: Ints,
-    counts: Floats,
-    bottom: float,
-    top: float,
-    least: float,
-    as_flags: bool,
-    tile: Floats,
-    flat: Floats,
-    sums: Floats,
-) -> int:
-    """Add the values whose size is from `bottom` up to `top`. Returns how many were larger, or too low.
-
-    With `counts` empty, each row counts once. `flat` is `tile` as one run.
-    """
-    n_rows, width = values.shape
-    beyond, along_rows = 0, values.strides[1] == values.itemsize
-    for start in range(0, n_rows, _TILE_ROWS):
-        height = min(_TILE_ROWS, n_rows - start)
-        for block in range(sums.shape[1]):
-            lanes = min(_LANES, width - block * _LANES)
-            padded = lanes if lanes < 3 else -(-lanes // 8) * 8  # To whole vectors. The rest are never read.
-            copy_tile(values, start, block * _LANES, height, lanes, tile)
-            if as_flags:
-                _make_flags(flat)
-            plain = not (len(counts) or bottom or _count_unusual(flat, top, least))
-            for row in range(height):
-                line, into = tile[row], sums[np.uint32(labels[start + row]), block]
-                if along_rows and start + row + _TILE_ROWS < n_rows:  # The next tile loads meanwhile.
-                    coming = values[start + row + _TILE_ROWS]
-                    for lane in range(0, lanes, 8):
-                        prefetch(coming, block * _LANES + lane)
-                if plain:
-                    _add_plain(line, padded, into)
-                else:
-                    count = counts[start + row] if len(counts) else 1.0
-                    beyond += _add_weighted(line, padded, count, bottom, top, least, into)
-    return beyond
-
-
-@helper
-def _make_flags(values: Floats) -> None:
-    for place in range(len(values)):
-        values[place] = (1.0 if values[place] > 0 else 0.0) if abs(values[place]) < np.inf else values[place]
-
-
-@helper
-def _count_unusual(values: Floats, top: float, least: float) -> int:
-    unusual = 0
-    for place in range(len(values)):
-        unusual += not ((abs(values[place]) < top) & (values[place] >= least))
-    return unusual
-
-
-@helper
-def _add_plain(line: Floats, lanes: int, sums: Floats) -> None:
-    """The usual case: every value is there, in the first band, once."""
-    for lane in range(lanes):
-        x = line[lane]
-        sums[lane] += 1.0
-        _add_exactly(sums, lane + _LANES, x, -0.0)
-        _add_exactly(sums, lane + 2 * _LANES, x * x, product_error(x, x))
-
-
-@helper
-def _add_weighted(
-    line: Floats, lanes: int, count: float, bottom: float, top: float, least: float, sums: Floats
-) -> int:
-    beyond = 0
-    for lane in range(lanes):
-        inside = (abs(line[lane]) >= bottom) & (abs(line[lane]) < top)
-        beyond += (abs(line[lane]) >= top) | (line[lane] < least)
-        x = line[lane] if inside else 0.0
-        first, first_error = count * x, product_error(count, x)
-        _add_exactly(sums, lane, count if inside else 0.0, -0.0)
-        _add_exactly(sums, lane + _LANES, first, first_error)
-        _add_exactly(sums, lane + 2 * _LANES, first * x, product_error(first, x) + first_error * x)
-    return beyond
-
-
-@helper
-def _add_exactly(sums: Floats, place: int, value: float, error: float) -> None:
-    sums[place + 3 * _LANES] += sum_error(sums[place], value) + error
-    sums[place] += value
