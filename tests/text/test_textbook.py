@@ -65,6 +65,18 @@ def test_sparse_matrices_match_scikit_learn(family, width):
     np.testing.assert_allclose(summed_evidence(model, X), model.predict_joint_log_proba(X), atol=1e-8)
 
 
+@pytest.mark.usefixtures("both_modes")
+@pytest.mark.parametrize("family", PEERS)
+@pytest.mark.parametrize("n_classes", [2, 9])
+def test_a_long_sparse_matrix_scores_as_its_rows_do_alone(family, n_classes):
+    X, labels = sp.random(100, 30, 0.3, "csr", rng=0), np.arange(100) % n_classes
+    X.data[X.indices == 4] = 0  # Stored zeros, in a column that is never used.
+    expected = PEERS[family]().fit(X > 0 if family == "bernoulli" else X, labels).predict_proba(X)
+    model = ours(family, n_classes).fit(X, labels)
+    for rows in (slice(3), slice(None), slice(3), slice(7, 8)):
+        np.testing.assert_allclose(model.predict_proba(X[rows]), expected[rows], atol=1e-12)
+
+
 @pytest.mark.parametrize("family", ["multinomial", "complement"])
 def test_count_columns_match_scikit_learn_in_any_order(family):
     X, labels = np.random.default_rng(0).poisson(1.0, (60, 5)), np.arange(60) % 3

@@ -6,16 +6,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from deciban.columns.batch import NumberRows
 from deciban.columns.tokens.bags import Bags
 from deciban.columns.tokens.grams import N_GROUPS
 from deciban.runtime.arrays import Array, Floats, Ints, offsets
 from deciban.runtime.kernels import helper, kernel
-from deciban.runtime.primitives import prefetch
-from deciban.runtime.threads import in_threads, thread_count
+from deciban.runtime.primitives import add_scaled, prefetch
+from deciban.runtime.threads import in_threads, split_by, thread_count
 from deciban.tallies.token_counts import TokenCounts, groups_of
 
 _ENTRIES_A_THREAD = 1 << 17
 _AHEAD = 6
+_RUN_VALUES, _MOST_PARTS = 1 << 17, 32
 # A sparse matrix of classes by tokens, with gaps: each class's start and end, then the tokens and their sums.
 _ClassSums: TypeAlias = tuple[Ints, Ints, Ints, Floats]
 
@@ -28,9 +30,9 @@ def count_tokens(
     Classes are summed one at a time, so the scratch space is one number a token however many there are.
     """
     n_tokens, n_entries = len(bags.keys), len(bags.tokens)
-    order = np.argsort(labels.astype(np.uint16), kind="stable")
+    order = np.argsort(labels.astype(np.uint16 if n_classes > 256 else np.uint8), kind="stable")
     class_rows = offsets(np.bincount(labels, minlength=n_classes))
-    work = offsets(np.bincount(labels, np.diff(bags.indptr), n_classes).astype(np.int64))
+    work = offsets((bags.indptr[1:] - bags.indptr[:-1]).take(order))[class_rows]
     room = offsets(np.minimum(np.diff(work), n_tokens) + 1)
     by_class: _ClassSums = room, room[:-1].copy(), np.empty(room[-1], np.uint32), np.empty(room[-1])
     weights = np.ones(len(labels)) if row_counts is None else np.array(row_counts, np.float64)
@@ -61,6 +63,32 @@ def count_tokens(
     return TokenCounts(keys, indptr, classes, counts, lexicon), totals
 
 
+def class_sums(
+    matrices: NumberRows, labels: Ints, row_counts: Floats | None, shape: tuple[int, int]
+) -> Floats:
+    """(classes, columns), for a dense matrix: a row for each class is then all there is to count."""
+    weights = np.ones(len(labels)) if row_counts is None else np.array(row_counts, np.float64)
+    labels, run_rows = labels.astype(np.int32), max(_RUN_VALUES // shape[1], 512)
+
+    def add_up(part: slice) -> Floats:
+        sums = np.zeros(shape)
+        for start in range(part.start, part.stop, run_rows):
+            rows = slice(start, min(start + run_rows, part.stop))
+            matrix = matrices(rows)
+            _add_rows.sized(4 * len(matrix))(matrix, labels[rows], weights[rows], sums)
+        return sums
+
+    # The parts don't depend on the threads, so nor does the rounding.
+    parts = split_by(len(labels), max(len(labels) // _MOST_PARTS + 1, 4 * run_rows, 16 * shape[0]))
+    return sum(in_threads(add_up, parts), np.zeros(shape))
+
+
+@kernel
+def _add_rows(matrix: Floats, labels: Ints, weights: Floats, sums: Floats) -> None:
+    for row in range(len(matrix)):
+        add_scaled(sums[labels[row]], weights[row], matrix[row])
+
+
 def _in_order(tokens: Ints, keys: Array) -> tuple[Ints, Array]:
     """These tokens in the order of their keys, and those keys.
 
@@ -81,8 +109,9 @@ def _in_order(tokens: Ints, keys: Array) -> tuple[Ints, Array]:
 
 @helper
 def _fetch_row(start: int, tokens: Ints, amounts: Array) -> None:
-    for step in range(0, 64, 8):
+    for step in range(0, 64, 16):
         prefetch(amounts, start + step)
+        prefetch(amounts, start + step + 8)
         prefetch(tokens, start + step)
 
 
@@ -111,9 +140,9 @@ def _add_up(
             for entry in range(indptr[row], indptr[row + 1]):
                 token = tokens[np.uint64(entry)]
                 amount = weight if presence else weight * amounts[np.uint64(entry)]
-                if not dense and running[token] == 0 and amount > 0:
+                if not dense:  # Being new is hard to predict, so it isn't branched on.
                     used[np.uint64(end)] = token
-                    end += 1
+                    end += (running[token] == 0) & (amount > 0)
                 running[token] += amount
         for token in range(len(lengths) if dense else 0):
             used[np.uint64(end)] = token

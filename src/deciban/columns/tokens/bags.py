@@ -36,6 +36,11 @@ class Bags(NamedTuple):
     def n_rows(self) -> int:
         return len(self.indptr) - 1
 
+    @property
+    def longest(self) -> int:
+        """The most entries that a document has."""
+        return _longest(self.indptr)
+
     def rows(self) -> Ints:
         """The document of each entry."""
         return np.repeat(np.arange(self.n_rows), np.diff(self.indptr))
@@ -111,7 +116,7 @@ def read_entries(documents: Documents, cut: Tokenisation, distinct: bool) -> Bag
 def _without_repeats(grams: NGrams) -> tuple[Ints, Ints, Ints, Array]:
     """`indptr`, and each entry's first gram, number of uses and key. It spoils the keys of `grams`."""
     keys, firsts = grams.keys, grams.indptr
-    slots = np.zeros(table_size(int((firsts[1:] - firsts[:-1]).max(initial=0))), np.uint32)
+    slots = np.zeros(table_size(_longest(firsts)), np.uint32)
     indptr, first_uses, amounts = np.empty_like(firsts), *np.empty((2, len(keys)), np.int32)
     n = merge_repeats.sized(3 * len(keys))(firsts, keys, slots, indptr, first_uses, amounts)
     return indptr, first_uses[:n], amounts[:n].copy(), keys[:n]
@@ -122,6 +127,10 @@ def _spelled(grams: NGrams, chosen: Ints) -> Lexicon:
     return Lexicon.cut_from(
         grams.text, starts, np.minimum(grams.ends.take(chosen) - starts, _LONGEST_SPELLING)
     )
+
+
+def _longest(indptr: Ints) -> int:
+    return int(indptr[1] - indptr[0] if len(indptr) == 2 else (indptr[1:] - indptr[:-1]).max(initial=0))
 
 
 def _joined(arrays: Sequence[Array]) -> Array:

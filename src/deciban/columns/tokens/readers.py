@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from deciban.columns.batch import Batch, Names, NumberRows
-from deciban.columns.column import Column, warn_of_infinity
+from deciban.columns.column import warn_of_infinity
 from deciban.columns.tokens.bags import Bags, Documents, pieces_of, read_bags, read_entries, read_grams
 from deciban.columns.tokens.grams import Tokenisation
 from deciban.columns.tokens.lexicon import Lexicon, composed
 from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.errors import DecibanError
-from deciban.runtime.kernels import kernel
+from deciban.runtime.kernels import kernel, loop_for
 from deciban.runtime.threads import in_threads, split_by, split_evenly
 
 Runs: TypeAlias = Callable[[slice], Bags]
@@ -23,6 +23,7 @@ Runs: TypeAlias = Callable[[slice], Bags]
 _STRIDE = 0x278DDE6E5FD29F05
 _BLOCK_VALUES = 1 << 19
 _FEW_PIECES = 4
+_ABOVE_ZERO = float(np.finfo(np.float64).tiny)
 
 
 class BagReader(ABC):
@@ -42,6 +43,10 @@ class BagReader(ABC):
 
     def every_token(self) -> tuple[Array, list[str]]:
         """Keys and spellings, where there is a `width`."""
+        raise NotImplementedError
+
+    def columns_of(self, keys: Array) -> Ints:
+        """The place of each of these keys among those."""
         raise NotImplementedError
 
 
@@ -75,12 +80,30 @@ class SparseReader(BagReader):
         self.name, self.width, self.distinct = name, width, distinct
 
     def pieces(self, batch: Batch) -> Iterator[tuple[slice, Bags]]:
-        yield slice(None), self._read(batch.column(self.name))
+        yield slice(None), self._read(batch)
 
     def runs(self, batch: Batch) -> Runs:
-        return self._read(batch.column(self.name)).take
+        return self._read(batch).take
 
-    def _read(self, column: Column) -> Bags:
+    def by_column(self, batch: Batch) -> Bags:
+        """Each token is the number of its column."""
+        indptr, tokens, amounts = self._entries(batch)
+        return Bags(indptr, tokens.astype(np.uint32, copy=False), amounts, self._keys)
+
+    def _read(self, batch: Batch) -> Bags:
+        """Only the columns in use have keys, unless that saves little."""
+        indptr, tokens, amounts = self._entries(batch)
+        if self.width <= 4 * len(tokens):
+            keys = self._keys
+        elif len(indptr) == 2 and self.distinct:
+            keys, tokens = _keys_of(tokens), np.arange(len(tokens))
+        else:
+            numbers, tokens = np.unique(tokens, return_inverse=True)
+            keys = _keys_of(numbers)
+        return Bags(indptr, tokens.astype(np.uint32, copy=False), amounts, keys)
+
+    def _entries(self, batch: Batch) -> tuple[Ints, Ints, Array]:
+        column = batch.column(self.name)
         matrix = column.values
         if column.storage != "counts" or matrix.shape[1] != self.width:
             raise DecibanError(f"X must be a sparse matrix of {self.width:,} columns, as in training")
@@ -92,28 +115,30 @@ class SparseReader(BagReader):
         if amounts.dtype not in (np.float64, np.float32, np.int64, np.int32):
             amounts = amounts.astype(np.float64 if amounts.itemsize > 2 else np.float32)
         tokens = indices.view(f"u{indices.itemsize}")
-        pieces = split_evenly(len(tokens), 1 << 18) if len(tokens) else []
-        ranges = in_threads(lambda at: (tokens[at].max(), amounts[at].min(), amounts[at].max()), pieces)
-        if any(last >= self.width for last, _, _ in ranges) or (indptr[1:] < indptr[:-1]).any():
+
+        def faults_in(at: slice) -> tuple[Any, Any]:
+            return tokens[at].max(initial=0) >= self.width, _faults_in(amounts[at], _ABOVE_ZERO)
+
+        malformed, faults = zip(*in_threads(faults_in, split_evenly(len(tokens), 1 << 18)), strict=True)
+        if any(malformed) or (indptr[1:] < indptr[:-1]).any():
             raise DecibanError("the sparse matrix is malformed; its check_format(full_check=True) says how")
-        if not all(least > 0 and most < np.inf for _, least, most in ranges):
+        if any(faults):
             kept = _valid_amounts(amounts, lambda at: [f"column_{tokens[i] + 1}" for i in at])
             indptr, tokens, amounts = offsets(kept)[indptr], tokens[kept], amounts[kept]
-        if self.width <= 4 * len(tokens):
-            numbers = np.arange(self.width, dtype=np.uint64)
-        elif len(indptr) == 2 and self.distinct:
-            numbers, tokens = tokens, np.arange(len(tokens))
-        else:
-            numbers, tokens = np.unique(tokens, return_inverse=True)
-        return Bags(indptr, tokens.astype(np.uint32, copy=False), amounts, _keys_of(numbers))
+        return indptr, tokens, amounts
+
+    @cached_property
+    def _keys(self) -> Array:
+        return _keys_of(np.arange(self.width))
 
     def spell(self, keys: Array, lexicon: Lexicon | None) -> list[str]:
-        numbers = keys * np.uint64(pow(_STRIDE, -1, 1 << 64)) >> np.uint64(2)
-        return [f"column_{number + 1}" for number in numbers.tolist()]
+        return [f"column_{number + 1}" for number in self.columns_of(keys).tolist()]
+
+    def columns_of(self, keys: Array) -> Ints:
+        return (keys * np.uint64(pow(_STRIDE, -1, 1 << 64)) >> np.uint64(2)).view(np.int64)
 
     def every_token(self) -> tuple[Array, list[str]]:
-        keys = _keys_of(np.arange(self.width))
-        return keys, self.spell(keys, None)
+        return self._keys, self.spell(self._keys, None)
 
 
 def _keys_of(numbers: Ints) -> Array:
@@ -142,7 +167,7 @@ class BlockReader(BagReader):
 
         def read(rows: slice) -> Array:
             matrix = np.ascontiguousarray(numbers(rows), np.float64)
-            if matrix.size and not (matrix.min() >= 0 and matrix.max() < np.inf):
+            if _faults_in(matrix.ravel(), 0.0):
                 kept = _valid_amounts(matrix.ravel(), lambda at: [self.names[i % self.width] for i in at])
                 return np.where(kept.reshape(matrix.shape), matrix, 0.0)
             return matrix
@@ -152,20 +177,23 @@ class BlockReader(BagReader):
     def runs(self, batch: Batch) -> Runs:
         matrices = self.matrices(batch)
 
-        def read(rows: slice) -> Bags:
-            matrix = matrices(rows)
-            indptr = np.zeros(len(matrix) + 1, np.int64)
-            tokens, amounts = np.empty(matrix.size, np.uint32), np.empty(matrix.size)
-            _compress.sized(2 * matrix.size)(matrix, indptr, tokens, amounts)
-            return Bags(indptr, tokens[: indptr[-1]], amounts[: indptr[-1]], *self._tokens)
+        return lambda rows: self.bags_of(matrices(rows))
 
-        return read
+    def bags_of(self, matrix: Array) -> Bags:
+        indptr = np.zeros(len(matrix) + 1, np.int64)
+        tokens, amounts = np.empty(matrix.size, np.uint32), np.empty(matrix.size)
+        _compress.sized(2 * matrix.size)(matrix, indptr, tokens, amounts)
+        return Bags(indptr, tokens[: indptr[-1]], amounts[: indptr[-1]], *self._tokens)
 
     def spell(self, keys: Array, lexicon: Lexicon | None) -> list[str]:
         return lexicon.strings() if lexicon else []
 
     def every_token(self) -> tuple[Array, list[str]]:
         return self._tokens[0], list(self.names)
+
+    def columns_of(self, keys: Array) -> Ints:
+        order = np.argsort(self._tokens[0])
+        return np.asarray(order[np.searchsorted(self._tokens[0], keys, sorter=order)])
 
 
 @kernel
@@ -176,6 +204,28 @@ def _compress(matrix: Array, indptr: Ints, tokens: Ints, amounts: Array) -> None
             tokens[np.uint64(n)], amounts[np.uint64(n)] = column, matrix[row, column]
             n += matrix[row, column] > 0
         indptr[row + 1] = n
+
+
+def _faults_in(amounts: Array, least: float) -> bool:
+    return not _are_finite_from.sized(len(amounts) / 100)(amounts, least)
+
+
+def _all_within(amounts: Array, least: float) -> bool:
+    return bool(((amounts >= np.float64(least)) & (amounts < np.inf)).all())
+
+
+@loop_for(_all_within)
+def _all_within_loop(amounts: Array, least: float) -> bool:
+    n_within = 0
+    for i in range(len(amounts)):
+        n_within += (amounts[i] >= least) & (amounts[i] < np.inf)
+    return n_within == len(amounts)
+
+
+@kernel
+def _are_finite_from(amounts: Array, least: float) -> bool:
+    """In one pass over memory, where `min` and `max` take two."""
+    return _all_within(amounts, least)
 
 
 def _valid_amounts(amounts: Array, names_at: Callable[[Any], list[str]]) -> Array:

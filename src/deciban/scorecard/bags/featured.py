@@ -105,11 +105,10 @@ class FeaturedBag(Bag):
         n_features = len(self._weights) - Lengths.n_features
         factors = np.empty((bags.n_rows, n_features + 1))
         steps = (len(bags.tokens) + n_features * bags.n_rows) * (10 + 3 * self.n_classes)
-        longest = int((bags.indptr[1:] - bags.indptr[:-1]).max(initial=0))
         add_features.sized(steps)(
             bags[:4], (rows, spans, layout.classes), (*table[:2], table.sums.ravel()),
             self.class_sizes[:], self._feature_set[:], self._group_starts, self._weights,
-            new_scratch(longest, n_features, self.n_classes), factors, scores, held_out and held_out[:],
+            new_scratch(bags.longest, n_features, self.n_classes), factors, scores, held_out and held_out[:],
         )  # fmt: skip
         return factors
 

@@ -1,18 +1,21 @@
 """Scoring a bag by the textbook, at a cost that follows the tokens present."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from contextlib import nullcontext
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from deciban.columns.batch import Batch, Names
+from deciban.columns.batch import Batch, Names, NumberRows
 from deciban.columns.tokens.bags import Bags
-from deciban.columns.tokens.readers import BagReader, BlockReader
-from deciban.runtime.arrays import Array, Arrays, Floats, Ints
+from deciban.columns.tokens.readers import BagReader, BlockReader, SparseReader
+from deciban.runtime.arrays import Array, Arrays, Floats, Ints, aligned_zeros
 from deciban.runtime.kernels import helper, kernel, loop_for
 from deciban.runtime.primitives import prefetch
+from deciban.runtime.threads import serial_blas
 from deciban.scorecard.bags.by_token import Bag, in_runs, token_evidence
+from deciban.scorecard.bags.product import add_product
 from deciban.scorecard.bags.token_table import (
     SPAN_LENGTH,
     SPAN_SHIFT,
@@ -50,6 +53,7 @@ class TokenScores(NamedTuple):
 
 NOTHING = np.zeros(0)
 _AHEAD, _CACHED_VALUES = 24, 1 << 16
+_FEW_ROWS = 64  # Too few for BLAS to start threads of its own, which would fight with ours.
 ZERO_TOLERANCE = 1e-9  # Zeros are counted with fractional amounts, so cancel only to within rounding.
 
 
@@ -68,6 +72,7 @@ class LinearBag(Bag):
         """With `presence`, a token counts once in a row. `constant` is added to a row that isn't blank."""
         self.name, self.columns, self.reader, self._presence = name, columns, reader, presence
         self.n_classes, self._is_text = tally.n_classes, not reader.width
+        self._tally, self._parts = tally, parts
         self.most_rows = 2048 if self._is_text else 4096
         logs = (finite_log, zeros) if has_zeros else (finite_log,)
         self._constants = [NOTHING if (added := constant(log)) is None else added for log in logs]
@@ -89,23 +94,48 @@ class LinearBag(Bag):
 
     @cached_property
     def _by_column(self) -> Floats:
-        return self.token_nats(self.reader.every_token()[0])
+        """(columns, classes): what one use adds, for a matrix and an `alpha` above 0."""
+        counts, width = self._tally.whole, self.reader.width or 0
+        by_entry, by_token, by_class = self._parts(counts, finite_log)
+        columns, nats = self.reader.columns_of(counts.keys), aligned_zeros(width, self.n_classes)
+        nats += by_class
+        if len(by_token):
+            by_column = np.full(width, by_token[-1])
+            by_column[columns] = by_token[:-1]
+            nats += by_column[:, None]
+        nats.ravel()[np.repeat(columns * self.n_classes, np.diff(counts.indptr)) + counts.classes] += by_entry
+        return nats
+
+    def _repays_columns(self, batch: Batch) -> bool:
+        """Whether `_by_column` is made already, or is a quarter full and smaller than this sparse batch."""
+        if "_by_column" in vars(self):
+            return True
+        n_entries = getattr(batch.column(self.name).values, "nnz", 0)
+        return (self.reader.width or 0) * self.n_classes <= min(4 * self._tally.n_entries, n_entries)
+
+    def _multiply_dense(self, matrices: NumberRows, rows: slice, scores: Floats) -> None:
+        with serial_blas() if len(scores) > _FEW_ROWS else nullcontext():
+            scores += matrices(rows) @ self._by_column
+
+    def _multiply_sparse(self, matrix: Bags, table: Floats, rows: slice, scores: Floats) -> None:
+        bags = matrix.take(rows)
+        add_product.sized(len(bags.tokens) * self.n_classes)(bags[:3], self._presence, table, scores)
+        if len(constant := self._constants[0]):
+            scores += constant
 
     def bind(self, batch: Batch) -> Adder:
-        if isinstance(self.reader, BlockReader) and len(self._constants) == 1:
-            matrices, nats = self.reader.matrices(batch), self._by_column
-
-            def multiply(rows: slice, scores: Floats) -> None:
-                scores += matrices(rows) @ nats
-
-            return multiply
-        read, look_up = self.reader.runs(batch), cache_latest(self._look_up)
+        reader, has_zeros = self.reader, len(self._constants) > 1
+        if isinstance(reader, BlockReader) and not has_zeros:
+            return partial(self._multiply_dense, reader.matrices(batch))
+        if isinstance(reader, SparseReader) and not has_zeros and self._repays_columns(batch):
+            return partial(self._multiply_sparse, reader.by_column(batch), self._by_column.ravel())
+        read, look_up = reader.runs(batch), cache_latest(self._look_up)
 
         def add(rows: slice, scores: Floats) -> None:
             bags = read(rows)
             found = look_up(bags.keys)
             self._add(bags, found, 0, scores)
-            if len(self._constants) > 1:
+            if has_zeros:
                 scores[self._add(bags, found, 1, np.zeros_like(scores)) > ZERO_TOLERANCE] = -np.inf
 
         return add
@@ -180,7 +210,7 @@ class LinearBag(Bag):
     def portable(self) -> Sequence[Formula]:
         if not isinstance(self.reader, BlockReader):
             return super().portable()
-        nats = self._by_column.T
+        nats = self.token_nats(self.reader.every_token()[0]).T
         return list(Formula(self.columns, Form.RATE, (nats, *np.zeros((2, *nats.shape)))).by_column())
 
 

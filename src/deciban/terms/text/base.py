@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
 from typing import ClassVar
 
 import numpy as np
@@ -16,7 +15,7 @@ from deciban.runtime.arrays import Array, Floats
 from deciban.scorecard.bags.by_token import Bag
 from deciban.scorecard.bags.lengths import length_range
 from deciban.tallies.base import State, expect
-from deciban.tallies.token_counting import count_tokens
+from deciban.tallies.token_counting import class_sums, count_tokens
 from deciban.tallies.token_counts import TokenCounts, groups_of
 from deciban.tallies.tokens import TokenTally
 from deciban.terms.base import Context, Rows, Term
@@ -60,23 +59,21 @@ class BagTerm(Term):
         expect(len(tally.documents) == self.n_lengths and (tally.main.lexicon is None) == bool(self.width))
 
     def count(self, rows: Rows) -> TokenTally:
-        tallies = (self._count(bags, rows, run) for run, bags in self.to_count(rows.batch))
-        return reduce(TokenTally.plus, tallies)
-
-    def _count(self, bags: Bags, rows: Rows, run: slice) -> TokenTally:
-        labels, weights = rows.labels[run], None if rows.counts is None else rows.counts[run]
-        counts, totals = count_tokens(bags, labels, weights, rows.n_classes, self.presence)
-        lengths = np.diff(bags.indptr)
-        # A text with no tokens is blank, but a row of zero counts isn't.
-        filled = lengths > 0 if self.options else np.ones(len(labels), np.bool_)
-        cells = length_range(lengths) * rows.n_classes + labels if self.n_lengths > 1 else labels
-        documents = np.bincount(
-            cells, filled if weights is None else filled * weights, self.n_lengths * rows.n_classes
-        )
+        labels, weights, n_classes = rows.labels, rows.counts, rows.n_classes
+        if isinstance(reader := self.reader, BlockReader):
+            sums = class_sums(reader.matrices(rows.batch), labels, weights, (n_classes, reader.width))
+            counts, totals = count_tokens(reader.bags_of(sums), np.arange(n_classes), None, n_classes)
+        else:
+            ((_, bags),) = self.to_count(rows.batch)
+            counts, totals = count_tokens(bags, labels, weights, n_classes, self.presence)
+            if self.options:  # A text with no tokens is blank, but a row of zero counts isn't.
+                filled = bags.indptr[1:] > bags.indptr[:-1]
+                weights = filled if weights is None else filled * weights
+            if self.n_lengths > 1:
+                labels = length_range(np.diff(bags.indptr)) * n_classes + labels
+        documents = np.bincount(labels, weights, self.n_lengths * n_classes).astype(np.float64)
         cap = self.options.max_vocabulary if self.options else 0
-        return TokenTally(
-            counts, totals, documents.astype(np.float64).reshape(self.n_lengths, -1), len(counts.keys), cap
-        )
+        return TokenTally(counts, totals, documents.reshape(self.n_lengths, -1), len(counts.keys), cap)
 
     def to_count(self, batch: Batch) -> Iterable[tuple[slice, Bags]]:
         return self.reader.pieces(batch)
