@@ -66,7 +66,7 @@ class ModelHolder(Classifier, ABC):
     @model_.setter
     def model_(self, model: Model) -> None:
         if self._waiting is not None:
-            self._waiting.is_open = False
+            self._waiting.room = 0
         self._counted, self._waiting = model, None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -118,7 +118,7 @@ class ModelHolder(Classifier, ABC):
         """Whether the row has been kept, in a new run of waiting rows if need be."""
         if not (self._is_fitted and _n_rows(X) == 1 and self._outline.tallies):
             return False
-        if self._waiting is None or not self._waiting.is_open:
+        if self._waiting is None or not self._waiting.room:
             lag = self._waiting.lag if self._waiting else Lag()
             self.model_ = self.model_
             self._waiting = WaitingRows(self._counted, self._lock, lag)
@@ -126,7 +126,7 @@ class ModelHolder(Classifier, ABC):
 
     def _scores(self, X: Any, scale: Scale, priors: Any) -> tuple[Model, Floats]:
         """With a model that has the same classes."""
-        if self._waiting is not None and priors is None:
+        if self._waiting is not None and priors is None and _n_rows(X) == 1:
             with self._lock:
                 if (waiting := self._waiting) and (found := waiting.scores(X, scale)) is not None:
                     return waiting.before, predicting.with_declared(waiting.before, found, scale)
@@ -189,9 +189,11 @@ class ModelHolder(Classifier, ABC):
 
 def _n_rows(X: Any) -> int | None:
     """Where that is plain without reading it."""
+    if isinstance(X, list):
+        return len(X)
     if type(X) is dict:
         return 1 if is_one_row(X) else None
-    n_rows = len(X) if isinstance(X, list) else next(iter(getattr(X, "shape", ())), None)
+    n_rows = next(iter(getattr(X, "shape", ())), None)
     return n_rows if type(n_rows) is int else None
 
 

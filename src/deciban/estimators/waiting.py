@@ -35,7 +35,7 @@ class WaitingRows:
     def __init__(self, model: Model, lock: "threading.RLock", lag: Lag) -> None:
         """`admit` takes the `lock` of the model's holder. For the other methods, the caller holds it."""
         self.before, self._lock, self.lag = model, lock, lag
-        self.is_open = True  # Until it is full, or the holder has moved on to another model.
+        self.room = MOST_WAITING  # For more rows. The holder sets it to 0 when it moves on to another model.
         # For each row in turn: the two parts of its `Row`, its class and its count. A tuple for each would
         # keep the garbage collector busy.
         self._log: list[Any] = []
@@ -59,21 +59,19 @@ class WaitingRows:
             count = 1.0 if sample_weight is None else self._count(sample_weight, X)
         except (ValueError, TypeError, LookupError):
             return False
-        if not self.is_open or (classes is not None and not self._are_declared(classes)):
+        if not self.room or (classes is not None and not self._are_declared(classes)):
             return False
         if (row := self._reader.read(X)) is None:
             return False
         self._lock.acquire()  # Twice as quick as `with`.
         try:
-            if was_open := self.is_open:
-                self._log += row[0], row[1], place, count
-                self.is_open = len(self._log) < _FIELDS * MOST_WAITING
-            return was_open
+            if not self.room:
+                return False
+            self.room -= 1
+            self._log += row[0], row[1], place, count
+            return True
         finally:
             self._lock.release()
-
-    def _fields(self, start: int, stop: int) -> list[list[Any]]:
-        return [self._log[_FIELDS * start + field : _FIELDS * stop : _FIELDS] for field in range(_FIELDS)]
 
     def _meet(self, label: Any) -> tuple[type, int]:
         """Raises unless it is plainly one of the model's classes."""
@@ -101,16 +99,19 @@ class WaitingRows:
         """For one row, without counting the rows that wait. None where that takes the model itself."""
         # It is put back only once it has caught up, so that an interruption can't leave it half way.
         (done, running), self._running = self._running or (0, None), None
-        if not self._can_run or self.n_rows - done > _MOST_FOLLOWED:
+        if not self._can_run or (n_rows := self.n_rows) - done > _MOST_FOLLOWED:
             return None
         if running is None:
             from deciban.model.running import RunningModel
 
             running = RunningModel.of(self.before, self._reader)
-        if running is None or not all(map(running.learn, *self._fields(done, self.n_rows))):
+        for start in range(_FIELDS * done, _FIELDS * n_rows, _FIELDS):
+            if running and not running.learn(*self._log[start : start + _FIELDS]):
+                running = None
+        if running is None:
             self._can_run = False
             return None
-        self._running = self.n_rows, running
+        self._running = n_rows, running
         row = self._reader.read(X, learning=False)
         return None if row is None else running.scores(*row, scale)
 
@@ -155,7 +156,8 @@ class WaitingRows:
         return learned
 
     def _stream(self, start: int, stop: int) -> ExampleStream:
-        numbers, cells, places, counts = self._fields(start, stop)
+        fields = (self._log[_FIELDS * start + field : _FIELDS * stop : _FIELDS] for field in range(_FIELDS))
+        numbers, cells, places, counts = fields
         batch = self._reader.batch(numbers, cells)
         weights = None if counts.count(1.0) == len(counts) else np.array(counts)
         codes = np.fromiter(places, np.int32, len(places))

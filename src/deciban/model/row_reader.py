@@ -166,7 +166,7 @@ def _types(schema: Schema, name: str) -> Container[type]:
     kind, family = schema.columns[name][:2]
     if family == "ignore":
         return _Everything()
-    if kind == "category" and name in schema.readings:
-        return {NoneType, str} if schema.readings[name].truths else {NoneType, str, int, float}
+    if kind == "category" and (reading := schema.readings.get(name)) and reading.kind == kind:
+        return {NoneType, str} if reading.truths else {NoneType, str, int, float}
     by_kind: dict[str, set[type]] = {"text": {str}, "boolean": {bool}, "date": {dt.date, dt.datetime}}
     return by_kind[kind] | {NoneType} if kind in by_kind else set()

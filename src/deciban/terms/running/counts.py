@@ -1,7 +1,7 @@
 """Categories and words, a row at a time. Only the counts of a row's own values are turned into evidence."""
 
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import accumulate, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -11,49 +11,61 @@ from deciban.columns.tokens.bags import read_grams
 from deciban.columns.tokens.grams import Tokenisation
 from deciban.columns.values.readings import Reading
 from deciban.runtime.arrays import Floats, Ints
-from deciban.scorecard.softmax import log
+from deciban.runtime.kernels import kernel
 from deciban.tallies.cells import CellCounts
 from deciban.tallies.tokens import TokenTally
 from deciban.terms.base import Context
 from deciban.terms.running.base import RunningTerm
 from deciban.terms.textbook.laplace import smoothed
 
-_LEFT_OUT = 0  # The line for blanks and unknown values.
+_LEFT_OUT = 0  # The line for blanks and unknown values. It stays empty.
+_NOTHING = np.zeros((0, 0))
 
 
-class _Lines:
-    """Counts by class, with a line for each value and room for more."""
+class _Frequencies:
+    """Counts by class, with a line for each value and room for more.
 
-    def __init__(self, n_classes: int, tables: Sequence[Floats] = ()) -> None:
-        self.counts = np.vstack([np.zeros((1, n_classes)), *tables])
-        self._n_used = len(self.counts)
+    `totals` and `n_values` go by column. A row has a line for each column, or any number if there is one.
+    """
 
-    def new(self) -> int:
-        if self._n_used == len(self.counts):
-            self.counts = np.pad(self.counts, ((0, self._n_used // 4 + 256), (0, 0)))
-        self._n_used += 1
-        return self._n_used - 1
+    def __init__(self, tables: Sequence[Floats], totals: Floats, n_values: list[int], alpha: float) -> None:
+        self._counts = np.vstack([np.zeros_like(totals[:1]), *tables])
+        self._n_lines, self._totals, self._alpha = len(self._counts), totals, float(alpha)
+        self.n_values = np.array(n_values, np.float64)
+
+    def new_line(self) -> int:
+        if self._n_lines == len(self._counts):
+            room = np.zeros((self._n_lines // 4 + 256, self._counts.shape[1]))
+            self._counts = np.concatenate((self._counts, room))
+        self._n_lines += 1
+        return self._n_lines - 1
+
+    def learn(self, lines: list[int], label: int, count: float) -> None:
+        _add_uses.sized(2 * len(lines))(np.array(lines, np.int64), label, count, self._counts, self._totals)
+
+    def add_evidence(self, lines: list[int], scores: Floats, earlier: Floats = _NOTHING) -> None:
+        """`earlier` has more counts for each of the `lines`."""
+        add, places = _add_log_shares.sized(12 * len(lines) * scores.size), np.array(lines, np.int64)
+        add(places, earlier, self._counts, self._totals, self.n_values, self._alpha, scores)
 
 
 class RunningLevels(RunningTerm):
     def __init__(self, columns: Sequence[tuple[CellCounts, Reading]], context: Context) -> None:
         tables = [cells.dense(len(context.class_counts)) for cells, _ in columns]
-        self._lines, self._alpha = _Lines(len(context.class_counts), tables), context.alpha
-        self._totals = np.array([table.sum(axis=0) for table in tables])
-        self._n_levels = np.array([[len(table)] for table in tables], np.float64)
-        self._columns = []  # Each one's reading, its levels, and the line of each level.
-        first = 1
-        for (cells, reading), table in zip(columns, tables, strict=True):
-            self._columns.append((reading, Lookup(cells.levels[0]), list(range(first, first + len(table)))))
-            first += len(table)
+        totals, sizes = np.array([table.sum(axis=0) for table in tables]), list(map(len, tables))
+        self._frequencies = _Frequencies(tables, totals, sizes, context.alpha)
+        self._columns = [  # Each one's reading, its levels, and the line of each level.
+            (reading, Lookup(cells.levels[0]), list(range(*lines)))
+            for (cells, reading), lines in zip(columns, pairwise(accumulate(sizes, initial=1)), strict=True)
+        ]
         self._met: list[dict[Any, int]] = [{None: _LEFT_OUT} for _ in columns]  # Lines, by cell as given.
 
-    def _lines_of(self, cells: Sequence[Any], learning: bool) -> Ints:
-        lines = list(map(dict.get, self._met, cells))
+    def _lines_of(self, cells: Sequence[Any], learning: bool) -> list[int]:
+        lines: list[Any] = list(map(dict.get, self._met, cells))
         while None in lines:
             column = lines.index(None)
             lines[column] = self._line_of(column, cells[column], learning)
-        return np.array(lines)
+        return lines
 
     def _line_of(self, column: int, cell: Any, learning: bool) -> int:
         reading, levels, lines = self._columns[column]
@@ -63,50 +75,72 @@ class RunningLevels(RunningTerm):
             if not learning:
                 return _LEFT_OUT if (place := levels.find(level)) < 0 else lines[place]
             levels.add(level)
-            lines.append(self._lines.new())
-            self._n_levels[column] += 1
+            lines.append(self._frequencies.new_line())
+            self._frequencies.n_values[column] += 1
         line = self._met[column][cell] = lines[levels.exact[level]]
         return line
 
     def learn(self, values: Sequence[Any], label: int, count: float) -> None:
-        lines = self._lines_of(values, learning=True)
-        self._lines.counts[:, label][lines] += count
-        self._totals[:, label] += count * (lines != _LEFT_OUT)
+        self._frequencies.learn(self._lines_of(values, learning=True), label, count)
 
     def add_evidence(self, values: Sequence[Any], scores: Floats) -> None:
-        lines = self._lines_of(values, learning=False)
-        shares = smoothed(self._lines.counts.take(lines, 0), self._totals, self._alpha, self._n_levels)
-        scores += log(shares.compress(lines, 0)).sum(axis=0)
+        self._frequencies.add_evidence(self._lines_of(values, learning=False), scores)
 
 
 class RunningWords(RunningTerm):
     """The multinomial model of a text. It holds only what the rows add, since a vocabulary is large."""
 
     def __init__(self, cut: Tokenisation, tally: TokenTally, context: Context) -> None:
-        self._cut, self._before, self._alpha = cut, tally.capped(), context.alpha
-        self._totals, self._n_tokens = self._before.totals.sum(axis=0), tally.size
-        self._lines, self._line_of = _Lines(tally.n_classes), dict[int, int]()
-        self._text: str | None = None  # The latest, which is usually learned next.
-        self._keys, self._counts_before = list[int](), np.zeros((0, tally.n_classes))
+        self._cut, self._before = cut, tally.capped()
+        totals = self._before.totals.sum(axis=0, keepdims=True)
+        self._frequencies = _Frequencies((), totals, [tally.size], context.alpha)
+        self._line_of: dict[int, int] = {}
+        self._latest: tuple[str, list[int], Floats] = "", [], _NOTHING  # It is usually learned next.
 
-    def _read(self, text: str) -> None:
-        if text != self._text:
+    def _read(self, text: str) -> tuple[list[int], Floats]:
+        """The key of each use of a token, and the token's counts before these rows."""
+        if text != self._latest[0]:
             keys = read_grams([text], self._cut).keys
-            self._text, self._keys, self._counts_before = text, keys.tolist(), self._before.counts_of(keys)
+            self._latest = text, keys.tolist(), self._before.counts_of(keys)
+        return self._latest[1:]
 
     def learn(self, values: Sequence[Any], label: int, count: float) -> None:
-        self._read(values[0] or "")
-        for key, uses in zip(self._keys, self._counts_before.sum(axis=1).tolist(), strict=True):
-            if (line := self._line_of.get(key)) is None:
-                line = self._line_of[key] = self._lines.new()
-                self._n_tokens += not uses
-            self._lines.counts[line, label] += count
-        self._totals[label] += count * len(self._keys)
-        self.is_spent = 0 < self._before.cap < self._n_tokens
+        (keys, earlier), frequencies = self._read(values[0] or ""), self._frequencies
+        for use, key in enumerate(keys):
+            if key not in self._line_of:
+                self._line_of[key] = frequencies.new_line()
+                if not np.count_nonzero(earlier[use]):
+                    frequencies.n_values[0] += 1
+                    self.is_spent = 0 < self._before.cap < frequencies.n_values[0]
+        frequencies.learn(list(map(self._line_of.__getitem__, keys)), label, count)
 
     def add_evidence(self, values: Sequence[Any], scores: Floats) -> None:
-        self._read(values[0] or "")
-        lines = list(map(self._line_of.get, self._keys, repeat(_LEFT_OUT)))
-        counts = self._lines.counts.take(lines, 0) + self._counts_before
-        known = counts.compress(counts.any(axis=1), 0)
-        scores += log(smoothed(known, self._totals, self._alpha, self._n_tokens)).sum(axis=0)
+        keys, earlier = self._read(values[0] or "")
+        self._frequencies.add_evidence(list(map(self._line_of.get, keys, repeat(_LEFT_OUT))), scores, earlier)
+
+
+@kernel
+def _add_uses(lines: Ints, label: int, count: float, counts: Floats, totals: Floats) -> None:
+    for use in range(len(lines)):
+        if lines[use] != _LEFT_OUT:
+            counts[lines[use], label] += count
+            totals[min(use, len(totals) - 1), label] += count
+
+
+@kernel
+def _add_log_shares(
+    lines: Ints,
+    earlier: Floats,
+    counts: Floats,
+    totals: Floats,
+    n_values: Floats,
+    alpha: float,
+    scores: Floats,
+) -> None:
+    for use in range(len(lines)):
+        column, is_known = min(use, len(totals) - 1), lines[use] != _LEFT_OUT
+        for label in range(earlier.shape[1]):
+            is_known = is_known or earlier[use, label] > 0
+        for label in range(counts.shape[1] if is_known else 0):
+            count = counts[lines[use], label] + (earlier[use, label] if len(earlier) else 0.0)
+            scores[0, label] += np.log(smoothed(count, totals[column, label], alpha, n_values[column]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.runtime.arrays import Floats
-from deciban.runtime.kernels import helper, kernel
+from deciban.runtime.kernels import Policy, expect, helper, kernel
 from deciban.runtime.primitives import product_error
 from deciban.scorecard.formula import Form, Formula
 from deciban.tallies.moments import Moments, add_pairs, mean_and_variance_of
@@ -17,6 +17,7 @@ from deciban.terms.textbook.gaussian import bell, filled_in
 
 _add_pairs, _mean_and_variance_of = helper(add_pairs), helper(mean_and_variance_of)
 _ONE_ROW = slice(0, 1)
+_STEPS_IN_NUMPY = 200  # What a formula costs there.
 
 
 class RunningMoments(RunningTerm):
@@ -47,6 +48,9 @@ class RunningGaussian(RunningMoments):
     """Its formula takes some seventy steps, which in NumPy would cost more than all the rest of a row."""
 
     def _fitted(self) -> Formula:
+        if Policy.mode != "compiled":  # NumPy is quicker than the interpreter.
+            expect(_STEPS_IN_NUMPY)
+            return super()._fitted()
         parameters = np.empty((len(self._names), len(self._context.class_counts), 3))
         _fit_bells.sized(15 * parameters.size)(self._sums, parameters)
         return Formula(self._names, Form.BELL, parameters.T)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints, Rng
+from deciban.runtime.kernels import helper
 
 
 def laplace(counts: Floats, alpha: float, n_cells: float | None = None) -> Floats:
@@ -10,9 +11,10 @@ def laplace(counts: Floats, alpha: float, n_cells: float | None = None) -> Float
     return smoothed(counts, counts.sum(axis=0), alpha, n_cells or len(counts))
 
 
-def smoothed(counts: Floats, totals: Floats, alpha: float, n_cells: Floats | float) -> Floats:
-    """The same for some of the cells. A class with no counts at all is uniform, even at `alpha=0`."""
-    added = np.where(totals > 0, alpha, 1.0)
+@helper
+def smoothed(counts: Floats, totals: Floats, alpha: float, n_cells: float) -> Floats:
+    """The same for some cells, or for one. A class with no counts at all is uniform, even at `alpha=0`."""
+    added = alpha * (totals > 0) + (totals <= 0)
     shares: Floats = (counts + added) / np.maximum(totals + added * n_cells, 1e-300)
     return shares
 
