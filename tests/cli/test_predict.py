@@ -197,3 +197,23 @@ def test_output_is_never_an_input_nor_half_written(monkeypatch):
     assert predict("size,colour\n" + "1,red\n" * 300 + "1,red,extra\n", "-o out.csv").refused("line 302")
     assert Path("out.csv").read_text() == "before"
     assert not list(Path().glob(".*"))
+
+
+@pytest.mark.parametrize("output", ["", "-o out.tsv", "-o out.jsonl"])
+@pytest.mark.parametrize("late", ['+3,"=1+1"', '"3,5",blue', 'oops,"a,b"'])
+def test_lines_that_are_copied_match_cells_that_are_written(monkeypatch, kernel_mode, output, late):
+    monkeypatch.setattr("deciban.sources.block.BLOCK_BYTES", 400)
+    monkeypatch.setattr("deciban.sources.stream._KEPT_BYTES", 0)
+    kernel_mode("interpreted")
+    train(TAB)
+    rows = [f"""{row / 4:g},{["red", '"blue"', '""', ""][row % 4 * (row > 60)]}\r\n""" for row in range(100)]
+    write("new.csv", "size,colour\r\n" + "".join([*rows, f"{late}\r\n", *rows]))
+
+    def written():
+        ran = run(f"predict model.deciban new.csv {output}")
+        return Path(output[3:]).read_text() if output else ran.out, ran.err
+
+    expected = written()
+    monkeypatch.setattr("deciban.sources.formats.scanning.is_worthwhile", lambda: True)
+    assert written() == expected
+    assert expected[0].count("\n") >= 201

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from deciban.sources.stream import TableStream
 
 DATA_HELP = "files, globs or folders, or - for standard input"
+_BYTES_A_STEP = 30  # Of a file, for each turn of a kernel's loop that it will take at the very least.
 
 
 def add_model_and_data(parser: argparse.ArgumentParser) -> None:
@@ -62,6 +63,7 @@ def open_data(
     wants_labels: bool = True,
 ) -> "TableStream":
     """With a `model`, its kinds rule, and the frames hold only its columns, under its names."""
+    from deciban.runtime.kernels import expect
     from deciban.sources.options import Expected, ReadOptions
     from deciban.sources.stream import TableStream
 
@@ -92,6 +94,7 @@ def open_data(
             trained=schema.conventions,
         )
     stream = TableStream(arguments or ["-"], options, expected, lambda note: say(f"note: {note}"))
+    expect(sum(source.size for source in stream.inputs) / _BYTES_A_STEP)
     if weight and stream.weight is None:
         raise stream.alignment.missing(weight, "weight")
     return stream

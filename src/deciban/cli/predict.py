@@ -95,20 +95,22 @@ def _predict(model: Any, stream: "TableStream", args: argparse.Namespace) -> Non
 
     from deciban.cli.output.answers import FAMILIARITY, Answers
     from deciban.cli.output.echo import Echo
-    from deciban.cli.output.writing import is_typed, write_table
+    from deciban.cli.output.writing import Extended, separator_of, write_table
+    from deciban.sources.ahead import read_ahead
 
     classes, expected = model.classes_.tolist(), stream.context.expected
     least = _SURE if args.fill and args.min_probability is None and not args.cost else args.min_probability
     rules = least, read_costs(args.cost, classes), read_allowed(args.allow, classes), read_priors(args.priors)
-    echo = Echo(stream, is_typed(args.output))
+    echo = Echo(stream, separator_of(args.output))
     answers = Answers(classes, expected.names, args.top, stream.fill_column() if args.fill else None)
 
-    def frames() -> Iterator[pl.DataFrame]:
+    def frames() -> Iterator[pl.DataFrame | Extended]:
         step = max((_MOST_EXPLAINED if args.reasons else _MOST_PROBABILITIES) // max(len(classes), 1), 1)
         for rows in stream.rows():
-            given = echo.of(rows)
+            lines = echo.lines_of(rows) if answers.only_adds_to(rows.block.frame.columns) else None
+            given = rows.block.frame if lines else echo.of(rows)
             for start in range(0, max(len(given), 1), step):
-                typed = rows.typed.slice(start, step)
+                typed = rows.batch() if len(given) <= step else rows.typed.slice(start, step)
                 choices, probabilities = model.decisions(typed, *rules)
                 reasons = {}
                 if args.reasons:
@@ -117,9 +119,10 @@ def _predict(model: Any, stream: "TableStream", args: argparse.Namespace) -> Non
                     reasons = reason_columns(model.model_, typed, choices, probabilities, args.reasons)
                 if args.familiarity:
                     reasons[FAMILIARITY] = pl.Series(model.familiarity(typed))
-                yield answers.beside(given.slice(start, step), choices, probabilities, reasons)
+                frame = answers.beside(given.slice(start, step), choices, probabilities, reasons)
+                yield Extended(frame, lines.part(start, step)) if lines else frame
 
-    write_table(frames(), args.output)
+    write_table(read_ahead(frames()), args.output)
     if args.fill:
         say(f"note: filled {answers.filled:,} blank labels; left {answers.unsure:,} blank, as unsure")
     elif answers.unsure:

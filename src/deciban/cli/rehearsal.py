@@ -18,6 +18,7 @@ from deciban import AutoBayes, NaiveBayes
 from deciban.cli.main import main
 from deciban.mail.rows import Row
 from deciban.mail.spam_filter import SpamFilter
+from deciban.sources.formats.scanning import Scan
 
 
 def _table(n_rows: int, n_classes: int) -> pl.DataFrame:
@@ -64,6 +65,11 @@ def _tables() -> None:
     _train_and_use(_table(120, 120), "--textbook --joint first,second")  # Too sparse to keep every cell.
 
 
+def _long_file() -> None:
+    """Numbers are parsed in place only once a first block has shown that they are plain."""
+    Scan(b"1.5,a\n", 1, ",", 2).numbers(0, ".")
+
+
 def _texts() -> None:
     _train_and_use(_corpus(24, 2), "--family text")
     _train_and_use(_corpus(24, 3), "--family text")
@@ -104,6 +110,7 @@ def _mail() -> None:
 
 def rehearse() -> None:
     _tables()
+    _long_file()
     _texts()
     _arrays()
     _single_rows()

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
-from typing import TypeVar
+from functools import partial
+from itertools import chain, islice, pairwise
+from typing import Generic, TypeVar, cast
 
 from deciban.runtime.threads import thread_count
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 def read_ahead(items: Iterator[T]) -> Iterator[T]:
@@ -21,7 +23,35 @@ def read_ahead(items: Iterator[T]) -> Iterator[T]:
             item = coming.result()
 
 
-def in_background(work: Callable[[], T]) -> Callable[[], T]:
+class Begun(Generic[T]):
+    """A sequence that can be started again at no cost, until it is followed past its first two items."""
+
+    def __init__(self, items: Iterator[T]) -> None:
+        self._items, self._head = items, list[T]()
+        self.is_spent = False
+
+    def __iter__(self) -> Iterator[T]:
+        for place in range(2):
+            if place == len(self._head):
+                self.is_spent = True  # And so it stays, should there be an error or no more items.
+                if (item := next(self._items, None)) is None:
+                    return
+                self._head, self.is_spent = [*self._head, item], False
+            yield self._head[place]
+        self._head, self.is_spent = [], True
+        yield from self._items
+
+
+def two_at_once(work: Callable[[T], R], items: Iterator[T]) -> Iterator[tuple[T, Callable[[], R]]]:
+    """Each item, with a call for its `work`. The first is done alone, since later ones may learn from it."""
+    started: Callable[[], R] | None = None
+    for place, (item, coming) in enumerate(pairwise(chain(read_ahead(items), [None]))):
+        result = started or partial(work, cast(T, item))
+        started = _in_background(partial(work, coming)) if coming is not None and place else None
+        yield cast(T, item), result
+
+
+def _in_background(work: Callable[[], T]) -> Callable[[], T]:
     """Start `work` now, if there is a thread to spare. Calling the result waits for it."""
     if thread_count() == 1:
         return work

@@ -47,9 +47,11 @@ class Alignment:
                         given = block.frame.columns
                 declared = frozenset(names.get(column, column) for column in block.declared)
                 frame = block.frame.rename(names) if names else block.frame
+                repeats = {names.get(column, column): found for column, found in block.repeats.items()}
                 if label := self._context.options.label:
                     frame = frame.with_columns(pl.lit(label).alias(self._label_column()))
-                yield block._replace(frame=frame, declared=declared)
+                    repeats.pop(self._label_column(), None)
+                yield block._replace(frame=frame, declared=declared, repeats=repeats)
 
     def _label_column(self) -> str:
         target = self._expected.target or LABEL

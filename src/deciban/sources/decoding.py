@@ -53,7 +53,9 @@ def whole_text(source: Input, context: ReadContext, most: int, remedy: str) -> s
         return source.whole(most, remedy).decode(encoding_of(source, context)).removeprefix("\ufeff")
 
 
-def chunks(source: Input, context: ReadContext, size: int = 0, span: Span = None) -> Iterator[bytes]:
+def chunks(
+    source: Input, context: ReadContext, size: int = 0, span: Span = None, first_size: int = 0
+) -> Iterator[bytes]:
     """UTF-8, cut at line ends. Nothing is mapped into memory, so none of the file stays resident.
 
     A `span` of a plain UTF-8 file's bytes gives the lines that start inside it.
@@ -66,7 +68,8 @@ def chunks(source: Input, context: ReadContext, size: int = 0, span: Span = None
         if first:
             stream.seek(first)
             stream.readline()
-        while (most := min(size, last - stream.tell()) if span else size) >= 0:
+        most = first_size or size
+        while (most := min(most, last - stream.tell()) if span else most) >= 0:
             if is_utf8 and stream.seekable():  # Finding the line's end first saves a copy.
                 start = stream.tell()
                 end = stream.seek(start + most) + len(_rest_of_line(stream, source))
@@ -77,7 +80,7 @@ def chunks(source: Input, context: ReadContext, size: int = 0, span: Span = None
                 return
             source.position = stream.tell() if stream.seekable() else source.position
             yield (chunk if is_utf8 else chunk.encode()).removeprefix(bom)
-            bom = b""
+            bom, most = b"", size
 
 
 def _rest_of_line(reader: IO[Any], source: Input) -> Any:
@@ -86,10 +89,15 @@ def _rest_of_line(reader: IO[Any], source: Input) -> Any:
     return rest
 
 
-def count_of(data: bytes, character: str) -> int:
-    """Ten times as fast as `bytes.count`, in pieces that stay in the processor's cache."""
-    codes = np.frombuffer(data, np.uint8)
-    return sum(int(np.count_nonzero(codes[piece] == ord(character))) for piece in split_by(len(codes), 2**20))
+def count_of(data: bytes, characters: str) -> int:
+    """Of one or two characters. Ten times as fast as `bytes.count`, in pieces that stay in the cache."""
+    codes, total = np.frombuffer(data, np.uint8), 0
+    for piece in split_by(len(codes) + 1 - len(characters), 2**20):
+        found = codes[piece] == ord(characters[0])
+        if characters[1:]:
+            found &= codes[1:][piece] == ord(characters[1])
+        total += int(np.count_nonzero(found))
+    return total
 
 
 def lines_of(chunk: bytes) -> list[str]:

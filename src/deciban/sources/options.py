@@ -101,6 +101,8 @@ class ReadContext:
     warnings: dict[object, str] = field(default_factory=dict)
     # Columns of plain numbers so far, which a reader may parse as it goes: their decimal mark, if any.
     plain: dict[str, str | None] = field(default_factory=dict)
+    marked: frozenset[str] = frozenset()  # Those of them that have had words such as NA for blanks.
+    gathers: bool = False  # All of the rows are to be held as one table, so the sizes of blocks don't matter.
     codelike: bool = False  # One leading zero would turn one of those columns into codes.
     row_numbers: str | None = None  # The unnamed column in which pandas and R write them.
 

@@ -26,7 +26,7 @@ class RowSample:
             self._rate /= excess
 
     def _thinned(self, frame: pl.DataFrame, rate: float) -> pl.DataFrame:
-        return frame if rate >= 1 else frame.filter(self._random.random(len(frame)) < rate)
+        return frame if rate >= 1 else frame[np.flatnonzero(self._random.random(len(frame)) < rate)]
 
     def frame(self) -> pl.DataFrame:
         if not self._frames:

@@ -52,7 +52,7 @@ class Shard(TableStream):
         survey.censuses.update(self._censuses or {})
         return survey, self.readings
 
-    def settle(self) -> dict[str, Reading]:
+    def settle(self, hopeful: bool = True) -> dict[str, Reading]:
         raise Retyped(f"{self.inputs[0].name} is written otherwise than the start of the data")
 
     def _report(self) -> None:

@@ -5,6 +5,7 @@ suggest. Only where a later block overturns that is the whole surveyed, and the 
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -14,9 +15,10 @@ from deciban.columns.batch import Batch
 from deciban.columns.intake import as_batch
 from deciban.columns.values.cells import Cells
 from deciban.columns.values.readings import Conventions, Reading
+from deciban.columns.values.spellings import Repeats
 from deciban.runtime.errors import DecibanError, warn
 from deciban.sources import limits
-from deciban.sources.ahead import read_ahead
+from deciban.sources.ahead import Begun, read_ahead
 from deciban.sources.alignment import PREDICTION, Alignment
 from deciban.sources.block import Block
 from deciban.sources.options import Expected, ReadContext, ReadOptions
@@ -38,6 +40,15 @@ class TypedBlock(NamedTuple):
     typed: pl.DataFrame
     block: Block
     readings: dict[str, Reading]
+    levels: dict[str, Repeats]  # Of those categories whose repeats are known.
+
+    def batch(self) -> Batch:
+        """As `typed`, with no need to number those categories again."""
+        batch = as_batch(self.typed)
+        for name, (codes, levels) in self.levels.items():
+            if len(set(values := levels.to_list())) == len(values):
+                batch.column(name).memo("distinct", partial(tuple, (codes, values)))
+        return batch
 
 
 def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
@@ -79,14 +90,13 @@ class TableStream:
         self.watchers: list[Callable[[pl.DataFrame], None]] = []
         self._tell = tell
         self._has_json = any("json" in part.format for part in self.alignment.parts)
-        # Whether readers may parse numbers as they go. Not for `predict`, which writes the cells back.
-        self._parses_early = expected.wants_labels
         self._irreversible = False  # Whether the job writes as it goes, and so can't be begun again.
         self.separator: str | None = None
         self.readings: dict[str, Reading] = {}  # As of the latest block.
         self._reported: set[str] = set()
         self._settled: dict[str, Reading] | None = None
         self._kept: list[TypedBlock] | None = None
+        self._begun: Begun[TypedBlock] | None = None
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return (rows.typed for rows in self.rows())
@@ -94,7 +104,7 @@ class TableStream:
     def table_batches(self) -> Iterator[Batch]:
         """For a model. What the whole file shows to be words must not be typed again from one batch."""
         for rows in self.rows():
-            batch = as_batch(rows.typed)
+            batch = rows.batch()
             for name in batch.names:
                 if rows.readings.get(name, _MARKERS) != _MARKERS:
                     batch.column(name).as_categorical()
@@ -115,8 +125,8 @@ class TableStream:
             self._report()
 
     def read(self) -> pl.DataFrame:
-        frames = []
-        for typed, _, readings in self.run(lambda _: list(self.rows())):
+        frames, self.context.gathers = [], True
+        for typed, readings in self.run(lambda _: [(rows.typed, rows.readings) for rows in self.rows()]):
             # Beside numbers or dates that came later, "none" is a blank.
             blank = [name for name in typed.columns if readings.get(name) == _MARKERS != self.readings[name]]
             frames.append(typed.with_columns(**dict.fromkeys(blank)) if blank else typed)
@@ -143,7 +153,7 @@ class TableStream:
 
     def _column_for(self, role: str | None) -> str | None:
         if not self.alignment.columns:
-            self.run(lambda _: list(islice(self._typed(), 2)))
+            self.run(lambda _: list(islice(self._pass(), 2)))
         return self.alignment.column_for(role)
 
     def _name_of(self, role: str | None, option: str) -> str:
@@ -169,27 +179,47 @@ class TableStream:
         self.n_rows = 0
         for source in self.inputs:
             source.position = 0
-        for rows in self._kept or read_ahead(self._typed()):
+        for rows in self._kept or read_ahead(self._pass()):
             for watch in self.watchers:
                 watch(rows.typed)
             self.n_rows += len(rows.typed)
             yield rows
         self._report()
 
-    def surveyed(self, everything: bool = False) -> Survey:
-        survey = Survey(self.alignment, self.context, everything)
-        self.context.plain, self._parses_early = {}, False
-        for block in [rows.block for rows in self._kept] if self._kept else read_ahead(iter(self.alignment)):
+    def _pass(self) -> Iterator[TypedBlock]:
+        """A look at the first rows, as for the columns' names, is the start of the next pass."""
+        if self._begun is None or self._begun.is_spent or self._irreversible:
+            self._begun = Begun(self._typed())
+        return iter(self._begun)
+
+    def surveyed(self, everything: bool = False, hopeful: bool = True) -> Survey:
+        """While `hopeful`, plain numbers are parsed early. If one's column then changes, all is reread."""
+        survey, parsed = Survey(self.alignment, self.context, everything), set[str]()
+        self.context.plain, self._begun = {}, None
+        blocks = (rows.block.as_written() for rows in self._kept) if self._kept else iter(self.alignment)
+        for block in read_ahead(blocks):
             survey.add(block)
+            if hopeful and block.separator and not self._kept:
+                survey.mark_plain_columns(survey.readings(), even_ambiguous=False)
+                if not parsed <= self.context.plain.keys():
+                    return self.surveyed(everything, hopeful=False)
+                parsed.update(self.context.plain)
+        self.context.plain = {}
         return survey
 
-    def settle(self) -> dict[str, Reading]:
+    def settle(self, hopeful: bool = True) -> dict[str, Reading]:
         """Read everything once now, so that the columns and their types can't change later."""
         if self._settled is None:
-            survey = self.surveyed()
+            survey = self.surveyed(hopeful=hopeful)
             survey.report(readings := survey.readings())
+            survey.mark_plain_columns(readings, even_ambiguous=True)
             self._settled = readings
         return self._settled
+
+    @property
+    def _trusts_first_blocks(self) -> bool:
+        """Whether numbers such as 1.234, which they leave ambiguous, are parsed early all the same."""
+        return self.context.expected.wants_labels and not self.context.gathers
 
     def _start(self) -> tuple[Survey, dict[str, Reading]]:
         """What a pass begins with: the census so far, and the readings that rows have been given in."""
@@ -198,34 +228,41 @@ class TableStream:
     def _typed(self) -> Iterator[TypedBlock]:
         (survey, used), strays = self._start(), Strays()
         kept: list[TypedBlock] | None = []
-        size = 0
+        size, outdated = 0, False
+        if self._settled is None:
+            self.context.plain = {}
         for block in read_ahead(iter(self.alignment)):
             cells = survey.add(block) if self._settled is None else survey.cells(block)
             readings = survey.readings() if self._settled is None else self._settled
             unsettled = Reading("ambiguous") in readings.values()
             if unsettled or _contradicted(used, readings) or (self._irreversible and survey.ambiguities):
-                readings = self.settle()
+                outdated = outdated or bool(used and self._settled is None)
+                readings = self.settle(hopeful=not _contradicted(used, readings))
                 if name := _contradicted(used, readings):
                     change = f"column {name!r} is written otherwise than in the rows before"
                     if not self._irreversible:
                         raise Retyped(f"{block.place(0)} on: {change}; write it one way throughout")
                     remedy = "to read all of them alike, write to a file with -o"
                     self.context.warn("retyped", f"{block.place(0)} on: {change}; {remedy}")
+            if outdated:  # Numbers that were read ahead may have been parsed in the old way.
+                cells, self.context.plain = survey.cells(block := block.as_written()), {}
             used, self.readings, self.separator = readings, readings, block.separator
-            if self._parses_early and self._settled is None:
-                survey.mark_plain_columns(readings)
-            rows = TypedBlock(self._frame(block, cells, readings, strays), block, readings)
-            size += int(block.frame.estimated_size()) + 16 * block.frame.width * len(block.frame)
-            kept = None if kept is None or (kept and size > _KEPT_BYTES) else [*kept, rows]
+            if self._settled is None:
+                survey.mark_plain_columns(readings, even_ambiguous=self._trusts_first_blocks)
+            rows = self._typed_block(block, cells, readings, strays)
+            if kept is not None:
+                size += 16 * block.frame.width * len(block.frame)
+                size += int(block.frame.estimated_size()) if size <= _KEPT_BYTES else 0
+                kept = None if kept and size > _KEPT_BYTES else [*kept, rows]
             yield rows
         if self._settled is None:
             survey.report(used)
         self._settled, self._kept = used, kept
         strays.report(self.context)
 
-    def _frame(
+    def _typed_block(
         self, block: Block, cells: dict[str, Cells], readings: dict[str, Reading], strays: Strays
-    ) -> pl.DataFrame:
+    ) -> TypedBlock:
         expected, roles = self.context.expected, self.alignment.roles
         label, given = self.alignment.column_for(expected.target), block.frame.to_dict()
         names = list(roles) if expected.from_model else self.alignment.columns
@@ -243,7 +280,9 @@ class TableStream:
         if not expected.wants_labels:  # So that the model doesn't warn of a column that it never uses.
             columns.pop(expected.target or "", None)
             columns |= {name: blank for name in expected.unused if name not in columns}
-        return pl.DataFrame(columns)
+        found = {roles.get(n, "") if expected.from_model else n: column.levels for n, column in cells.items()}
+        levels = {name: repeats for name, repeats in found.items() if repeats and name in columns}
+        return TypedBlock(pl.DataFrame(columns), block, readings, levels)
 
     def _report(self) -> None:
         for say, messages in ((self._tell, self.context.notes), (warn, self.context.warnings.values())):

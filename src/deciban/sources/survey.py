@@ -45,12 +45,15 @@ class Survey:
             name = series.name
             if name == label:
                 if expected.wants_labels and not series.dtype.is_nested():
-                    found[name] = Cells(as_strings(series), self.censuses[name].spellings)
+                    found[name] = self._cells_of(as_strings(series), block)
             elif series.dtype == pl.String and (all_wanted or name in self._alignment.roles):
                 kind = self.kind(name)
                 if kind in WANTED or (kind != "identifier" and name not in block.declared):
-                    found[name] = Cells(series, self.censuses[name].spellings)
+                    found[name] = self._cells_of(series, block)
         return found
+
+    def _cells_of(self, strings: pl.Series, block: Block) -> Cells:
+        return Cells(strings, self.censuses[strings.name].spellings, block.repeats.get(strings.name))
 
     def add(self, block: Block) -> dict[str, Cells]:
         self.separator = block.separator
@@ -62,7 +65,7 @@ class Survey:
             elif kind not in ("text", "boolean"):
                 census.add(cells, block.place, kind)
         for numbers in block.frame:
-            if block.separator and numbers.dtype != pl.String:  # They were parsed along with the file.
+            if block.spell and numbers.dtype != pl.String:  # They were parsed along with the file.
                 self.censuses[numbers.name].add_parsed(numbers)
         return found
 
@@ -88,14 +91,17 @@ class Survey:
                 readings[name] = chooser.reading(name, kind, levels)
         return readings
 
-    def mark_plain_columns(self, readings: dict[str, Reading]) -> None:
-        """Tell the readers which columns they may parse as they go."""
+    def mark_plain_columns(self, readings: dict[str, Reading], even_ambiguous: bool) -> None:
+        """Tell the readers which columns they may parse as they go. Those cells then settle no ambiguity."""
         plain = {
             name: None if reading.whole else reading.style or "."
             for name, reading in readings.items()
-            if reading.kind == "number" and self.censuses[name].is_plain
+            if reading.kind == "number"
+            and self.censuses[name].is_plain
+            and (even_ambiguous or name not in self.ambiguities)
         }
         self._context.codelike = any(self.censuses[name].codelike for name in plain)
+        self._context.marked = frozenset(name for name in plain if self.censuses[name].is_marked)
         self._context.plain = plain
 
     def report(self, readings: dict[str, Reading]) -> None:

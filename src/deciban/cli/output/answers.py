@@ -40,16 +40,24 @@ class Answers:
         self._fill = fill
         self.unsure = self.filled = 0
 
+    def only_adds_to(self, columns: Sequence[str]) -> bool:
+        """Whether `beside` leaves these columns as they are, and so needn't see their cells."""
+        return not (self._fill or self._has_earlier(columns))
+
+    def _has_earlier(self, columns: Sequence[str]) -> bool:
+        """Whether an earlier run's answers are among them."""
+        return {PREDICTION, PROBABILITY} <= set(columns) - self._reserved
+
     def beside(
         self, given: pl.DataFrame, choices: Ints, probabilities: Floats, reasons: dict[str, pl.Series]
     ) -> pl.DataFrame:
         """`choices` holds a class for each row, or -1 for unsure, which is written as a blank."""
         sure = choices >= 0
-        places = np.where(sure, choices, probabilities.argmax(axis=1))
-        labels = self._labels.gather(places)
+        places = choices if sure.all() else np.where(sure, choices, probabilities.argmax(axis=1))
+        labels = self._labels[pl.Series(places)]
         labels = labels if sure.all() else labels.set(pl.Series(~sure), None)
         answers = {PREDICTION: labels, PROBABILITY: pl.Series(_one_per_row(probabilities, places))}
-        if {PREDICTION, PROBABILITY} <= set(given.columns) - self._reserved:  # An earlier run's answers.
+        if self._has_earlier(given.columns):
             earlier = {name for name in given.columns if is_answer(name, self._names)}
             given = given.drop(earlier - self._reserved)
         if self._fill:
@@ -91,4 +99,4 @@ class Answers:
 
 
 def _one_per_row(probabilities: Floats, places: Ints) -> Floats:
-    return probabilities[np.arange(len(places)), places]
+    return probabilities.take(np.arange(0, probabilities.size, probabilities.shape[1]) + places)

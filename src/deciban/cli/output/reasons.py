@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from deciban.cli.output.answers import DECIBANS, REASON
+from deciban.columns.batch import Batch
 from deciban.columns.intake import as_batch
 from deciban.explain.explanation import RULED_OUT
 from deciban.explain.frames import strings
@@ -13,7 +14,7 @@ from deciban.runtime.arrays import Floats, Ints
 
 
 def reason_columns(
-    model: Model, rows: pl.DataFrame, choices: Ints, probabilities: Floats, most: int
+    model: Model, rows: Batch | pl.DataFrame, choices: Ints, probabilities: Floats, most: int
 ) -> dict[str, pl.Series]:
     """For the prediction, or the likeliest class where it is unsure, against the likeliest other."""
     labels, others = np.where(choices >= 0, choices, probabilities.argmax(axis=1)), probabilities.copy()

@@ -10,19 +10,22 @@ from functools import partial
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 
+from deciban.cli.output.splicing import spliced
 from deciban.columns.values.words import FORMULA_START
 from deciban.runtime.errors import DecibanError, listed
 from deciban.runtime.file_kinds import DELIMITED, JSON, PARQUET, WORKBOOK, check_replaceable
 from deciban.runtime.files import replacing
 from deciban.runtime.terminal import printable
+from deciban.sources.block import Lines
 from deciban.sources.inputs import COMPRESSIONS
 
 # Numbers, and bare signs as labels, can't be formulas.
 _HARMLESS = r"^\s*(?:[-+]+|[=@]|[-+] ?[$€£]?[0-9.,' ]+(?:[eE][-+]?[0-9]+)?%?)\s*$"
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": ","}
 _KINDS = {".parquet": PARQUET, ".xlsx": WORKBOOK, ".json": JSON, ".jsonl": JSON, ".ndjson": JSON}
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
 
@@ -40,11 +43,19 @@ def output_format(path: str | None) -> tuple[str, str | None]:
     return suffix, compression
 
 
-def is_typed(path: str | None) -> bool:
-    return output_format(path)[0] not in (".csv", ".tsv", ".txt")
+class Extended(NamedTuple):
+    """Rows for delimited text, whose first columns are written already in `lines`."""
+
+    frame: pl.DataFrame
+    lines: Lines
 
 
-def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
+def separator_of(path: str | None) -> str | None:
+    """None for a format whose cells have types."""
+    return _SEPARATORS.get(output_format(path)[0])
+
+
+def write_table(frames: Iterable[pl.DataFrame | Extended], path: str | None) -> None:
     """There must be at least one frame. A file appears only once it is whole."""
     suffix, compression = output_format(path)
     with ExitStack() as stack:
@@ -59,14 +70,20 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
         stream.flush()
 
 
-def _escaped(cells: pl.Series) -> pl.Series:
-    """With an apostrophe before whatever a spreadsheet would run as a formula."""
-    # A formula's first character sorts into one of these ranges, far quicker to test than a pattern.
+def formulas_in(cells: pl.Series) -> pl.Series:
+    """The rows that a spreadsheet would run as formulas."""
+    # A formula's first character sorts into one of two ranges, far quicker to test than a pattern.
+    if str(cells.min()) >= "A":
+        return pl.Series(dtype=pl.UInt32)
     rows = ((cells < ".") | ((cells >= "=") & (cells < "A"))).arg_true()
-    rows = rows.filter(cells.gather(rows).cast(pl.Float64, strict=False).is_null())
-    suspects = cells.gather(rows)
-    rows = rows.filter(suspects.str.contains(f"^{FORMULA_START}") & ~suspects.str.contains(_HARMLESS))
-    return cells.clone().scatter(rows, "'" + cells.gather(rows)) if len(rows) else cells
+    rows = rows.filter(cells[rows].cast(pl.Float64, strict=False).is_null())
+    suspects = cells[rows]
+    return rows.filter(suspects.str.contains(f"^{FORMULA_START}") & ~suspects.str.contains(_HARMLESS))
+
+
+def _escaped(cells: pl.Series) -> pl.Series:
+    """With an apostrophe before each formula."""
+    return cells.clone().scatter(rows, "'" + cells[rows]) if len(rows := formulas_in(cells)) else cells
 
 
 def _flat(cells: pl.Series) -> pl.Series:
@@ -77,25 +94,30 @@ def _flat(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
 
 
-def _delimited(frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str = ",") -> None:
-    for index, frame in enumerate(frames):
-        names = _escaped(pl.Series(frame.columns))
-        columns = [_escaped(cells) if cells.dtype == pl.String else cells for cells in map(_flat, frame)]
-        frame, text = pl.DataFrame(list(map(pl.Series.alias, columns, names))), io.BytesIO()
-        frame.write_csv(text, include_header=not index, separator=separator)
-        _send(text, stream, separator)
+def _delimited(frames: Iterator[pl.DataFrame | Extended], stream: IO[bytes], separator: str) -> None:
+    for index, rows in enumerate(frames):
+        frame, lines = rows if isinstance(rows, Extended) else (rows, None)
+        if not index:
+            names = _escaped(pl.Series(frame.columns))
+            _send(
+                pl.DataFrame(schema=names.to_list()).write_csv(separator=separator).encode(),
+                stream,
+                separator,
+            )
+        cells, text = map(_flat, frame.get_columns()[lines.width if lines else 0 :]), io.BytesIO()
+        frame = pl.DataFrame([_escaped(column) if column.dtype == pl.String else column for column in cells])
+        frame.write_csv(text, include_header=False, separator=separator)
+        _send(spliced(lines, text.getvalue(), separator) if lines else text.getbuffer(), stream, separator)
 
 
-def _send(text: io.BytesIO, stream: IO[bytes], keep: str = "") -> None:
+def _send(text: bytes | memoryview, stream: IO[bytes], keep: str = "") -> None:
     """Not through Polars, whose errors wouldn't tell a closed pipe from a full disk."""
-    stream.write(
-        printable(text.getvalue().decode(), "\n" + keep).encode() if stream.isatty() else text.getbuffer()
-    )
+    stream.write(printable(str(text, "utf-8"), "\n" + keep).encode() if stream.isatty() else text)
 
 
 def _json_lines(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
     for frame in frames:
-        _send(_as_json_lines(frame), stream)
+        _send(_as_json_lines(frame).getbuffer(), stream)
 
 
 def _as_json_lines(frame: pl.DataFrame) -> io.BytesIO:
@@ -174,10 +196,8 @@ def _check_fit(frame: pl.DataFrame, written: int) -> None:
             raise DecibanError(f"a spreadsheet holds at most {most:,} {what}; write CSV or Parquet instead")
 
 
-_WRITERS: dict[str, Callable[[Iterator[pl.DataFrame], IO[bytes]], None]] = {
-    ".csv": _delimited,
-    ".tsv": partial(_delimited, separator="\t"),
-    ".txt": _delimited,
+_WRITERS: dict[str, Callable[[Iterator[Any], IO[bytes]], None]] = {
+    **{suffix: partial(_delimited, separator=mark) for suffix, mark in _SEPARATORS.items()},
     ".parquet": _parquet,
     ".jsonl": _json_lines,
     ".ndjson": _json_lines,

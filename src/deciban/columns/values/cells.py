@@ -11,7 +11,7 @@ from deciban.columns.values.amount_forms import AmountForm
 from deciban.columns.values.locales import contested
 from deciban.columns.values.patterns import LONGEST_VALUE, looks_typed
 from deciban.columns.values.readings import STYLES, Reading
-from deciban.columns.values.spellings import Spellings, respelled
+from deciban.columns.values.spellings import Repeats, Spellings, respelled
 from deciban.columns.values.words import MISSING, NO_VALUE, TRUTHS
 
 _PROBES = 48
@@ -19,11 +19,14 @@ _ROWS_EXAMINED = 2000
 
 
 class Cells:
-    def __init__(self, raw: pl.Series, spellings: Spellings | None = None) -> None:
-        self.raw = raw
+    def __init__(
+        self, raw: pl.Series, spellings: Spellings | None = None, repeats: Repeats | None = None
+    ) -> None:
+        self.raw, self.repeats = raw, repeats
         self._spellings = spellings or Spellings()
         self._numbers: dict[str, pl.Series] = {}
         self.forms: dict[str, Counter[AmountForm]] = defaultdict(Counter)  # Of `numbers`, by decimal mark.
+        self.levels: Repeats | None = None  # The `repeats`, once they have been read as categories.
 
     def read(self, reading: Reading) -> pl.Series:
         match reading.kind:
@@ -46,6 +49,10 @@ class Cells:
                 return self.truths
             case "category":
                 special = bool(reading.truths) or pl.first().is_in([*MISSING, *dict(reading.renames)])
+                if self.repeats:
+                    return self._respelled(
+                        self.repeats, respelled(self.repeats.distinct, reading.level, special)
+                    )
                 levels = respelled(self.raw if self.varied else self.distinct[0], reading.level, special)
                 return levels if self.varied else self._with_spellings(levels)
             case "text":  # The tokeniser sees to padding and accents.
@@ -111,11 +118,13 @@ class Cells:
     @cached_property
     def distinct(self) -> tuple[pl.Series, pl.Series]:
         """Each spelling, with perhaps some of earlier blocks, and the same tidied."""
-        return self._spellings.covering(self.raw)
+        return self._spellings.covering(self.repeats.distinct if self.repeats else self.raw, len(self.raw))
 
     @cached_property
     def varied(self) -> bool:
         """Whether the cells seldom repeat, so that finding the distinct ones would save no work."""
+        if self.repeats:
+            return False
         some = self.raw.head(_ROWS_EXAMINED).drop_nulls()
         return len(self.raw) > _ROWS_EXAMINED and some.n_unique() > 0.99 * len(some) > _ROWS_EXAMINED / 2
 
@@ -128,6 +137,10 @@ class Cells:
         for spelling, times in some.alias("").value_counts().iter_rows():
             counts[word_of[spelling]] += step * times
         return counts
+
+    def _respelled(self, repeats: Repeats, levels: pl.Series) -> pl.Series:
+        self.levels = repeats._replace(distinct=levels)
+        return self.raw if levels.equals(repeats.distinct) else repeats.spread(levels)
 
     def _with_spellings(self, words: pl.Series) -> pl.Series:
         """The column, with `words` in place of the distinct spellings."""

@@ -75,10 +75,15 @@ class Census:
     def is_plain(self) -> bool:
         """Whether later blocks may be parsed as numbers at once, with no look at how they are spelled."""
         if self.numbers.style == ",":
-            return self.fractional and self.filled == self.numbers.read[","]
-        if self.filled != self.numbers.read["."] or not self.filled or self.formatted:
+            return self.fractional and self.present == self.numbers.read[","]
+        if self.present != self.numbers.read["."] or not self.present or self.formatted:
             return False
         return self.fractional or not (self._leading_zeros or self.overlong)
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether words such as NA have stood for blanks."""
+        return self.filled > self.present
 
     def add_labels(self, cells: Cells) -> None:
         self.filled += cells.raw.count()

@@ -1,15 +1,28 @@
 """A cache of a column's distinct spellings, so that a block with no new one costs almost nothing."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from deciban.columns.values.words import tidy
+from deciban.runtime.arrays import Ints
 
 _SLOTS = 2**14
 _MOST_KEPT = 2000
 _FEW_ROWS = 5000
+
+
+class Repeats(NamedTuple):
+    """A column as a place in `distinct` for each row. Each of those comes in some row, and may be null."""
+
+    codes: Ints
+    distinct: pl.Series
+
+    def spread(self, values: pl.Series) -> pl.Series:
+        """For each row, from `values` for each distinct cell."""
+        return values[pl.Series(self.codes.view(np.uint32))]
 
 
 class Spellings:
@@ -17,8 +30,11 @@ class Spellings:
         self._known: tuple[pl.Series, pl.Series] | None = None
         self._hashes = np.zeros(0, np.int64)
 
-    def covering(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-        """At least every spelling in `cells`, and the same tidied. Kept until there is a new one."""
+    def covering(self, cells: pl.Series, n_rows: int) -> tuple[pl.Series, pl.Series]:
+        """At least every spelling in `cells`, and the same tidied. Kept until there is a new one.
+
+        The cells stand for `n_rows` rows.
+        """
         if self._known is None:
             met = cells.unique()
         else:
@@ -29,7 +45,7 @@ class Spellings:
             met = pl.concat([self._known[0], cells.gather(unmet)]).unique()
         spellings = met.drop_nulls()
         found, self._known = (spellings, respelled(spellings)), None
-        if len(met) <= _MOST_KEPT and len(cells) > _FEW_ROWS:
+        if len(met) <= _MOST_KEPT and n_rows > _FEW_ROWS:
             hashes = _hashes(spellings.clone().extend_constant(None, 1))
             self._known, self._hashes = found, np.zeros(_SLOTS, np.int64)
             self._hashes[hashes & (_SLOTS - 1)] = hashes

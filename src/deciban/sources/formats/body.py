@@ -52,13 +52,19 @@ class TableBody:
         self._header_starts = {header[self._first] for header in self._headers if header[self._first :]}
         self._column = cache(partial(layout.sample.below, 0))
 
-    def block(self, frame: pl.DataFrame, line_of: Callable[[int], int]) -> Block:
+    def placed(self, rows: Block, line_of: Callable[[int], int]) -> Block:
+        """Told where it stands in the file, and without the columns that have neither name nor values."""
+        frame, spell = rows.frame, rows.spell
         if self._spare is None:
             unnamed = [frame[:, place] for place in self.layout.spare]
             self._spare = [cells.name for cells in unnamed if not _has_values(cells)]
         elif used := [name for name in self._spare if _has_values(frame[name])]:
             self._warn("spare", f"{line_of(0)} on: {used[0]} was left out; give it a name")
-        rows = Block(frame.drop(self._spare), lambda row: f"{self._where} {line_of(row)}")
+        if spare := self._spare:
+            rows = rows._replace(
+                frame=frame.drop(spare), lines=None, spell=spell and (lambda: spell().drop(spare))
+            )
+        rows = rows._replace(place=lambda row: f"{self._where} {line_of(row)}")
         return rows._replace(headerless=not self.layout.headers, separator=self._separator)
 
     def _warn(self, topic: object, message: str) -> None:
@@ -90,7 +96,7 @@ class TableBody:
         if last and ends_in_sums(frame):
             self._warn("sums", f"{rows[-1][0]}: left out, as the sum of the rows above")
             frame = frame.head(-1)
-        return self.block(frame, [line for line, _ in rows].__getitem__)
+        return self.placed(Block(frame, str), [line for line, _ in rows].__getitem__)
 
     def doubt(self, cells: list[str]) -> Doubt:
         whole = len(cells) == self.width and cells[0].strip() and cells[-1].strip()

@@ -22,13 +22,17 @@ def read_columnar(source: Input, context: ReadContext, span: Span = None) -> Ite
     scan, n_rows = scanned(source)
     first, end = span or (0, n_rows)
     with unreadable(source.name, "Parquet or Arrow"):
-        probe = scan.head(_PROBE_ROWS).collect()
-        cells_a_row = max(probe.width, int(probe.estimated_size()) // 8 // max(len(probe), 1), 1)
-        step = max(_SLICE_CELLS // cells_a_row, 1)
+        step = max(n_rows if context.gathers else _SLICE_CELLS // _cells_a_row(scan), 1)
         for start in range(first, max(end, 1), step):
             frame = scan.slice(start, min(step, end - start)).collect()
             source.position = source.size * start // max(end, 1)
             yield Block(frame, numbered(f"{source.name}, row", start + 1), frozenset(frame.columns))
+
+
+def _cells_a_row(scan: pl.LazyFrame) -> int:
+    """A long cell counts as several."""
+    probe = scan.head(_PROBE_ROWS).collect()
+    return max(probe.width, int(probe.estimated_size()) // 8 // max(len(probe), 1), 1)
 
 
 def scanned(source: Input) -> tuple[pl.LazyFrame, int]:

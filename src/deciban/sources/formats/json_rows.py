@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -13,6 +14,7 @@ from deciban.columns.intake import check_width
 from deciban.columns.values.patterns import looks_typed
 from deciban.runtime.errors import DecibanError
 from deciban.sources import limits
+from deciban.sources.ahead import two_at_once
 from deciban.sources.block import Block, numbered
 from deciban.sources.decoding import chunks, count_of, decoding, lines_of, whole_text
 from deciban.sources.formats.body import sheet_block
@@ -28,10 +30,10 @@ _MOST_CELLS = 20_000_000  # In one block. Objects that share no keys would make 
 
 def read_json_lines(source: Input, context: ReadContext) -> Iterator[Block]:
     line, where = 1, f"{source.name}, line"
-    for chunk in chunks(source, context):
-        if (frame := _by_polars(chunk)) is not None:
-            yield Block(frame, numbered(where, line))
-            line += len(frame)
+    for chunk, parse in two_at_once(partial(_by_polars, context), chunks(source, context)):
+        if (block := parse()) is not None:
+            yield block._replace(place=numbered(where, line))
+            line += len(block.frame)
             continue
         with decoding(source, context):
             lines = lines_of(chunk)
@@ -42,21 +44,38 @@ def read_json_lines(source: Input, context: ReadContext) -> Iterator[Block]:
         line += len(lines)
 
 
-def _by_polars(chunk: bytes) -> pl.DataFrame | None:
+def _by_polars(context: ReadContext, chunk: bytes) -> Block | None:
     """The fast path. None unless each line is one flat object, and no key is new after the first few."""
     lines = count_of(chunk, "\n") + (not chunk.endswith(b"\n"))
     if lines < 1000 or b"[" in chunk or count_of(chunk, "{") != lines:
         return None
     try:
-        keys = pl.scan_ndjson(chunk).collect_schema().names()
-        if lines * len(keys) != chunk.count(b'":'):
+        keys = (first := pl.scan_ndjson(chunk).collect_schema()).names()
+        if lines * len(keys) != count_of(chunk, '":'):
             return None
-        frame = pl.read_ndjson(chunk, schema=dict.fromkeys(keys, pl.String))
+        block = _with_numbers(chunk, first, context)
     except pl.exceptions.PolarsError:
         return None
-    complete = all(chunk.count(json.dumps(c.name).encode() + b":") == lines for c in frame if c.null_count())
-    frame.columns = column_names(keys)
-    return frame if complete and len(frame) == lines else None
+    gapped = [key for key, cells in zip(keys, block.frame, strict=True) if cells.null_count()]
+    complete = all(chunk.count(json.dumps(key).encode() + b":") == lines for key in gapped)
+    return block if complete and len(block.frame) == lines else None
+
+
+def _with_numbers(chunk: bytes, first: pl.Schema, context: ReadContext) -> Block:
+    """The columns of plain numbers so far are read as such, if the `first` rows and the rest allow it."""
+    names, plain = column_names(keys := first.names()), context.plain if context.expected.wants_labels else {}
+
+    def read(types: Mapping[str, type[pl.DataType]]) -> pl.DataFrame:
+        schema = {key: types.get(name, pl.String) for key, name in zip(keys, names, strict=True)}
+        return pl.read_ndjson(chunk, schema=schema).rename(dict(zip(keys, names, strict=True)))
+
+    parsed = [
+        n for n, t in zip(names, first.dtypes(), strict=True) if t.is_numeric() and plain.get(n, ",") != ","
+    ]
+    if types := {name: pl.Float64 if plain[name] else pl.Int64 for name in parsed}:
+        with suppress(pl.exceptions.PolarsError):
+            return Block(read(types), str, spell=partial(read, {}))
+    return Block(read({}), str)
 
 
 def read_json(source: Input, context: ReadContext) -> Iterator[Block]:
