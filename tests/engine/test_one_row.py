@@ -77,7 +77,7 @@ FORMS = {
     "bare dict": lambda row, label: (row, (label,)),
     "list": lambda row, label: ([list(row.values())], np.array([label])),
     "object array": lambda row, label: (np.array([list(row.values())], object), [np.str_(label)]),
-    "pandas": lambda row, label: (pd.DataFrame([row]), pd.Series([label], name="y")),
+    "pandas": lambda row, label: (pd.DataFrame([row]), pd.Series([label], name="label")),
     "Polars": lambda row, label: (pl.DataFrame([row]), pl.Series("y", [label])),
     "strings": lambda row, label: ([{k: "" if v is None else str(v) for k, v in row.items()}], [label]),
     "label inside": lambda row, label: ([row | {"y": label}], "y"),

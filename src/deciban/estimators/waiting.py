@@ -173,7 +173,6 @@ def _values_of(given: Any, X: Any, role: str | None) -> Iterable[Any]:
         return given
     if type(given) is np.ndarray and given.shape == (1,) and given.dtype.kind in "fiubOU":
         return (given.item(),)
-    is_series = type(given).__name__ == "Series" and library_of(given) in ("pandas", "polars")
-    if is_series and len(given) == 1 and (role or not given.name):  # The model must keep a first name.
+    if type(given).__name__ == "Series" and library_of(given) in ("pandas", "polars") and len(given) == 1:
         return list(given.to_list())
     raise ValueError(given)
