@@ -53,14 +53,15 @@ WORDS = [(river.MultinomialNB, BagOfWords().transform_one)]
 
 def one_row_at_a_time(table: pl.DataFrame, y: np.ndarray) -> Iterator[Result]:
     rng, labels, numbers = np.random.default_rng(0), y.tolist(), table.select("^x.$").to_dicts()
-    some = table.head(5000)
-    blanked = some.with_columns(column.set(pl.Series(rng.random(len(some)) < 0.05), None) for column in some)
-    texts = some.select(pl.concat_str("^c.$", separator=" ")).to_series().to_list()
+    blanked = table.with_columns(
+        column.set(pl.Series(rng.random(len(table)) < 0.05), None) for column in table
+    )
+    texts = table.select(pl.concat_str("^c.$", separator=" ")).to_series().to_list()
     streams = {
         "5 numbers": (numbers, labels, NUMBERS),
         "5 numbers, 26 classes": (numbers, rng.integers(26, size=5000).tolist(), NUMBERS),
         "100 numbers": (pl.DataFrame(rng.normal(size=(5000, 100))).to_dicts(), labels, NUMBERS),
-        "5 categories": (some.select("^c.$").to_dicts(), labels, LEVELS),
+        "5 categories": (table.select("^c.$").to_dicts(), labels, LEVELS),
         "10 mixed, with blanks": (
             blanked.to_dicts(),
             labels,
@@ -83,8 +84,7 @@ def one_row_at_a_time(table: pl.DataFrame, y: np.ndarray) -> Iterator[Result]:
     for stream in streams:
         yield timed(NaiveBayes, stream, 1000, predict=True, target=2)
         yield timed(NaiveBayes, stream, 5000, predict=False, target=2)
-    for n_rows in (1000, len(numbers)):
-        yield timed(AutoBayes, "5 numbers", n_rows, predict=True, target=1)
+    yield timed(AutoBayes, "5 numbers", 1000, predict=True, target=1)
     yield timed(AutoBayes, "5 numbers", 5000, predict=False, target=None)
     model, peer = NaiveBayes().fit(numbers, labels), theirs(NUMBERS, numbers, labels, predict=False)
     yield race(

@@ -115,5 +115,5 @@ def run() -> Iterator[Result]:
         table, y = mixed_table(n_rows)
         yield from input_types(size, table, y)
         yield from updates(size, table, y)
-    yield from one_row_at_a_time(*mixed_table(20_000))
+    yield from one_row_at_a_time(*mixed_table(5000))
     yield from files()

@@ -178,3 +178,15 @@ def test_a_row_alone_scores_as_it_does_in_a_table(kind):
             in_table = model.predict_proba([each, each])[:1]
             assert_allclose(model.predict_proba([each]), in_table, rtol=1e-12)
             assert_allclose(model.predict_proba(pd.DataFrame([each])), in_table, rtol=1e-12)
+
+
+def test_autobayes_answers_from_every_row_whatever_was_asked_before():
+    table = mixed(190).select("x", "colour", "y")
+    rows, labels = table.drop("y").to_dicts(), table["y"].to_list()
+    asked, unasked = (AutoBayes().fit(rows[:50], labels[:50]) for _ in range(2))
+    for n in range(50, 189):
+        asked.partial_fit([rows[n]], [labels[n]])
+        unasked.partial_fit([rows[n]], [labels[n]])
+        if n > 160:
+            answer = asked.predict_proba([rows[n + 1]])
+    assert_allclose(answer, unasked.predict_proba(rows[-2:])[1:], atol=1e-9)

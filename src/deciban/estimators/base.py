@@ -364,7 +364,7 @@ class Bayes(ModelHolder):
         >>> model.decide(["cash", "win cash"], min_probability=0.75).tolist()
         [None, 'spam']
         """
-        model = self._answering(X)
+        model = self.model_
         labels = np.fromiter((*model.all_classes.values, None), object)
         return labels[predicting.decisions(model, X, min_probability, costs, allowed, priors)[0]]
 
@@ -394,7 +394,7 @@ class Bayes(ModelHolder):
         >>> model.decisions(["cash", "hello"])[0].tolist()
         [1, -1]
         """
-        return predicting.decisions(self._answering(X), X, min_probability, costs, allowed, priors)
+        return predicting.decisions(self.model_, X, min_probability, costs, allowed, priors)
 
     def familiarity(self, X: Any) -> Floats:
         """How like the rows of some class each row is, whatever its probabilities.
@@ -417,7 +417,7 @@ class Bayes(ModelHolder):
         """
         from deciban.model.familiarity.rows import familiarity
 
-        return predicting.by_batch(familiarity, self._answering(X), X)
+        return predicting.by_batch(familiarity, self.model_, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy.
@@ -466,7 +466,7 @@ class Bayes(ModelHolder):
         """
         from deciban.explain.explanation import explain
 
-        model = self._answering(X)
+        model = self.model_
         return explain(model, predicting.batch_for(model, X), priors_for(model, priors), by)
 
     def next_questions(self, X: Any) -> "pl.DataFrame":
@@ -492,7 +492,7 @@ class Bayes(ModelHolder):
         """
         from deciban.explain.tables import next_questions
 
-        model = self._answering(X)
+        model = self.model_
         return next_questions(model, predicting.batch_for(model, X, quiet=True))
 
     def tables(self) -> "dict[str, pl.DataFrame]":

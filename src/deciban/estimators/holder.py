@@ -12,7 +12,6 @@ import numpy as np
 
 from deciban.columns.intake import is_one_row, is_stream, library_of
 from deciban.estimators import predicting
-from deciban.estimators.lag import Lag
 from deciban.estimators.protocol import Classifier, not_fitted
 from deciban.estimators.waiting import WaitingRows
 from deciban.model.lineage import Origin
@@ -119,9 +118,8 @@ class ModelHolder(Classifier, ABC):
         if not (self._is_fitted and _n_rows(X) == 1 and self._outline.tallies):
             return False
         if self._waiting is None or not self._waiting.room:
-            lag = self._waiting.lag if self._waiting else Lag()
             self.model_ = self.model_
-            self._waiting = WaitingRows(self._counted, self._lock, lag)
+            self._waiting = WaitingRows(self._counted, self._lock)
         return self._waiting.admit(X, y, classes, sample_weight)
 
     def _scores(self, X: Any, scale: Scale, priors: Any) -> tuple[Model, Floats]:
@@ -130,16 +128,8 @@ class ModelHolder(Classifier, ABC):
             with self._lock:
                 if (waiting := self._waiting) and (found := waiting.scores(X, scale)) is not None:
                     return waiting.before, predicting.with_declared(waiting.before, found, scale)
-        model = self._answering(X)
+        model = self.model_
         return model, predicting.scores(model, X, scale, priors)
-
-    def _answering(self, X: Any) -> Model:
-        """The model to ask about these rows. All questions about one row get the same, so they agree."""
-        if self._waiting is not None and not self._counted.recipe.ignores_batching and _n_rows(X) == 1:
-            with self._lock:
-                if self._waiting is not None and (model := self._waiting.recent(X)):
-                    return model
-        return self.model_
 
     @property
     def _outline(self) -> Model:

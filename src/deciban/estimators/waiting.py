@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from deciban.columns.intake import library_of
-from deciban.estimators.lag import Lag
 from deciban.model.examples import Examples
 from deciban.model.model import Model
 from deciban.model.row_reader import RowReader
@@ -32,16 +31,16 @@ _MOST_FOLLOWED = 256  # More rows than this between two questions are quicker to
 
 
 class WaitingRows:
-    def __init__(self, model: Model, lock: "threading.RLock", lag: Lag) -> None:
+    def __init__(self, model: Model, lock: "threading.RLock") -> None:
         """`admit` takes the `lock` of the model's holder. For the other methods, the caller holds it."""
-        self.before, self._lock, self.lag = model, lock, lag
+        self.before, self._lock = model, lock
         self.room = MOST_WAITING  # For more rows. The holder sets it to 0 when it moves on to another model.
         # For each row in turn: the two parts of its `Row`, its class and its count. A tuple for each would
         # keep the garbage collector busy.
         self._log: list[Any] = []
         self._reader = RowReader(model.schema, (model.target, model.weight))
         self._class_of: dict[Any, tuple[type, int]] = {}  # With the label's type, since True == 1.
-        self._caught_up(model)
+        self._last_read = 0, model
         self._can_run = model.recipe is TEXTBOOK
         self._running: tuple[int, RunningModel] | None = None  # With how many of the rows it has learned.
 
@@ -120,23 +119,8 @@ class WaitingRows:
         if 0 < held_apart <= self.n_rows:
             model = self._with_first(start := self.n_rows - held_apart)
             return self._learn(model, self._stream(start, self.n_rows))
-        return self._caught_up(self._with_first(self.n_rows))
-
-    def _caught_up(self, model: Model) -> Model:
-        self._last_read = self.n_rows, model
-        self.lag.caught_up(float(model.class_counts.sum()))
-        return model
-
-    def recent(self, X: Any) -> Model | None:
-        """The model as it was last read, if that will do for this one row."""
-        done, model = self._last_read
-        if done == self.n_rows:
-            return model
-        counts = self._log[_FIELDS * (done + self.lag.n_rows + 1) - 1 :: _FIELDS]
-        # Whoever asks about the row that they have just taught wants to see what it did.
-        is_latest = self._reader.read(X, quiet=True) == tuple(self._log[-_FIELDS:-2])
-        n_ahead = 0 if self.n_rows % _WEIGHED_TOGETHER else _WEIGHED_TOGETHER - 1
-        return model if self.lag.may_grow(counts, n_ahead) and not is_latest else None
+        self._last_read = self.n_rows, self._with_first(self.n_rows)
+        return self._last_read[1]
 
     def _with_first(self, n_rows: int) -> Model:
         n_left = n_rows % _WEIGHED_TOGETHER if n_rows > _WEIGHED_TOGETHER else 0

@@ -61,7 +61,7 @@ class RowReader:
         self._texts_in = picker(texts) if texts else None
         self._takes_documents = schema.takes_documents and bool(texts)
 
-    def read(self, X: Any, learning: bool = True, quiet: bool = False) -> Row | None:
+    def read(self, X: Any, learning: bool = True) -> Row | None:
         """None unless `X` is one such row. It warns of absent columns, so the row must then be used."""
         if type(X) is list and len(X) == 1:
             if type(row := X[0]) is dict and len(row) == self._width:
@@ -80,14 +80,14 @@ class RowReader:
             values = X.astype(np.float64)
             if not self._types and np.vdot(values, values) < self._usual_size**2:
                 return values.tobytes(), ()
-        return self._read_closely(X, learning, quiet)
+        return self._read_closely(X, learning)
 
     def _are_sound(self, cells: Sequence[Any]) -> bool:
         return all(map(contains, self._types, map(type, cells))) and (
             not self._texts_in or _DOUBTFUL_TEXTS.isdisjoint(self._texts_in(cells))
         )
 
-    def _read_closely(self, X: Any, learning: bool, quiet: bool) -> Row | None:
+    def _read_closely(self, X: Any, learning: bool) -> Row | None:
         row = only_row(X, self._schema.names, self._schema.named, self.cell_places)
         if row is None:
             return None
@@ -106,7 +106,7 @@ class RowReader:
             if not all(map(contains, self._types, map(type, cells))):
                 cells = tuple(map(self._cell, self.cell_places, cells, self._types))
             if not any(numbers[place] < 0 for place in self._counts) and self._are_sound(cells):
-                if not (is_whole or quiet):
+                if not is_whole:
                     self._schema.warn_of_absent(row)
                 return self._pack(*numbers), cells
         return None
