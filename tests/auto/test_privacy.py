@@ -161,3 +161,13 @@ def test_weights_and_a_placeholder_make_no_difference(written):
     )
     assert not shown(AutoBayes().fit(table, "y"), written)
     assert not shown(AutoBayes().fit(people(600), "y", np.arange(600) + 500), written)
+
+
+@pytest.mark.parametrize("kind", ["address", "code"])
+def test_nor_are_they_while_single_rows_wait(kind, written):
+    table = people(110, kind)
+    model = AutoBayes().fit(table[:40], "y")
+    for row in table[40:].to_dicts():
+        model.partial_fit([row], "y")
+    assert model.class_count_.sum() == 110
+    assert not shown(model, written)

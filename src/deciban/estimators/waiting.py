@@ -18,7 +18,7 @@ from deciban.model.row_reader import RowReader
 from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Floats
 from deciban.scorecard.softmax import Scale
-from deciban.tuning.recipes import TEXTBOOK, less_guesses
+from deciban.tuning.recipes import TEXTBOOK, only_counted
 
 if TYPE_CHECKING:
     from deciban.model.running import RunningModel
@@ -129,10 +129,7 @@ class WaitingRows:
         if not n_weighed <= done <= n_rows:
             done = n_weighed
             model = self._learn(self.before, self._stream(0, done)) if done else self.before
-        if done == n_rows:
-            return model
-        model = less_guesses(model, rest := self._stream(done, n_rows))
-        return model.plus(rest.counted_by(model))
+        return model if done == n_rows else only_counted(model, self._stream(done, n_rows))
 
     @staticmethod
     def _learn(model: Model, stream: ExampleStream) -> Model:

@@ -34,19 +34,27 @@ def _grow(model: Model, stream: ExampleStream) -> Model:
     if not (model.terms or model.class_counts.any()):
         return fit(model, stream, strict=False)
     with stream.replayable():
-        return screened(grow(less_guesses(model, stream), stream))
+        return screened(grow(_less_guesses(model, stream), stream))
+
+
+def only_counted(model: Model, stream: ExampleStream) -> Model:
+    """A fitted model with these rows in its tallies, and nothing chosen anew."""
+    from deciban.tuning.screening import still_withheld
+
+    model = _less_guesses(model, stream)
+    return still_withheld(model.plus(stream.counted_by(model)))
 
 
 def _shrink(model: Model, stream: ExampleStream) -> Model:
     from deciban.tuning.updating import shrink
 
     with stream.replayable():
-        smaller = less_guesses(model, stream.unlabelled())
+        smaller = _less_guesses(model, stream.unlabelled())
         stream.uses_unlabelled = smaller is not model
         return shrink(smaller, stream)
 
 
-def less_guesses(model: Model, stream: ExampleStream) -> Model:
+def _less_guesses(model: Model, stream: ExampleStream) -> Model:
     if not len(model.history.guesses.hashes):
         return model
     from deciban.tuning.unlabelled import without_guesses

@@ -6,6 +6,7 @@ beside a `Sketch`, and keeps what it counts once the sketch shows that its value
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -180,6 +181,13 @@ def screened(model: Model) -> Model:
         elif isinstance(tally, CellCounts) and _proves_idle(model, term, tally):
             model = withheld(model, term)
     return model
+
+
+def still_withheld(model: Model) -> Model:
+    """After counting more rows without judging them."""
+    columns = model.schema.columns
+    terms = [term for term in _string_terms(model) if columns[term.columns[0]].note == WITHHELD]
+    return reduce(withheld, terms, model)
 
 
 def _proves_useful(model: Model, sketch: Sketch, tally: Tally | None) -> bool:
