@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain, compress, count
 from math import isinf, nan
 from numbers import Number
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -58,10 +58,13 @@ class Column(ABC):
         return list(np.asarray(self.values).tolist())
 
     def picked(self, rows: Ints | slice) -> "Column":
-        """As `take`, but keeping the numbering of strings, where that has been made."""
+        """As `take`, but keeping the numbering and the hashes of strings, where those have been made."""
         if "distinct" in self._memo and self.storage == "string":
             codes, values = self.distinct()
-            return CodedColumn(self.name, codes[rows], values).as_categorical(self.is_categorical)
+            picked = CodedColumn(self.name, codes[rows], values).as_categorical(self.is_categorical)
+            if "hashes" in self._memo:
+                picked._memo["hashes"] = self._memo["hashes"][rows]
+            return picked
         return self.take(rows).as_categorical(self.is_categorical)
 
     def has_strings(self) -> bool:
@@ -148,8 +151,15 @@ class Column(ABC):
 
 
 def utf8(strings: Iterable[str]) -> tuple[bytes, Ints]:
-    pieces = [string.encode("utf-8", "surrogatepass") for string in strings]
-    return b"".join(pieces), offsets(list(map(len, pieces)))
+    pieces = each_encoded(list(strings))
+    return b"".join(pieces), offsets(np.fromiter(map(len, pieces), np.int64, len(pieces)))
+
+
+def each_encoded(strings: Sequence[str]) -> list[bytes]:
+    try:
+        return list(map(str.encode, strings))
+    except UnicodeEncodeError:  # Naming a handler would slow every call.
+        return [str.encode(string, errors="surrogatepass") for string in strings]
 
 
 def warn_of_strays(name: str, strays: Sequence[str], expected: str) -> None:
@@ -263,14 +273,17 @@ class ListColumn(Column):
         return not _STRING_TYPES.isdisjoint(map(type, self.values))
 
     def _distinct(self) -> tuple[Ints, list[Any]]:
-        values = self.values
+        values, first_row = self.values, dict[Any, int]()
         try:
-            code_of = dict.fromkeys(values, 0)
+            firsts = np.fromiter(map(first_row.setdefault, values, count()), np.int32, len(values))
         except TypeError:  # A list or a dict, perhaps inside a tuple.
             values = [v if isinstance(v, Hashable) and not isinstance(v, tuple) else str(v) for v in values]
-            code_of = dict.fromkeys(values, 0)
-        code_of = {value: code for code, value in enumerate(code_of)}
-        return np.fromiter(map(code_of.__getitem__, values), np.int32, len(values)), list(code_of)
+            return ListColumn(self.name, values).distinct()
+        if len(first_row) == len(values):
+            return firsts, list(first_row)
+        codes = np.empty(len(values), np.int32)
+        codes[np.fromiter(first_row.values(), np.intp, len(first_row))] = np.arange(len(first_row))
+        return codes.take(firsts), list(first_row)
 
     def take(self, rows: Ints | slice) -> "ListColumn":
         values = self.values[rows] if isinstance(rows, slice) else [self.values[i] for i in rows.tolist()]

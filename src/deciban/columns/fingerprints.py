@@ -34,7 +34,10 @@ def _value_hashes(column: Column) -> Ints:
         return np.diff(running.take(np.asarray(matrix.indptr)))
     if column.storage in ("number", "boolean", "date"):
         return _bits(column.seconds() if column.storage == "date" else column.numbers())
-    codes, content, ends = column.encoded()
+    return column.memo("hashes", lambda: _string_hashes(*column.encoded()))
+
+
+def _string_hashes(codes: Ints, content: bytes, ends: Ints) -> Ints:
     return _hash_all(content, ends).take(codes)
 
 

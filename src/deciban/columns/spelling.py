@@ -44,7 +44,7 @@ def level_names(values: Iterable[Any]) -> list[str | None]:
     """`level_name` of each, quicker for the usual strings and whole numbers."""
     return [
         value
-        if type(value) is str and "." not in value and value.strip()
+        if type(value) is str and value.strip() and (value[-1] != "0" or "." not in value)
         else str(value)
         if type(value) is int
         else level_name(value)

@@ -38,6 +38,7 @@ _MANY_SHARE, _ONE_OFF_SHARE = 0.25, 0.8
 _CHANCE_NATS, _ONE_OFF_NATS = 3.0, 11.0
 _LEAST_GAIN, _AMPLE_GAIN = 0.01, 0.15  # As shares of the labels' entropy.
 _LONGEST_NAME = 40  # In characters. Anything longer is prose.
+_EARLY_ROWS = 1000
 _TEXT_ROWS, _TEXT_PENALTY = (500, 10_000), 4.0  # Most texts show their worth in the first few rows.
 
 
@@ -113,7 +114,11 @@ def idle_terms(model: Model, examples: Examples, sampled_share: float) -> list[T
             may_judge = isinstance(term, SmoothedCategory) or values.may_be_names
             if values.are_suspect(may_judge and len(examples.labels) > 1):
                 filled = np.bincount(examples.codes, counts * _is_filled(column))
-                if not _blanks_tell(values.levels, filled, np.bincount(examples.codes, counts)):
+                class_counts = np.bincount(examples.codes, counts)
+                if not (
+                    _blanks_tell(values.levels, filled, class_counts)
+                    or _tells_early(term, values, model, examples)
+                ):
                     suspects[term] = values
     if not suspects:
         return []
@@ -127,6 +132,15 @@ def idle_terms(model: Model, examples: Examples, sampled_share: float) -> list[T
             tells = words_tell(term, counted, rows, values)
         idle += [] if tells else [term]
     return idle
+
+
+def _tells_early(term: Term, values: _Values, model: Model, examples: Examples) -> bool:
+    """Short texts, such as titles, mostly show their worth in a few rows. Then the rest needn't be counted."""
+    if not isinstance(term, FeaturedText) or len(examples.codes) < 4 * _EARLY_ROWS:
+        return False
+    first = examples.take(slice(0, _EARLY_ROWS))
+    counted = replace(model, terms={term.key: term}).counted(first)
+    return _first_words_tell(term, values, counted, counted.rows(first), _TEXT_ROWS[0])
 
 
 def _is_filled(column: Column) -> Flags:

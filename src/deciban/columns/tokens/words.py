@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from deciban.columns.column import each_encoded
 from deciban.columns.tokens.characters import (
     ASCII,
     END,
@@ -68,10 +69,9 @@ def split_words(documents: Sequence[str], punctuation: bool = False, tagged: boo
 
     With `tagged`, a line that starts "field:" has that put before each of its words.
     """
-    try:  # Quicker than joining first, where one wide character would widen them all.
-        whole = b"\0".join([*map(str.encode, documents), b""])
-    except UnicodeEncodeError:
-        whole = b"\0".join([*(str.encode(document, errors="surrogatepass") for document in documents), b""])
+    whole = b"\0".join(
+        [*each_encoded(documents), b""]
+    )  # Were they joined first, one wide one would widen all.
     raw = np.frombuffer(whole, np.uint8)
     if len(documents) == 1 and len(raw) < 20_000 and not whole.isascii():
         meet(documents[0])  # Cheaper than scanning twice in the interpreter.

@@ -117,14 +117,13 @@ class FeaturedBag(Bag):
         labels, own_counts = np.array(labels, np.int32), np.array(own_counts, np.float64)
         features = np.empty((len(self._weights), self.n_classes, bags.n_rows), np.float32)
 
-        def fill(run: slice) -> None:
-            part, rows = bags.take(run), HeldOut(labels[run], own_counts[run], features, run.start)
-            factors = self._add(part, found, np.zeros((0, 0)), rows)
-            ranges = length_range(np.diff(part.indptr))
-            by_length = self._lengths.held_out(ranges, rows.labels, rows.own_counts)
-            features[-Lengths.n_features :, :, run] = by_length * factors[:, -1]
+        def fill(run: slice) -> Floats:
+            rows = HeldOut(labels[run], own_counts[run], features, run.start)
+            return self._add(bags.take(run), found, np.zeros((0, 0)), rows)[:, -1].copy()
 
-        in_threads(fill, bags.runs(self.n_classes))
+        known = np.concatenate([np.zeros(0), *in_threads(fill, bags.runs(self.n_classes))])
+        ranges = length_range(np.diff(bags.indptr))
+        self._lengths.held_out(ranges, labels, own_counts, known, features[-Lengths.n_features :])
         return features
 
     def bind(self, batch: Batch) -> Adder:

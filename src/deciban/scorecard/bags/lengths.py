@@ -45,12 +45,14 @@ class Lengths:
         even = np.maximum(counts, 0) * self._totals.mean() / np.maximum(totals, 1)
         return np.asarray(np.log1p(even / _PSEUDOCOUNT))
 
-    def held_out(self, ranges: Ints, labels: Ints, own_counts: Floats) -> Floats:
-        """(features, classes, rows)"""
-        nats = self._by_range[ranges]
+    def held_out(self, ranges: Ints, labels: Ints, own_counts: Floats, known: Floats, out: Floats) -> None:
+        """Fills `out`, (features, classes, rows). A row has none unless one of its tokens is `known`."""
+        nats = self._by_range.take(ranges, axis=0)
         own = self._nats(self._smoothed[ranges, labels] - own_counts, self._totals[labels] - own_counts)
         nats[np.arange(len(labels)), labels] = own
-        return np.stack(np.broadcast_arrays(nats.T, self._tilt[:, None], -self._tilt[:, None]))
+        np.multiply(nats.T, known, out=out[0])
+        np.multiply(self._tilt[:, None], known, out=out[1])
+        np.negative(out[1], out=out[2])
 
     def evidence(self, column: str, rows: Ints, ranges: Ints, weights: Floats) -> Iterator[Evidence]:
         """A length is named by the fifth of the training rows that it falls in."""

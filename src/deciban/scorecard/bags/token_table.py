@@ -10,6 +10,7 @@ import numpy as np
 from deciban.runtime.arrays import Array, Floats, Ints, concatenated_ranges
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import prefetch
+from deciban.runtime.threads import in_threads, split_evenly
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
 
@@ -17,7 +18,7 @@ T = TypeVar("T")
 
 # What laying out a part costs, in entries of the whole: for each call, and for each token asked for.
 _PART_COST, _TOKEN_COST = 5000, 6
-_AHEAD = 16
+_AHEAD, _KEYS_A_THREAD = 16, 1 << 15
 SPAN_SHIFT = 16
 SPAN_LENGTH = (1 << SPAN_SHIFT) - 1
 
@@ -57,16 +58,21 @@ class TokenLayout:
         return values
 
     @cached_property
-    def _directory(self) -> tuple[Array, Ints, Any]:
+    def directory(self) -> tuple[Array, Ints, Any]:
         """Keys are spread evenly, so their top bits tell nearly where each one stands."""
-        bits = len(self.keys).bit_length() + 1
+        bits = (3 * len(self.keys) // 2 + 1).bit_length()
         shift, firsts = np.uint64(64 - bits), np.zeros((1 << bits) + 1, np.uint32)
         _index.sized(len(firsts))(self.keys, shift, firsts)
         return np.append(self.keys, ~np.uint64(0)), firsts, shift
 
     def find(self, keys: Array, any_key: bool) -> tuple[Ints, Ints]:
         rows, spans = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
-        _find.sized(4 * len(keys))(*self._directory, self.places, keys, any_key, rows, spans)
+        find, directory = _find.sized(4 * len(keys)), self.directory
+
+        def fill(part: slice) -> None:
+            find(*directory, self.places, keys[part], any_key, rows[part], spans[part])
+
+        in_threads(fill, split_evenly(len(keys), _KEYS_A_THREAD))
         return rows, spans
 
 
@@ -102,7 +108,8 @@ class TokenTables(Generic[T]):
 
     def _built(self, counts: TokenCounts) -> tuple[TokenLayout, T]:
         layout = TokenLayout(counts, self._tally.n_classes)
-        table = self._build(counts, layout)
+        jobs: list[Callable[[], Any]] = [lambda: self._build(counts, layout), lambda: layout.directory]
+        table, _ = in_threads(lambda job: job(), jobs, worthwhile=len(counts.keys) > _KEYS_A_THREAD)
         layout.finish()
         return layout, table
 

@@ -33,9 +33,6 @@ def _settled(options: Text, words: int, characters: int) -> Text:
 
 def _is_short(column: Column) -> bool:
     """Each different text counts once, so that weighting a row and repeating it agree."""
-    texts = {
-        text
-        for text in (column.distinct()[1] if isinstance(column, CodedColumn) else column.texts())
-        if isinstance(text, str) and text
-    }
-    return sum(map(len, texts)) < _SHORT_TEXT * len(texts)
+    values = column.distinct()[1] if isinstance(column, CodedColumn) else column.texts()
+    texts = set(filter(str.__instancecheck__, values)) - {""}
+    return sum(map(len, texts)) < _SHORT_TEXT * len(texts)  # type: ignore[arg-type]
