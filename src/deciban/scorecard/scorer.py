@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
+from math import ceil
 
 import numpy as np
 
@@ -68,8 +69,9 @@ class Scorecard:
 
         if batch.n_rows <= self._run_rows:
             score(slice(0, batch.n_rows))
-        else:
-            in_threads(score, split_by(batch.n_rows, self._run_rows))
+        else:  # An even number of equal runs, so that no core idles while another ends a short job.
+            n_runs = 2 * ceil(batch.n_rows / (2 * self._run_rows))
+            in_threads(score, split_by(batch.n_rows, ceil(batch.n_rows / n_runs)))
         return scores
 
     def _following_adder(self, batch: Batch) -> Adder:

@@ -135,7 +135,7 @@ def idle_terms(model: Model, examples: Examples, sampled_share: float) -> list[T
 
 
 def _tells_early(term: Term, values: _Values, model: Model, examples: Examples) -> bool:
-    """Short texts, such as titles, mostly show their worth in a few rows. Then the rest needn't be counted."""
+    """Short texts, such as titles, mostly show their worth in a few rows. The rest needn't be counted."""
     if not isinstance(term, FeaturedText) or len(examples.codes) < 4 * _EARLY_ROWS:
         return False
     first = examples.take(slice(0, _EARLY_ROWS))

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from math import ceil
 from operator import length_hint
 from typing import Any, NamedTuple, TypeAlias
 
@@ -19,7 +20,8 @@ from deciban.runtime.threads import in_threads, split_by
 Documents: TypeAlias = Sequence[Any]  # Strings, lists of the user's own tokens, and blanks.
 
 RUN_VALUES = 1 << 16
-_PIECE_SIZE = 1 << 16  # Characters that are read at once: their scratch arrays stay in the processor's cache.
+# In characters. Smaller pieces spend their time waiting for the GIL, and larger ones overflow the cache.
+_PIECE_SIZE, _LEAST_SHARED = 1 << 18, 1 << 16
 _LONGEST_SPELLING = 200  # Bytes of a token that are kept to show it. All of them go into its key.
 
 
@@ -80,10 +82,10 @@ def read_grams(documents: Documents, cut: Tokenisation) -> NGrams:
 
 def read_bags(documents: Documents, cut: Tokenisation, spelled: bool = False) -> Bags:
     """Each document's tokens stand in the order of their first use in it, whatever the number of threads."""
-    pieces = pieces_of(documents)
+    pieces = _pieces(len(documents), size := rough_size(documents))
     # A guess at the vocabulary's size, which only saves resizing it.
     bytes_per_token = 4 if cut.characters[1] else 16 if cut.words[1] > 1 else 64
-    vocabulary = _Vocabulary(min((len(pieces) - 1) * _PIECE_SIZE // bytes_per_token, 1 << 20))
+    vocabulary = _Vocabulary(min(int(size - size / len(pieces)) // bytes_per_token, 1 << 20))
     lock, spellings = threading.Lock(), {}
 
     def read(rows: slice) -> tuple[Ints, Ints, Array]:
@@ -117,9 +119,10 @@ def _without_repeats(grams: NGrams) -> tuple[Ints, Ints, Ints, Array]:
     """`indptr`, and each entry's first gram, number of uses and key. It spoils the keys of `grams`."""
     keys, firsts = grams.keys, grams.indptr
     slots = np.zeros(table_size(_longest(firsts)), np.uint32)
-    indptr, first_uses, amounts = np.empty_like(firsts), *np.empty((2, len(keys)), np.int32)
+    indptr = np.empty(len(firsts), np.int64)
+    first_uses, amounts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
     n = merge_repeats.sized(3 * len(keys))(firsts, keys, slots, indptr, first_uses, amounts)
-    return indptr, first_uses[:n], amounts[:n].copy(), keys[:n]
+    return indptr, first_uses[:n], amounts[:n], keys[:n]
 
 
 def _spelled(grams: NGrams, chosen: Ints) -> Lexicon:
@@ -137,13 +140,17 @@ def _joined(arrays: Sequence[Array]) -> Array:
     return np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
 
 
-def pieces_of(documents: Documents) -> list[slice]:
-    """Runs of about equal size."""
-    if len(documents) < 2:
+def rough_size(documents: Documents) -> float:
+    """In characters, from a sample."""
+    sample = documents[:: 1 + len(documents) // 64]
+    return len(documents) * (4 + sum(map(length_hint, sample)) / max(len(sample), 1))
+
+
+def _pieces(n_documents: int, size: float) -> list[slice]:
+    """An even number of equal runs, so that no core idles while another reads the last."""
+    if n_documents < 2 or size < _LEAST_SHARED:
         return [slice(None)]
-    sample = documents[:: 1 + len(documents) // 128]
-    size = 4 + sum(map(length_hint, sample)) / len(sample)
-    return split_by(len(documents), 1 + int(_PIECE_SIZE / size))
+    return split_by(n_documents, ceil(n_documents / (2 * ceil(size / _PIECE_SIZE / 2))))
 
 
 class _Vocabulary:

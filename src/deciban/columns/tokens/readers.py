@@ -9,7 +9,7 @@ import numpy as np
 
 from deciban.columns.batch import Batch, Names, NumberRows
 from deciban.columns.column import warn_of_infinity
-from deciban.columns.tokens.bags import Bags, Documents, pieces_of, read_bags, read_entries, read_grams
+from deciban.columns.tokens.bags import Bags, Documents, read_bags, read_entries, read_grams, rough_size
 from deciban.columns.tokens.grams import Tokenisation
 from deciban.columns.tokens.lexicon import Lexicon, composed
 from deciban.runtime.arrays import Array, Ints, offsets
@@ -22,7 +22,7 @@ Runs: TypeAlias = Callable[[slice], Bags]
 # A matrix column's key is its number times this, in the top 62 bits. Model files hold these keys.
 _STRIDE = 0x278DDE6E5FD29F05
 _BLOCK_VALUES = 1 << 19
-_FEW_PIECES = 4
+_SHORT_RUN = 1 << 18  # Characters. In more, tokens recur enough to repay finding those that rows share.
 _ABOVE_ZERO = float(np.finfo(np.float64).tiny)
 
 
@@ -67,7 +67,7 @@ class TextReader(BagReader):
 
         def read(rows: slice) -> Bags:
             run = documents[rows]
-            short = len(pieces_of(run)) <= _FEW_PIECES
+            short = rough_size(run) <= _SHORT_RUN
             return read_entries(run, self.cut, self.distinct) if short else read_bags(run, self.cut)
 
         return read

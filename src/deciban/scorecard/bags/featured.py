@@ -10,7 +10,7 @@ from deciban.columns.tokens.bags import RUN_VALUES, Bags
 from deciban.columns.tokens.grams import N_GROUPS, PAIR, PHRASE, PIECE, WORD
 from deciban.columns.tokens.readers import BagReader, TextReader
 from deciban.runtime.arrays import Array, Flags, Floats, Ints
-from deciban.runtime.threads import in_threads, split_by
+from deciban.runtime.threads import in_threads, split_by, split_evenly
 from deciban.scorecard.bags import features as formulas
 from deciban.scorecard.bags.by_token import Bag, in_runs, owners, token_evidence
 from deciban.scorecard.bags.feature_sums import add_features, new_scratch
@@ -44,7 +44,10 @@ def with_prominences(bags: Bags, ordered: bool, feature_set: FeatureSet) -> Bags
         indptr = bags.indptr[rows.start : rows.stop + 1]
         find(indptr, *bags[1:4], ordered, opening, listed, np.empty(N_GROUPS, np.int64), found)
 
-    in_threads(fill, [slice(0, bags.n_rows)] if len(found) < 2 * RUN_VALUES else bags.runs())
+    if len(found) < 2 * RUN_VALUES:
+        fill(slice(0, bags.n_rows))
+    else:
+        in_threads(fill, split_evenly(bags.n_rows, 1))
     return Bags(bags.indptr, bags.tokens, found, bags.keys, bags.lexicon)
 
 

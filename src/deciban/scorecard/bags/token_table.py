@@ -10,7 +10,7 @@ import numpy as np
 from deciban.runtime.arrays import Array, Floats, Ints, concatenated_ranges
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import prefetch
-from deciban.runtime.threads import in_threads, split_evenly
+from deciban.runtime.threads import in_threads
 from deciban.tallies.token_counts import TokenCounts
 from deciban.tallies.tokens import TokenTally
 
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 # What laying out a part costs, in entries of the whole: for each call, and for each token asked for.
 _PART_COST, _TOKEN_COST = 5000, 6
-_AHEAD, _KEYS_A_THREAD = 16, 1 << 15
+_AHEAD, _KEYS_FOR_THREADS = 16, 1 << 15
 SPAN_SHIFT = 16
 SPAN_LENGTH = (1 << SPAN_SHIFT) - 1
 
@@ -67,12 +67,7 @@ class TokenLayout:
 
     def find(self, keys: Array, any_key: bool) -> tuple[Ints, Ints]:
         rows, spans = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
-        find, directory = _find.sized(4 * len(keys)), self.directory
-
-        def fill(part: slice) -> None:
-            find(*directory, self.places, keys[part], any_key, rows[part], spans[part])
-
-        in_threads(fill, split_evenly(len(keys), _KEYS_A_THREAD))
+        _find.sized(4 * len(keys))(*self.directory, self.places, keys, any_key, rows, spans)
         return rows, spans
 
 
@@ -109,7 +104,7 @@ class TokenTables(Generic[T]):
     def _built(self, counts: TokenCounts) -> tuple[TokenLayout, T]:
         layout = TokenLayout(counts, self._tally.n_classes)
         jobs: list[Callable[[], Any]] = [lambda: self._build(counts, layout), lambda: layout.directory]
-        table, _ = in_threads(lambda job: job(), jobs, worthwhile=len(counts.keys) > _KEYS_A_THREAD)
+        table, _ = in_threads(lambda job: job(), jobs, worthwhile=len(counts.keys) > _KEYS_FOR_THREADS)
         layout.finish()
         return layout, table
 
