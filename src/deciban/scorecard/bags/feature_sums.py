@@ -31,6 +31,7 @@ from deciban.scorecard.bags.token_table import SPAN_LENGTH, SPAN_SHIFT
 _GROUP_MASK, _ONE, _TWO = np.uint64(N_GROUPS - 1), np.uint64(1), np.uint64(2)
 _WIDE = 8  # From this many classes on, a dense row is worth vectorising.
 _AHEAD = 12
+TILE_ROWS = 32
 
 # For each token of a run: its count, even count, prominence, even count in the held-out class, span and band.
 _Run: TypeAlias = Arrays
@@ -269,6 +270,15 @@ def _find_factors(
         factors[opening + 1], factors[opening + 2] = GAINS[3], GAINS[4]
 
 
+@helper
+def _write_tile(tile: Array, features: Array, first_row: int) -> None:
+    """Written a row at a time, each value would fall in a cache line of its own."""
+    for feature in range(tile.shape[1]):
+        for label in range(tile.shape[2]):
+            for row in range(len(tile)):
+                features[feature, label, np.uint64(first_row + row)] = tile[row, feature, label]
+
+
 @kernel
 def add_features(  # noqa: C901
     bags: Arrays,
@@ -281,7 +291,7 @@ def add_features(  # noqa: C901
     scratch: Arrays,
     factors: Floats,
     scores: Floats,
-    held_out: tuple[Ints, Floats, Array, int] | None,
+    held_out: tuple[Ints, Floats, Array, int, Array] | None,
 ) -> None:
     """Feature `f` of a document is `factors[document, f]` times its sum. Its last factor is 1 if it has any.
 
@@ -350,8 +360,11 @@ def add_features(  # noqa: C901
             by = factor[feature]
             if held_out is not None:
                 for c in range(n_classes):
-                    held_out[2][feature, c, np.uint64(held_out[3] + document)] = by * sums[feature, c]
+                    held_out[4][document % TILE_ROWS, feature, c] = by * sums[feature, c]
             elif weights[feature]:
                 by *= weights[feature]
                 for c in range(n_classes):
                     scores[document, c] += by * sums[feature, c]
+        if held_out is not None and ((document + 1) % TILE_ROWS == 0 or document == len(indptr) - 2):
+            waited = document % TILE_ROWS
+            _write_tile(held_out[4][: waited + 1], held_out[2], held_out[3] + document - waited)

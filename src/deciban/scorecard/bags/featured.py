@@ -13,7 +13,7 @@ from deciban.runtime.arrays import Array, Flags, Floats, Ints
 from deciban.runtime.threads import in_threads, split_by, split_evenly
 from deciban.scorecard.bags import features as formulas
 from deciban.scorecard.bags.by_token import Bag, in_runs, owners, token_evidence
-from deciban.scorecard.bags.feature_sums import add_features, new_scratch
+from deciban.scorecard.bags.feature_sums import TILE_ROWS, add_features, new_scratch
 from deciban.scorecard.bags.features import ClassSizes, FeatureSet, HeldOut, TokenEvidence
 from deciban.scorecard.bags.lengths import Lengths, length_range
 from deciban.scorecard.bags.token_table import Found, TokenLayout, TokenTables, cache_latest
@@ -121,7 +121,8 @@ class FeaturedBag(Bag):
         features = np.empty((len(self._weights), self.n_classes, bags.n_rows), np.float32)
 
         def fill(run: slice) -> Floats:
-            rows = HeldOut(labels[run], own_counts[run], features, run.start)
+            tile = np.empty((TILE_ROWS, len(features) - Lengths.n_features, self.n_classes), np.float32)
+            rows = HeldOut(labels[run], own_counts[run], features, run.start, tile)
             return self._add(bags.take(run), found, np.zeros((0, 0)), rows)[:, -1].copy()
 
         known = np.concatenate([np.zeros(0), *in_threads(fill, bags.runs(self.n_classes))])

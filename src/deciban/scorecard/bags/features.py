@@ -91,6 +91,7 @@ class HeldOut(NamedTuple):
     own_counts: Floats  # How much of each row to take out of its class.
     features: Array  # float32 (features, classes, rows), to fill from `first_row` on.
     first_row: int
+    tile: Array  # float32 (a few rows, features, classes), where they wait to be written.
 
 
 @helper
