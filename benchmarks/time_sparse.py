@@ -28,9 +28,9 @@ def against_peer(family: str, X: sp.csr_matrix, n_classes: int) -> Iterator[Resu
         f"{family}, sparse {X.shape[0]:,} × {X.shape[1]:,}, {n_classes} classes",
         type(theirs).__name__,
     )
-    yield race(f"{work}: fit", lambda: ours.fit(X, y), peer, lambda: theirs.fit(X, y), 3)
+    yield race(f"{work}: fit", lambda: ours.fit(X, y), peer, lambda: theirs.fit(X, y), 4)
     yield race(
-        f"{work}: predict_proba", lambda: ours.predict_proba(X), peer, lambda: theirs.predict_proba(X), 2.5
+        f"{work}: predict_proba", lambda: ours.predict_proba(X), peer, lambda: theirs.predict_proba(X), 4
     )
     yield race(
         f"{work}: one row", lambda: ours.predict_proba(row), peer, lambda: theirs.predict_proba(row), 8
@@ -41,8 +41,10 @@ def dense_counts() -> Iterator[Result]:
     X, y = np.random.default_rng(0).poisson(1.0, (200_000, 50)).astype(float), np.arange(200_000) % 10
     ours, theirs = NaiveBayes(families="multinomial"), MultinomialNB()
     work, peer = "multinomial, dense 200,000 × 50, 10 classes", "MultinomialNB"
-    yield race(f"{work}: fit", lambda: ours.fit(X, y), peer, lambda: theirs.fit(X, y))
-    yield race(f"{work}: predict_proba", lambda: ours.predict_proba(X), peer, lambda: theirs.predict_proba(X))
+    yield race(f"{work}: fit", lambda: ours.fit(X, y), peer, lambda: theirs.fit(X, y), 4)
+    yield race(
+        f"{work}: predict_proba", lambda: ours.predict_proba(X), peer, lambda: theirs.predict_proba(X), 4
+    )
 
 
 def run() -> Iterator[Result]:

@@ -68,7 +68,7 @@ def against_peers(title: str, name: str) -> Iterator[Result]:
         lambda: auto.predict_proba(asked),
         SVM,
         lambda: svm.decision_function(asked),
-        None,
+        8,
     )
     yield race(
         f"{title}: AutoBayes, one message",

@@ -33,9 +33,10 @@ def corpus(n, n_classes, seed=0, lengths=(3, 30), topical=0.15):
     return texts, labels
 
 
-def counted(X, labels, counts=None, options=None):
+def counted(X, labels, counts=None, options=None, markers=True):
     batch = as_batch(X)
-    term = FeaturedText(batch.names, **bag_spec("text", options or Text(), batch.column(batch.names[0])))
+    spec = bag_spec("text", options or Text(), batch.column(batch.names[0]))
+    term = FeaturedText(batch.names, **spec | {"markers": markers})
     rows = Rows(batch, labels, counts, labels.max() + 1)
     weights = np.random.default_rng(0).random(term.n_weights)
     return term, term.count(rows), Context(np.bincount(labels, counts).astype(float), weights=weights), rows
@@ -65,6 +66,20 @@ def test_features_bag_and_evidence_agree(kind):
         np.add.at(summed, evidence.rows, evidence.nats)
     np.testing.assert_allclose(summed, scores, atol=1e-9)
     features = term.held_out(tally, context, rows, np.zeros(40))
+    np.testing.assert_allclose(centred(np.tensordot(context.mix, features, 1)), centred(scores.T), atol=1e-4)
+
+
+@pytest.mark.usefixtures("compiled")
+@pytest.mark.parametrize("n_classes", [2, 12])
+@pytest.mark.parametrize("markers", [False, True])
+def test_the_kernel_sums_what_numpy_shows_token_by_token(n_classes, markers):
+    term, tally, context, rows = counted(*corpus(150, n_classes), markers=markers)
+    bag, (scores, summed) = term.bag(tally, context), np.zeros((2, 150, n_classes))
+    bag.bind(rows.batch)(slice(0, 150), scores)
+    for evidence in bag.evidence(rows.batch):
+        np.add.at(summed, evidence.rows, evidence.nats)
+    np.testing.assert_allclose(summed, scores, atol=1e-9)
+    features = term.held_out(tally, context, rows, np.zeros(150))
     np.testing.assert_allclose(centred(np.tensordot(context.mix, features, 1)), centred(scores.T), atol=1e-4)
 
 
@@ -237,3 +252,10 @@ def test_importance_follows_the_weights():
     )
     assert none == pytest.approx(0, abs=1e-9)
     assert 0 < slight < full / 4 < np.log(3)
+
+
+@pytest.mark.usefixtures("compiled")
+def test_many_short_texts_are_kept_if_they_tell_and_left_out_if_not():
+    (titles, labels), (names, _) = corpus(6000, 2, 0, (4, 7), topical=0.5), corpus(6000, 2, 2, (4, 7))
+    model = AutoBayes().fit({"title": titles, "name": names}, labels)
+    assert model.model_.schema.used == ["title"]

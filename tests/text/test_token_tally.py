@@ -8,9 +8,11 @@ import scipy.sparse as sp
 
 from deciban import AutoBayes, DecibanError, NaiveBayes, Text, load
 from deciban.columns.intake import as_batch
+from deciban.columns.tokens.bags import Bags
 from deciban.model.container import read_state
 from deciban.model.file import model_in
 from deciban.tallies.stored_tokens import StoredTokenTally
+from deciban.tallies.token_counting import count_tokens
 from deciban.tallies.tokens import TokenTally
 from deciban.tuning.recipes import RECIPES
 
@@ -163,3 +165,11 @@ def test_the_cap_keeps_words_ahead_of_character_ngrams():
     model = AutoBayes(Text(max_vocabulary=300)).fit(TXT + codes, LABELS + ["spam", "ham"] * 1500)
     assert ("cash", "spam") in counts_of(model)
     assert model.summary()["text"].note == "270 tokens"
+
+
+def test_keys_that_differ_only_in_their_lowest_bits_are_put_in_order():
+    keys = np.array([2**40 + 4, 2**40, 4, 0, 2**63], np.uint64)
+    bags = Bags(np.array([0, 5]), np.arange(5, dtype=np.uint32), np.arange(1.0, 6), keys)
+    counts, _ = count_tokens(bags, np.zeros(1, np.int32), None, 1)
+    assert counts.keys.tolist() == sorted(keys.tolist())
+    assert counts.counts.tolist() == [4, 3, 2, 1, 5]

@@ -38,7 +38,7 @@ _MANY_SHARE, _ONE_OFF_SHARE = 0.25, 0.8
 _CHANCE_NATS, _ONE_OFF_NATS = 3.0, 11.0
 _LEAST_GAIN, _AMPLE_GAIN = 0.01, 0.15  # As shares of the labels' entropy.
 _LONGEST_NAME = 40  # In characters. Anything longer is prose.
-_EARLY_ROWS = 1000
+_EARLY_ROWS, _EARLY_NATS = 1000, 3 * _ONE_OFF_NATS  # So much that the extra test lets no more noise through.
 _TEXT_ROWS, _TEXT_PENALTY = (500, 10_000), 4.0  # Most texts show their worth in the first few rows.
 
 
@@ -116,8 +116,7 @@ def idle_terms(model: Model, examples: Examples, sampled_share: float) -> list[T
                 filled = np.bincount(examples.codes, counts * _is_filled(column))
                 class_counts = np.bincount(examples.codes, counts)
                 if not (
-                    _blanks_tell(values.levels, filled, class_counts)
-                    or _tells_early(term, values, model, examples)
+                    _blanks_tell(values.levels, filled, class_counts) or _tells_early(term, model, examples)
                 ):
                     suspects[term] = values
     if not suspects:
@@ -134,13 +133,13 @@ def idle_terms(model: Model, examples: Examples, sampled_share: float) -> list[T
     return idle
 
 
-def _tells_early(term: Term, values: _Values, model: Model, examples: Examples) -> bool:
+def _tells_early(term: Term, model: Model, examples: Examples) -> bool:
     """Short texts, such as titles, mostly show their worth in a few rows. The rest needn't be counted."""
     if not isinstance(term, FeaturedText) or len(examples.codes) < 4 * _EARLY_ROWS:
         return False
     first = examples.take(slice(0, _EARLY_ROWS))
     counted = replace(model, terms={term.key: term}).counted(first)
-    return _first_words_tell(term, values, counted, counted.rows(first), _TEXT_ROWS[0])
+    return _first_words_tell(term, None, counted, counted.rows(first), _TEXT_ROWS[0], _EARLY_NATS)
 
 
 def _is_filled(column: Column) -> Flags:
@@ -167,7 +166,9 @@ def words_tell(term: Term, model: Model, rows: Rows, values: _Values | None = No
     return any(_first_words_tell(term, values, model, rows, n_rows) for n_rows in _TEXT_ROWS)
 
 
-def _first_words_tell(term: Term, values: _Values | None, model: Model, rows: Rows, n_rows: int) -> bool:
+def _first_words_tell(
+    term: Term, values: _Values | None, model: Model, rows: Rows, n_rows: int, needed: float = _CHANCE_NATS
+) -> bool:
     """Judged on the first rows that have a text, each left out in turn."""
     some = np.flatnonzero(_is_filled(rows.batch.column(term.columns[0])))[:n_rows]
     class_counts = np.bincount(rows.labels[some], minlength=rows.n_classes) + 1e-6
@@ -179,7 +180,7 @@ def _first_words_tell(term: Term, values: _Values | None, model: Model, rows: Ro
     start = fit_at(zeros, np.zeros(rows.n_classes - 1), combine(zeros, features), labels)
     penalty = ridge(zeros, zeros + _TEXT_PENALTY, zeros, rows.n_classes)
     gain = (start.losses - fit_weights(features, labels, penalty, start, 6, 0.002).losses).sum()
-    return bool(gain > (values.needed_nats(class_counts, sampled_share=0.0) if values else _CHANCE_NATS))
+    return bool(gain > (values.needed_nats(class_counts, sampled_share=0.0) if values else needed))
 
 
 def sketch_for(term: Term) -> Sketch:

@@ -86,14 +86,14 @@ def read_bags(documents: Documents, cut: Tokenisation, spelled: bool = False) ->
     # A guess at the vocabulary's size, which only saves resizing it.
     bytes_per_token = 4 if cut.characters[1] else 16 if cut.words[1] > 1 else 64
     vocabulary = _Vocabulary(min(int(size - size / len(pieces)) // bytes_per_token, 1 << 20))
-    lock, spellings = threading.Lock(), {}
+    lock, spellings = threading.Lock(), {}  # Each piece's new tokens, by their first number and how many.
 
     def read(rows: slice) -> tuple[Ints, Ints, Array]:
         grams = read_grams(documents[rows], cut)
         indptr, first_uses, amounts, keys = _without_repeats(grams)
         with lock:
             earlier, (tokens, new) = vocabulary.size, vocabulary.enter(keys)
-        if spelled and (len(new) or rows is pieces[0]):
+        if spelled:
             spellings[earlier, len(new)] = _spelled(grams, first_uses.take(new))
         return indptr[1:] - indptr[:-1], tokens, amounts
 
@@ -159,7 +159,7 @@ class _Vocabulary:
     def __init__(self, capacity: int) -> None:
         self.size, self._capacity = 0, capacity
         self.slots = np.zeros(0, np.uint32)  # A token's number plus 1.
-        self.keys = np.zeros(1, np.uint64)  # By those numbers.
+        self.keys = np.zeros(1, np.uint64)  # By those numbers. `_number` borrows the first place.
 
     def enter(self, keys: Array) -> tuple[Ints, Ints]:
         """The number of each key, and where those that were new first stand in `keys`."""

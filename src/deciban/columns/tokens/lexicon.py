@@ -28,7 +28,7 @@ class Lexicon(NamedTuple):
     def cut_from(cls, text: Array, starts: Ints, lengths: Ints) -> "Lexicon":
         edges = offsets(lengths)
         # Not worth loading Numba for. And read-only text is a mapped file's, so needs NumPy's bounds checks.
-        if Policy.mode != "compiled" or not text.flags.writeable:
+        if Policy.mode != "compiled" or not text.flags.writeable or len(text) < 2 * _WINDOW:
             return cls(text[concatenated_ranges(starts, lengths)], edges)
         copied = np.empty(edges[-1] + 2 * _WINDOW, np.uint8)
         source, target = (text, windows_on(text)), (copied, windows_on(copied))

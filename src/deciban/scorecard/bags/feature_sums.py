@@ -41,7 +41,7 @@ _Places: TypeAlias = tuple[Any, Any, Any, Any, Any, bool]
 
 
 def new_scratch(longest: int, n_features: int, n_classes: int) -> Arrays:
-    """For documents of up to `longest` entries."""
+    """For documents of up to `longest` entries. `add_features` names the arrays."""
     by_feature = np.empty((n_features, n_classes)), np.empty((2, n_features)), np.empty(n_classes)
     return *by_feature, np.empty((N_GROUPS, 2)), np.empty((4, longest)), np.empty((3, longest), np.int64)
 
@@ -78,9 +78,10 @@ def _find_runs(begin: int, finish: int, bags: Arrays, sizes: Floats, ends: Ints)
 def _gather(
     begin: int, end: int, bags: Arrays, found: Arrays, table: Arrays, own_count: Any, run: _Run
 ) -> int:
-    """Lists the tokens that some other row has used, and returns their number."""
+    """Lists the tokens that have a count, beyond a held-out row's `own_count`, and returns their number."""
     (_, tokens, prominences, _), (rows, spans, _), (even, ratios, token_sums) = bags, found, table
     counts, totals, shares, _, listed, _ = run
+    # Row -1, taken as unsigned, is cut to the last row, which is zeros.
     n, last, unknown = np.uint64(0), len(tokens) - 1, np.uint32(len(token_sums) // 2 - 1)
     for entry in range(begin, end):
         token, share = tokens[np.uint64(entry)], np.float64(prominences[np.uint64(entry)])
