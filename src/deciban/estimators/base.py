@@ -466,8 +466,7 @@ class Bayes(ModelHolder):
         """
         from deciban.explain.explanation import explain
 
-        model = self.model_
-        return explain(model, predicting.batch_for(model, X), priors_for(model, priors), by)
+        return explain(self.model_, predicting.batch_for(self.model_, X), priors_for(self.model_, priors), by)
 
     def next_questions(self, X: Any) -> "pl.DataFrame":
         """What to ask next about one partial row.
@@ -492,8 +491,7 @@ class Bayes(ModelHolder):
         """
         from deciban.explain.tables import next_questions
 
-        model = self.model_
-        return next_questions(model, predicting.batch_for(model, X, quiet=True))
+        return next_questions(self.model_, predicting.batch_for(self.model_, X, quiet=True))
 
     def tables(self) -> "dict[str, pl.DataFrame]":
         """What the model has learned.

@@ -1,6 +1,6 @@
 """AutoBayes' `fit`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import reduce
 
@@ -37,45 +37,61 @@ def fit(empty: Model, stream: ExampleStream, strict: bool = True) -> Model:
             # Ids put rows in the sample, and their copies outside.
             piece = sampled(stream, model).pieces[0].untagged()
         telling = piece.without({term.columns[0] for term in idle})
-        examples, own_counts = telling.examples, telling.own_counts
-        with serial_blas():
-            model = with_phrases(model, telling)
-        unit, recipe_id = usual_own_count(examples, own_counts), f"{int(piece.keys.sum()):016x}"
-        model = replace(model, weights=replace(model.weights, unit=unit, recipe_id=recipe_id))
-        with serial_blas():
-            if model.schema.vectors or model.schema.embeddings:
-                from deciban.tuning.directions import with_directions
-
-                model = with_directions(model, examples)
-            model = model.counted(examples)
-            observations, their_own_counts = unfolded(examples, own_counts)
-            model = select_terms(model, model.rows(observations), their_own_counts, show)
-        for sketch in map(sketch_for, idle):
-            tally = sketch.count(model.rows(piece.examples))
-            model = replace(
-                model, terms=model.terms | {sketch.key: sketch}, tallies=model.tallies | {sketch.key: tally}
-            )
+        model = _chosen(model, telling, f"{int(piece.keys.sum()):016x}", show)
+        model = _with_sketches(model, idle, piece.examples)
         sampled_counts = model.class_counts
         lists_tags = untagged is not sample.pieces[0]
         if sample.limits and not lists_tags:
             show("counting every row")
             model = stream.counted_by(model)
-        labelled = Labelled(examples, own_counts, model.class_counts / sampled_counts)
+        labelled = Labelled(telling.examples, telling.own_counts, model.class_counts / sampled_counts)
         if sample.limits or model.monotone:  # The search doesn't see the constraints.
             model = refitted(model, *labelled)
-        plain = model
-        if model.options.unlabelled == "learn":
-            from deciban.tuning.unlabelled import with_unlabelled
-
-            model = with_unlabelled(model, labelled, stream, show)
-        if model.options.strangers:
-            from deciban.model.familiarity.rows import threshold_rank
-            from deciban.tuning.strangers import with_familiarities
-
-            threshold_rank(model := with_familiarities(model, examples, own_counts, plain.class_counts))
+        plain, model = model, _with_options(model, labelled, stream, show)
         if lists_tags:  # Only now, since a text's other rows would vouch for it.
             model = model.plus(stream.counted_by(model)).plus(plain, sign=-1)
     return started(reduce(withheld, idle, model), piece.examples)
+
+
+def _chosen(model: Model, sample: Hashed, recipe_id: str, show: Callable[[str], None]) -> Model:
+    """With the terms and weights that the sample calls for, and the sample's tallies."""
+    examples, own_counts = sample.examples, sample.own_counts
+    with serial_blas():
+        model = with_phrases(model, sample)
+        unit = usual_own_count(examples, own_counts)
+        model = replace(model, weights=replace(model.weights, unit=unit, recipe_id=recipe_id))
+        if model.schema.vectors or model.schema.embeddings:
+            from deciban.tuning.directions import with_directions
+
+            model = with_directions(model, examples)
+        model = model.counted(examples)
+        observations, their_own_counts = unfolded(examples, own_counts)
+        return select_terms(model, model.rows(observations), their_own_counts, show)
+
+
+def _with_sketches(model: Model, idle: list[Term], examples: Examples) -> Model:
+    """A sketch stands in for each idle term, to notice if its column starts to tell."""
+    sketches = {sketch.key: sketch for sketch in map(sketch_for, idle)}
+    tallies = {key: sketch.count(model.rows(examples)) for key, sketch in sketches.items()}
+    return replace(model, terms=model.terms | sketches, tallies=model.tallies | tallies)
+
+
+def _with_options(
+    model: Model, labelled: Labelled, stream: ExampleStream, show: Callable[[str], None]
+) -> Model:
+    """With what `unlabelled` and `strangers` ask for."""
+    labelled_counts = model.class_counts
+    if model.options.unlabelled == "learn":
+        from deciban.tuning.unlabelled import with_unlabelled
+
+        model = with_unlabelled(model, labelled, stream, show)
+    if model.options.strangers:
+        from deciban.model.familiarity.rows import threshold_rank
+        from deciban.tuning.strangers import with_familiarities
+
+        model = with_familiarities(model, labelled.examples, labelled.own_counts, labelled_counts)
+        threshold_rank(model)
+    return model
 
 
 def _planned(empty: Model, piece: Hashed, strict: bool, n_rows: int) -> tuple[Model, Hashed, list[Term]]:
