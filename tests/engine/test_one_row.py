@@ -1,7 +1,9 @@
 """Predicting and learning one row at a time gives what whole tables give."""
 
 import datetime as dt
+import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -81,6 +83,8 @@ FORMS = {
     "Polars": lambda row, label: (pl.DataFrame([row]), pl.Series("y", [label])),
     "strings": lambda row, label: ([{k: "" if v is None else str(v) for k, v in row.items()}], [label]),
     "label inside": lambda row, label: ([row | {"y": label}], "y"),
+    "label in a frame": lambda row, label: (pl.DataFrame([row | {"y": label}]), "y"),
+    "unnamed frame": lambda row, label: (pd.DataFrame([list(row.values())]), [label]),
     "keys left out": lambda row, label: ([{k: v for k, v in row.items() if v is not None}], [label]),
     "NaN": lambda row, label: ([{k: np.nan if v is None else v for k, v in row.items()}], [label]),
 }
@@ -190,3 +194,29 @@ def test_autobayes_answers_from_every_row_whatever_was_asked_before():
         if n > 160:
             answer = asked.predict_proba([rows[n + 1]])
     assert_allclose(answer, unasked.predict_proba(rows[-2:])[1:], atol=1e-9)
+
+
+def test_threads_that_learn_while_others_read_lose_no_rows(monkeypatch):
+    monkeypatch.setattr("deciban.estimators.waiting.MOST_WAITING", 7)
+    model = NaiveBayes().fit([{"x": 0.0}, {"x": 1.0}], [0, 1])
+
+    def work(label):
+        for number in range(150):
+            model.partial_fit([{"x": float(number)}], [label % 2])
+            model.predict_proba([{"x": 1.0}] * (1 + (number % 10 == 0)))
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(work, range(4)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert model.class_count_.tolist() == [301, 301]
+
+
+def test_a_huge_value_in_an_array_is_refused():
+    model = NaiveBayes().fit(np.eye(2), [0, 1]).partial_fit(np.ones((1, 2)), [0])
+    with pytest.raises(DecibanError, match="limit is 1e140"):
+        model.partial_fit(np.array([[1e200, 1.0]]), [0])
+    assert model.class_count_.tolist() == [2, 1]

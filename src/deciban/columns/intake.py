@@ -76,32 +76,38 @@ def as_batches(X: Any, rows_are_tokens: bool = False) -> Iterator[Batch]:
             yield as_batch(piece)
 
 
-def only_row(X: Any, names: Names, named: bool, spelled: Container[str]) -> dict[Any, Any] | None:
-    """A table's one row by column, or None. Values with no names take `names`, which may not be `named`.
+def only_row(X: Any, names: Names = (), spelled: Container[str] = ()) -> dict[Any, Any] | None:
+    """A table's one row by column, or None. Values that have no names take `names`.
 
-    It is None too for a fraction in a `spelled` column of a frame, which as float32 has a shorter spelling.
+    It is None too where a `spelled` column may hold a float32, whose spelling would change as a Python float.
     """
-    if type(X) is list and len(X) == 1 and type(X[0]) in (dict, list, tuple):
-        if type(X[0]) is dict:
-            return X[0]
-        return dict(zip(names, X[0], strict=True)) if len(X[0]) == len(names) else None
     if type(X) is dict:
         return X if is_one_row(X) else None
-    if type(X) is np.ndarray and X.shape == (1, len(names)) and X.dtype.kind in "fiubOU":
-        row = dict(zip(names, X[0].tolist(), strict=True))
-    elif named and type(X).__name__ == "DataFrame" and (library := library_of(X)) in ("pandas", "polars"):
-        if X.shape[0] != 1 or hasattr(type(X), "conventions"):
-            return None
-        if library == "polars":
-            row = X.row(0, named=True)
-        elif (
-            len(row := dict(zip(X.columns.tolist(), X.to_numpy(object)[0].tolist(), strict=True)))
-            < X.shape[1]
-        ):
-            return None
-    else:
+    if type(X) is list and len(X) == 1 and type(X[0]) in (dict, list, tuple):
+        return X[0] if type(X[0]) is dict else _by_name(names, X[0])
+    if type(X) is np.ndarray and X.shape[:-1] == (1,) and X.dtype.kind in "fiubOU":
+        row = _by_name(names, X[0].tolist())
+    elif (
+        type(X).__name__ != "DataFrame"
+        or (library := library_of(X)) not in ("pandas", "polars")
+        or len(X) != 1
+        or hasattr(type(X), "conventions")
+    ):
         return None
-    return None if any(type(v) is float and name in spelled and v % 1 > 0 for name, v in row.items()) else row
+    elif library == "polars":
+        row = X.row(0, named=True)
+    else:
+        labels = X.columns.tolist()
+        row = _by_name(
+            names if labels == list(range(len(labels))) else labels, X.to_numpy(object)[0].tolist()
+        )
+    floats = (value for name, value in (row or {}).items() if type(value) is float and name in spelled)
+    return None if any(value % 1 > 0 or abs(value) > 2**24 for value in floats) else row
+
+
+def _by_name(names: Sequence[Any], values: Sequence[Any]) -> dict[Any, Any] | None:
+    row = dict(zip(names, values, strict=False))
+    return row if len(row) == len(names) == len(values) else None
 
 
 def as_column(name: str, values: Any) -> Column:

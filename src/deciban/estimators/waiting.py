@@ -1,8 +1,10 @@
 """Single rows that wait to be counted together.
 
 Counting has a fixed cost that dwarfs one row's. Tallies don't depend on batching, so a row that can't fail
-may wait. AutoBayes updates its weights once for them all, so there the rows go on waiting when the model is
-read: the updates then fall at the same rows whether or not anyone has looked.
+may wait. A textbook model can answer about one row meanwhile, from running copies of its tallies.
+
+AutoBayes updates its weights once for them all, so there the rows go on waiting when the model is read: the
+updates then fall at the same rows whether or not anyone has looked.
 """
 
 import threading
@@ -11,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from deciban.columns.intake import library_of
+from deciban.columns.intake import library_of, only_row
 from deciban.model.examples import Examples
 from deciban.model.model import Model
 from deciban.model.row_reader import RowReader
@@ -148,8 +150,8 @@ class WaitingRows:
 
 def _values_of(given: Any, X: Any, role: str | None) -> Iterable[Any]:
     """Labels or weights that aren't a list. `role` is the name of their column, as the model has it."""
-    if type(given) is str and given == role and type(X) is list and type(X[0]) is dict:
-        return (X[0][role],)
+    if type(given) is str and given == role and (row := only_row(X)):
+        return (row[role],)
     if type(given) is tuple:
         return given
     if type(given) is np.ndarray and given.shape == (1,) and given.dtype.kind in "fiubOU":

@@ -88,7 +88,7 @@ class RowReader:
         )
 
     def _read_closely(self, X: Any, learning: bool) -> Row | None:
-        row = only_row(X, self._schema.names, self._schema.named, self.cell_places)
+        row = only_row(X, self._schema.names, self.cell_places)
         if row is None:
             return None
         is_whole = row.keys() >= self.number_places.keys() and row.keys() >= self.cell_places.keys()
@@ -152,11 +152,9 @@ class RowReader:
 
 
 def _is_packed(schema: Schema, name: str) -> bool:
+    """Whether its terms read the column only as numbers."""
     kind, family = schema.columns.get(name, ("", ""))[:2]
-    return (kind == "number" and family in _ANY_NUMBER + _COUNTS) or (kind, family) == (
-        "boolean",
-        "bernoulli",
-    )
+    return family in {"number": _ANY_NUMBER + _COUNTS, "boolean": ("bernoulli",)}.get(kind, ())
 
 
 def _types(schema: Schema, name: str) -> Container[type]:
