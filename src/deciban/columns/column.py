@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from itertools import chain, compress, count
+from itertools import chain, count
 from math import isinf, nan
 from numbers import Number
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -363,8 +363,9 @@ class CodedColumn(Column):
         counts = np.bincount(self.values, minlength=len(self._labels))
         if np.count_nonzero(counts) == len(counts):
             return self.values, self._labels
-        codes = (counts > 0).cumsum(dtype=np.int32) - 1
-        return codes.take(self.values, mode="wrap"), list(compress(self._labels, counts.tolist()))
+        used, codes = counts.nonzero()[0], np.empty(len(counts), np.int32)
+        codes[used] = np.arange(len(used))
+        return codes.take(self.values), list(map(self._labels.__getitem__, used.tolist()))
 
     def take(self, rows: Ints | slice) -> "CodedColumn":
         return CodedColumn(self.name, self.values[rows], self._labels)

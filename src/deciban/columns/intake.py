@@ -245,6 +245,8 @@ def _from_pandas(X: Any) -> Batch:
     if plain and (len(X) < 1000 or np.may_share_memory(X.iloc[:1].to_numpy(), X.iloc[:, 0].to_numpy())):
         _check_names(names)
         return Batch(names, {}, len(X), named, plain_numbers(X.to_numpy()))
+    X = X.copy(deep=False)
+    X.columns = range(len(names))  # Or pandas would look each name up again.
     columns = [from_pandas(name, series) for name, (_, series) in zip(names, X.items(), strict=True)]
     return _assemble(columns, named, len(X))
 

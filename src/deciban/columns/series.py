@@ -128,9 +128,13 @@ def from_pandas(name: str, series: Any) -> Column:
             return PandasStrings(name, values)
         return from_array(name, values)
     if isinstance(dtype, pd.CategoricalDtype):
-        if dtype.categories.dtype.kind == "M" or isinstance(dtype.categories, pd.PeriodIndex):
-            return from_pandas(name, series.astype(dtype.categories.dtype))
-        codes, labels = series.array.codes.astype(np.int32), dtype.categories.tolist()
+        categories = dtype.categories
+        if categories.dtype.kind == "M" or isinstance(categories, pd.PeriodIndex):
+            return from_pandas(name, series.astype(categories.dtype))
+        codes, held = series.array.codes.astype(np.int32), categories.array
+        # Asking Arrow for its strings takes a fifth of the time that asking pandas does.
+        is_arrow = isinstance(held, pd.arrays.ArrowStringArray)
+        labels = held.__arrow_array__().to_pylist() if is_arrow else categories.tolist()
         if codes.min(initial=0) < 0:  # A label that no row has would cost a renumbering.
             codes, labels = codes + 1, [None, *labels]
         return CodedColumn(name, codes, labels).as_categorical("unless dates")

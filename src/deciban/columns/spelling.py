@@ -1,7 +1,7 @@
 """When two values, or two column names, are the same one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 from unicodedata import is_normalized
@@ -87,6 +87,16 @@ class Lookup:
         """The spelling's place, or -1."""
         place = self.exact.get(spelling)
         return self.loose.get(loose(spelling), -1) if place is None else place
+
+    def find_all(self, spellings: Sequence[str | None], blank: int) -> list[int]:
+        """`find` of each, with `blank` for None. Codes can bring thousands of new spellings at once."""
+        places: list[Any] = list(map(self.exact.get, spellings))
+        if None in places:
+            rest = [at for at, place in enumerate(places) if place is None]
+            for at in rest:
+                spelling = spellings[at]
+                places[at] = blank if spelling is None else self.loose.get(loose(spelling), -1)
+        return places
 
     def add(self, spelling: str) -> None:
         """A new spelling, in the next place."""

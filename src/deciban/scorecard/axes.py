@@ -11,7 +11,8 @@ from deciban.columns.spelling import Lookup
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
 
-_FEW_CUTS = 24
+_FEW_CUTS, _MANY_LEVELS = 24, 50
+_BLANK = -2  # Its place in `_bin_of_place`. That of a new category is -1.
 
 
 class Axis:
@@ -59,7 +60,14 @@ class Axis:
         if self.cuts is not None:
             return self.bins_of_numbers(column.finite_numbers())
         codes, names = column.levels()
-        return self.bins_of_levels(names).take(codes, mode="wrap")
+        if len(names) < _MANY_LEVELS:
+            return self.bins_of_levels(names).take(codes, mode="wrap")
+        # A column's axes mostly list the same levels, and then share the work of finding them.
+        found: list[tuple[Sequence[str] | None, Ints]] = column.memo("places", list)
+        places = next((places for levels, places in found if levels == self.levels), None)
+        if places is None:
+            found.append((self.levels, places := np.array(self.lookup.find_all(names, _BLANK))))
+        return self._bin_of_place.take(places).take(codes, mode="wrap")
 
     def only_bin(self, batch: Batch) -> int:
         """`bins` of a batch of one row, for which arrays would cost ten times the search."""
@@ -70,7 +78,7 @@ class Axis:
             value = column.only_number()
             return bisect_right(self._listed_cuts, value) if value == value else self.n_filled
         level = column.only_level()
-        return int(self._bin_of_place[-2 if level is None else self.lookup.find(level)])
+        return int(self._bin_of_place[_BLANK if level is None else self.lookup.find(level)])
 
     @cached_property
     def _listed_cuts(self) -> list[float]:
@@ -87,9 +95,7 @@ class Axis:
         return np.append(cuts, np.full(2 ** len(cuts).bit_length() - len(cuts), np.inf))
 
     def bins_of_levels(self, names: Sequence[str | None]) -> Ints:
-        exact, find = self.lookup.exact, self.lookup.find
-        places = [exact[name] if name in exact else -2 if name is None else find(name) for name in names]
-        return self._bin_of_place.take(places)
+        return self._bin_of_place.take(self.lookup.find_all(names, _BLANK))
 
     def bins_of_finer(self, fine: "Axis") -> Ints:
         """This axis's bin for each bin of a finer one over the same column, "left out" included."""

@@ -1,7 +1,7 @@
 """The part of a scorecard that only partial rows need: each column alone, and pairs of them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,18 +50,17 @@ class PartialCard:
 
     def bind(self, batch: Batch) -> Callable[[slice], Weighed]:
         read, n = self.sum.bind(batch), len(self.tables)
-        absent = [
-            np.broadcast_to(batch.absent(table.columns[0]), batch.n_rows)
-            for table in self.tables
-            if self.reads_blanks
-        ]
+        absent: list[Any] = [batch.absent(table.columns[0]) for table in self.tables if self.reads_blanks]
+        if batch.lacking:
+            absent = [np.broadcast_to(own, batch.n_rows) for own in absent]
 
         def weigh(rows: slice) -> Weighed:
             found, n_rows = read(rows), rows.stop - rows.start
             bins, blank_bins = found.bins[:n, :n_rows].reshape(n, n_rows), self.sum.tables.blank_bins[:n]
             known, unasked = bins < blank_bins, np.ones(n_rows, bool)
             if self.reads_blanks and (blank := bins == blank_bins).any():
-                states = np.where([own[rows] for own in absent], np.int8(ABSENT), blank)
+                left_out = [own[rows] for own in absent] if batch.lacking else np.array(absent)[:, None]
+                states = np.where(left_out, np.int8(ABSENT), blank)
                 unasked = ~self.blanks.like_training(states)
                 known |= blank & self.telling_blanks[:, None] & ~unasked
             self.sum.leave_out_blanks(found, unasked)

@@ -18,6 +18,7 @@ from deciban.scorecard.softmax import Scale, log, normalise
 
 _RUN_VALUES = 1 << 18  # A run of rows should stay in the cache from the first factor to the last.
 _PARTIAL_RUN_ROWS = 2048
+_SHARED_STEPS = 800_000  # Look-ups and additions that repay waking a thread.
 
 
 class Scorecard:
@@ -40,6 +41,7 @@ class Scorecard:
         self.is_plain_product = make_partial is None and all(weight == 1 for _, weight in factors)
         run_rows = max(_RUN_VALUES // max(len(priors), len(set(columns))), 256)
         self._run_rows = min([run_rows, *(factor.most_rows for factor, _ in self._sum.computed)])
+        self._shared_rows = _SHARED_STEPS // (len(columns) + len(factors) * len(priors) // 4 + 1)
 
     @cached_property
     def partial(self) -> PartialCard | None:
@@ -67,7 +69,7 @@ class Scorecard:
             if scale != "joint":
                 normalise(run, start, scale)
 
-        if batch.n_rows <= self._run_rows:
+        if batch.n_rows <= min(self._run_rows, self._shared_rows):
             score(slice(0, batch.n_rows))
         else:  # An even number of equal runs, so that no core idles while another ends a short job.
             n_runs = 2 * ceil(batch.n_rows / (2 * self._run_rows))

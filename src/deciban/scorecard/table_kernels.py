@@ -123,14 +123,19 @@ def _find_rows(
 ) -> None:
     own_slots = slots[starts[0, 2] : starts[1, 2]]
     base = 0 if len(own_slots) else starts[0, 1]
-    for axis in range(starts[0, 0], starts[1, 0]):
+    first, end = starts[0, 0], starts[1, 0]
+    column, step = bins[axes[first, 0], start:], steps[axes[first, 1] :]
+    if (end - first) % 2:
+        for row in range(len(places)):
+            places[row] = base + step[np.uint32(column[row])]
+    else:
+        for row in range(len(places)):
+            places[row] = base
+    for axis in range(first + (end - first) % 2, end, 2):  # Two at a time, to halve the writing.
         column, step = bins[axes[axis, 0], start:], steps[axes[axis, 1] :]
-        if axis == starts[0, 0]:
-            for row in range(len(places)):
-                places[row] = base + step[np.uint32(column[row])]
-        else:
-            for row in range(len(places)):
-                places[row] += step[np.uint32(column[row])]
+        other, other_step = bins[axes[axis + 1, 0], start:], steps[axes[axis + 1, 1] :]
+        for row in range(len(places)):
+            places[row] += step[np.uint32(column[row])] + other_step[np.uint32(other[row])]
     if len(own_slots):
         for row in range(len(places)):
             found = own_slots[_slot_for(places[row], own_slots), 1]

@@ -12,7 +12,7 @@ from deciban.scorecard.axes import Axis
 from deciban.scorecard.table import Table
 from deciban.scorecard.table_kernels import SMALL_CODES, TILE, UNWEIGHTED, add_rows, read_small_codes, stacked
 
-_MANY_LEVELS = 50
+_ROWS_FOR_THREADS = 10_000
 
 
 class TableSet:
@@ -29,7 +29,7 @@ class TableSet:
 
     def bind(self, batch: Batch) -> Callable[[slice], Ints]:
         """A function from a run of rows to their (axes, rows) bins."""
-        if batch.n_rows == 1:
+        if batch.n_rows == 1 and not batch.lacking:
             only = [axis.only_bin(batch) for axis in self.axes]
             return lambda _: np.array(only, np.int32).reshape(-1, 1)
         if self._small_code_bins is None or not batch.holds_numbers(self._columns):
@@ -46,7 +46,9 @@ class TableSet:
         return read_rows
 
     def _read_columns(self, batch: Batch) -> Callable[[slice], Ints]:
-        bins = in_threads(lambda axis: _bins(axis, batch), self.axes, batch.n_rows > 4000)
+        bins = in_threads(lambda axis: axis.bins(batch), self.axes, batch.n_rows > _ROWS_FOR_THREADS)
+        for index, axis in enumerate(self.axes if batch.lacking else ()):  # A key left out is no blank.
+            bins[index] = np.where(batch.absent(axis.column), axis.size, bins[index])
         return lambda rows: np.array([column[rows] for column in bins], np.int32, ndmin=2)
 
     @cached_property
@@ -95,14 +97,6 @@ class TableSet:
         bins = coarse.bins_of_finer(self.axes[index := self.index_of(coarse)])
         bins[-1] = coarse.unlisted_bin
         return index, bins
-
-
-def _bins(axis: Axis, batch: Batch) -> Ints:
-    """Full and partial rows have a set each, which share the work of finding many levels."""
-    if axis.levels is None or len(axis.levels) < _MANY_LEVELS:
-        return axis.bins(batch)
-    levels, bins = batch.column(axis.column).memo("bins", lambda: (axis.levels, axis.bins(batch)))
-    return bins if levels == axis.levels else axis.bins(batch)
 
 
 def _reading(axis: Axis) -> tuple[str, bool]:
