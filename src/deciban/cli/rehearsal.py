@@ -19,6 +19,7 @@ from deciban.cli.main import main
 from deciban.mail.rows import Row
 from deciban.mail.spam_filter import SpamFilter
 from deciban.sources.formats.scanning import Scan
+from deciban.tallies.coding import SAMPLED_ROWS
 
 
 def _table(n_rows: int, n_classes: int) -> pl.DataFrame:
@@ -82,6 +83,8 @@ def _fit_and_use(model: Any, X: Any) -> None:
 
 def _arrays() -> None:
     counts = np.arange(24).reshape(8, 3) % 5
+    measured = np.random.default_rng(0).random((SAMPLED_ROWS + 1, 1))
+    NaiveBayes("kernel").fit(measured, np.arange(len(measured)) % 2)
     for dtype in (np.float64, np.float32, np.int64):
         as_from_pandas = np.asfortranarray(counts, dtype).view()
         as_from_pandas.flags.writeable = False

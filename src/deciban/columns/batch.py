@@ -86,6 +86,8 @@ class Batch:
         if self.matrix is not None:
             whole, places = self.matrix, [self._place_of().get(name, len(self.names)) for name in names]
             if max(places) < whole.shape[1]:
+                if places == list(range(places[0], places[0] + len(places))):
+                    return _read_only(whole[:, places[0] : places[-1] + 1]).__getitem__
                 return lambda rows: _read_only(whole[rows][:, places])
         columns = [self.column(name).numbers() for name in names]
         return partial(_side_by_side, columns, np.result_type(*{column.dtype for column in columns}))

@@ -113,8 +113,9 @@ class Column(ABC):
         """Contiguous float64, NaN for missing and for infinity."""
 
         def convert() -> Floats:
-            numbers = np.require(self.numbers(), np.float64, ["C", "W"])
-            if (infinite := np.isinf(numbers)).any():
+            given = self.numbers()
+            numbers = given.astype(np.float64, copy=not given.flags.carray)
+            if given.dtype.kind == "f" and np.count_nonzero(infinite := np.isinf(numbers)):
                 warn_of_infinity([self.name])
                 return np.where(infinite, np.nan, numbers)
             return numbers

@@ -18,6 +18,7 @@ from deciban.runtime.errors import DecibanError, listed
 from deciban.runtime.limits import MOST_COLUMNS
 
 STREAM_ROWS = 200_000
+_COPIED_ROWS = 4000
 
 _ONE_ROW = "Reshape your data: give [row] for one row, or one value a row as [[a], [b]] for one column"
 
@@ -242,9 +243,17 @@ def _from_pandas(X: Any) -> Batch:
     numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
     plain = numeric and len(set(dtypes)) == 1
     # Columns that lie in one block of memory are read in place; any others would be copied.
-    if plain and (len(X) < 1000 or np.may_share_memory(X.iloc[:1].to_numpy(), X.iloc[:, 0].to_numpy())):
+    if plain and (
+        len(X) < _COPIED_ROWS or np.may_share_memory(X.iloc[:1].to_numpy(), X.iloc[:, 0].to_numpy())
+    ):
         _check_names(names)
         return Batch(names, {}, len(X), named, plain_numbers(X.to_numpy()))
+    if numeric and len(X) < _COPIED_ROWS and np.result_type(*set(dtypes), np.float64) == np.float64:
+        # Copying a short column twice is quicker than having pandas make a series of it.
+        copied = X.to_numpy(np.float64).T
+        if not (np.abs(copied) >= 2**53).any():  # Every whole number is then exact.
+            own_types = map(np.ndarray.astype, copied, dtypes)
+            return _assemble(list(map(from_array, names, own_types)), named, len(X))
     X = X.copy(deep=False)
     X.columns = range(len(names))  # Or pandas would look each name up again.
     columns = [from_pandas(name, series) for name, (_, series) in zip(names, X.items(), strict=True)]

@@ -22,7 +22,6 @@ from deciban.model.solo import SoloWeights
 from deciban.model.weights import Weights
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError, listed
-from deciban.runtime.threads import in_threads
 from deciban.scorecard.partial import PartialCard
 from deciban.scorecard.scorer import Scorecard
 from deciban.tallies.base import Overdrawn, Tally, settle
@@ -179,9 +178,13 @@ class Model:
         rows = shard.rows(examples)
         class_counts = count_classes(*rows[1:])
         # A term over many columns, or over text, shares its own work out.
-        side_by_side = [term for term in self.terms.values() if term.counts_alone]
-        tallies = in_threads(lambda term: term.count(rows), side_by_side, len(rows.labels) > 20_000)
-        counted = {term.key: tally for term, tally in zip(side_by_side, tallies, strict=True)}
+        alike: dict[type[Term], list[Term]] = {}
+        for term in self.terms.values():
+            if term.counts_alone:
+                alike.setdefault(type(term), []).append(term)
+        counted: dict[Names, Tally] = {}
+        for kind, terms in alike.items():
+            counted.update(zip([term.key for term in terms], kind.count_each(terms, rows), strict=True))
         counted = {key: counted.get(key) or term.count(rows) for key, term in self.terms.items()}
         return replace(shard, class_counts=class_counts, tallies=counted)
 

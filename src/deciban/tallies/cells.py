@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from deciban.columns.factorize import factorize
-from deciban.runtime.arrays import Floats, Ints, sorting_order
-from deciban.runtime.kernels import kernel
+from deciban.runtime.arrays import Array, Floats, Ints, sorting_order
+from deciban.runtime.kernels import helper, kernel
 from deciban.runtime.primitives import scramble
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
 from deciban.tallies.coding import KEPT_CELLS, USED_CELLS, Coded, Levels, sorted_codes
@@ -154,11 +154,44 @@ def count_cells(axes: Sequence[Coded], labels: Ints, counts: Floats | None, n_cl
 
 def from_dense(axes: Sequence[Coded], totals: Floats) -> CellCounts:
     """From (cells, classes) counts, whose cells run through every level of each axis and then its blank."""
-    occupied = np.flatnonzero(totals > 0)
-    entries = np.array(
-        np.unravel_index(occupied, [*(len(axis.levels) + 1 for axis in axes), totals.shape[1]])
-    )
-    return CellCounts.of_sorted(axes, entries[:-1], entries[-1], totals.take(occupied))
+    sizes = np.array([len(axis.levels) + 1 for axis in axes])
+    occupied = np.flatnonzero(totals[: prod(sizes.tolist()) - 1] > 0)  # The last cell is blank on every axis.
+    cells, classes = np.empty((len(axes), len(occupied)), np.int32), np.empty(len(occupied), np.int32)
+    used = np.zeros((len(axes), sizes.max()), np.int32)
+    _unravel.sized(3 * cells.size + used.size)(occupied, sizes, totals.shape[1], used, cells, classes)
+    levels = [
+        _only(axis.levels, own[: len(axis.levels)].nonzero()[0]) for axis, own in zip(axes, used, strict=True)
+    ]
+    shifts = tuple(axis.shift if len(own) else 0 for axis, own in zip(axes, levels, strict=True))
+    return CellCounts(tuple(levels), shifts, cells, classes, totals.take(occupied))
+
+
+@kernel
+def _unravel(occupied: Ints, sizes: Ints, n_classes: int, used: Ints, cells: Ints, classes: Ints) -> None:
+    """Fill `cells` with places among the levels that are in use, which `used` is left numbering from 1."""
+    first = -n_classes  # The place of the last cell's first class.
+    for entry in range(len(occupied)):
+        if occupied[entry] - first < n_classes:
+            for axis in range(len(sizes)):
+                cells[axis, entry] = cells[axis, entry - 1]
+        else:
+            rest = np.uint32(occupied[entry]) // np.uint32(n_classes)
+            first = int(rest) * n_classes
+            for axis in range(len(sizes) - 1, -1, -1):
+                level, rest = (
+                    np.uint32(rest) % np.uint32(sizes[axis]),
+                    np.uint32(rest) // np.uint32(sizes[axis]),
+                )
+                cells[axis, entry], used[axis, level] = level, 1
+        classes[entry] = occupied[entry] - first
+    for axis in range(len(sizes)):
+        numbers, n_used = used[axis], 0
+        for level in range(sizes[axis] - 1):
+            n_used += numbers[level]
+            numbers[level] *= n_used
+        numbers[sizes[axis] - 1] = 0
+        for entry in range(len(occupied)):
+            cells[axis, entry] = numbers[cells[axis, entry]] - 1
 
 
 def dense_places(codes: Sequence[Ints] | Ints, shape: Sequence[int]) -> Ints:
@@ -173,8 +206,12 @@ def dense_places(codes: Sequence[Ints] | Ints, shape: Sequence[int]) -> Ints:
 def count_places(places: Ints, n_places: int, labels: Ints, counts: Floats | None, n_classes: int) -> Floats:
     """(places, classes)"""
     totals = np.zeros((n_places, n_classes))
-    _add_counts.sized(len(places))(places, labels, np.empty(0) if counts is None else counts, totals)
+    add_counts(places, labels, counts, totals)
     return totals
+
+
+def add_counts(places: Ints, labels: Ints, counts: Floats | None, totals: Floats) -> None:
+    _add_counts.sized(len(places))(places, labels, np.empty(0) if counts is None else counts, totals)
 
 
 def count_classes(labels: Ints, counts: Floats | None, n_classes: int) -> Floats:
@@ -189,7 +226,22 @@ def count_classes(labels: Ints, counts: Floats | None, n_classes: int) -> Floats
 
 @kernel
 def _add_counts(places: Ints, labels: Ints, counts: Floats, totals: Floats) -> None:
-    for row in range(len(places)):
+    count_into(places, labels, counts, totals)
+
+
+@helper
+def count_into(places: Ints, labels: Ints, counts: Floats, totals: Array) -> None:
+    """Four cells are found before any is written, since a read may wait to learn where earlier writes go."""
+    n_fours = 0 if len(counts) else len(places) // 4
+    for four in range(n_fours):
+        at, own = places[4 * four :], labels[4 * four :]
+        a, b, c, d = np.uint32(at[0]), np.uint32(at[1]), np.uint32(at[2]), np.uint32(at[3])
+        i, j, k, m = np.uint32(own[0]), np.uint32(own[1]), np.uint32(own[2]), np.uint32(own[3])
+        totals[a, i] += 1
+        totals[b, j] += 1
+        totals[c, k] += 1
+        totals[d, m] += 1
+    for row in range(4 * n_fours, len(places)):
         totals[np.uint32(places[row]), np.uint32(labels[row])] += counts[row] if len(counts) else 1.0
 
 

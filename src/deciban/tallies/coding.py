@@ -12,6 +12,7 @@ from deciban.tallies.grid import least_shift, snap
 
 # Four times as many cells are kept as are used, so that forgetting rows can restore the finer grid.
 KEPT_CELLS, USED_CELLS = 4096, 1024
+SAMPLED_ROWS = 8 * KEPT_CELLS  # With more, a sample gives the grid a first shift.
 
 Levels: TypeAlias = "list[str] | Floats"
 
@@ -50,14 +51,30 @@ def coded_levels(column: Column) -> Coded:
 
 def coded_numbers(column: Column) -> Coded:
     def code() -> Coded:
-        values, shift = column.finite_numbers(), 0
-        if len(values) > 8 * KEPT_CELLS:  # All the rows need at least the shift that some of them do.
-            some = np.unique(values[:: len(values) // (4 * KEPT_CELLS)])
-            shift = least_shift(some[~np.isnan(some)] + 0.0, KEPT_CELLS)
+        values = column.finite_numbers()
+        shift = first_shift(values[shift_sample(len(values))])
         snapped = snap(values, shift) if shift else values
         codes, first_rows = factorize(snapped.view(np.uint64))
-        coded = sorted_codes(codes, snapped[first_rows], shift)
-        needed = least_shift(levels := np.asarray(coded.levels), KEPT_CELLS)
-        return sorted_codes(coded.codes, levels, needed) if needed else coded
+        return on_kept_grid(codes, snapped[first_rows], shift)
 
     return column.memo("coded numbers", code)
+
+
+def shift_sample(n_rows: int) -> slice:
+    """The rows to give `first_shift`: none, where numbering them all is as quick."""
+    return slice(0, n_rows, n_rows // (4 * KEPT_CELLS)) if n_rows > SAMPLED_ROWS else slice(0, 0)
+
+
+def first_shift(some: Floats) -> int:
+    """All the rows need at least the shift that some of them do."""
+    if len(some) <= KEPT_CELLS:
+        return 0
+    ranked = np.sort(some[np.isfinite(some)] + 0.0)
+    return least_shift(np.append(ranked[:1], ranked[1:][ranked[1:] != ranked[:-1]]), KEPT_CELLS)
+
+
+def on_kept_grid(codes: Ints, values: Floats, shift: int) -> Coded:
+    """As `sorted_codes`, with a larger shift where that one leaves too many cells."""
+    coded = sorted_codes(codes, values, shift)
+    needed = least_shift(levels := np.asarray(coded.levels), KEPT_CELLS)
+    return sorted_codes(coded.codes, levels, needed) if needed else coded

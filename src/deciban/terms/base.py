@@ -9,6 +9,7 @@ import numpy as np
 from deciban.columns.batch import Batch, Names
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError, listed
+from deciban.runtime.threads import in_threads
 from deciban.scorecard.factor_sum import Factor
 from deciban.scorecard.scorer import Scorecard
 from deciban.tallies.base import State, Tally
@@ -104,6 +105,11 @@ class Term(ABC):
     @abstractmethod
     def count(self, rows: Rows) -> Tally:
         """The tally of these rows alone."""
+
+    @classmethod
+    def count_each(cls, terms: Sequence[Self], rows: Rows) -> Sequence[Tally]:
+        """`count` of several terms that each keep to one thread."""
+        return in_threads(lambda term: term.count(rows), terms, len(rows.labels) > 20_000)
 
     @abstractmethod
     def factors(self, tally: Any, context: Context) -> Sequence[Factor]:

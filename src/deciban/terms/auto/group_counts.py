@@ -3,12 +3,13 @@
 from functools import cached_property, lru_cache
 from itertools import accumulate, product
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from deciban.columns.factorize import factorize
 from deciban.runtime.arrays import Floats, Ints
-from deciban.runtime.kernels import kernel
+from deciban.runtime.kernels import helper, kernel
 from deciban.scorecard.axes import Axis
 from deciban.tallies.cells import cell_keys, count_places, dense_places
 from deciban.terms.auto.shrinkage import nats_without
@@ -96,7 +97,8 @@ class GroupCounts:
     ) -> Floats:
         """(parts, classes, `rows`), with each row's own count left out."""
         nats = np.empty((self.n_parts, len(self.raw), len(rows)), np.float32)
-        _fill_parts.sized(2 * nats.size)(*self._arrays(), bins, places, labels, own_counts, rows, nats)
+        fill = _fill_parts.sized(2 * nats.size)
+        fill(*self._arrays(), bins, places, labels, own_counts, rows, self._held_out_once, nats)
         return nats
 
     def held_out(self, mix: Floats, bins: Ints, places: Ints, labels: Ints, own_counts: Floats) -> Floats:
@@ -104,8 +106,24 @@ class GroupCounts:
         nats = np.empty((len(self.raw), len(labels)), np.float32)
         fill = _fill_mixed.sized(nats.size + len(labels) * self.n_parts)
         known = np.full(self.raw.shape, np.nan, np.float32)
-        fill(*self._arrays(), bins, places, labels, own_counts, mix, self.mixed(mix), known, nats)
+        fill(
+            *self._arrays(),
+            bins,
+            places,
+            labels,
+            own_counts,
+            mix,
+            self.mixed(mix),
+            self._held_out_once,
+            known,
+            nats,
+        )
         return nats
+
+    @cached_property
+    def _held_out_once(self) -> Floats:
+        """As `_nats`, with one row taken out of the cell. Each is NaN until a kernel has worked it out."""
+        return np.full(self._nats.shape, np.nan)
 
     def _arrays(self) -> tuple[Floats, Floats, Floats, Floats, Ints]:
         return self._counts, self._nats, self._priors, self._class_counts, self._starts
@@ -193,6 +211,7 @@ def _fill_parts(
     labels: Ints,
     own_counts: Floats,
     rows: Ints,
+    once: Floats,
     into: Floats,
 ) -> None:
     for part in range(len(into)):
@@ -202,9 +221,18 @@ def _fill_parts(
             cell, own = np.uint64(starts[part] + cells[row]), np.uint32(labels[row])
             for label in range(len(nats)):
                 into[part, label, at] = nats[label, cell]
-            into[part, own, at] = nats_without(
-                own_counts[row], counts[own, cell], priors[part, own], class_counts[own]
+            into[part, own, at] = _held_out(
+                own_counts[row], counts[own], cell, priors[part, own], class_counts[own], once[own]
             )
+
+
+@helper
+def _held_out(own: float, counts: Floats, cell: Any, prior: float, class_count: float, once: Floats) -> float:
+    if own != 1:
+        return nats_without(own, counts[cell], prior, class_count)
+    if once[cell] != once[cell]:
+        once[cell] = nats_without(own, counts[cell], prior, class_count)
+    return float(once[cell])
 
 
 @kernel
@@ -220,6 +248,7 @@ def _fill_mixed(
     own_counts: Floats,
     mix: Floats,
     mixed: Floats,
+    once: Floats,
     known: Floats,
     into: Floats,
 ) -> None:
@@ -229,16 +258,16 @@ def _fill_mixed(
         for row in range(len(labels)):
             target[row] = source[np.uint32(places[row])]
     for row in range(len(labels)):
-        own, place, once = np.uint32(labels[row]), np.uint32(places[row]), own_counts[row] == 1
-        if once and known[own, place] == known[own, place]:
+        own, place, is_one = np.uint32(labels[row]), np.uint32(places[row]), own_counts[row] == 1
+        if is_one and known[own, place] == known[own, place]:
             into[own, row] = known[own, place]
             continue
         total = np.float64(0)
         for part in range(len(priors)):
             cell = np.uint64(starts[part] + (places[row] if part < 2 else bins[part - 2, row]))
-            total += mix[part] * nats_without(
-                own_counts[row], counts[own, cell], priors[part, own], class_counts[own]
+            total += mix[part] * _held_out(
+                own_counts[row], counts[own], cell, priors[part, own], class_counts[own], once[own]
             )
         into[own, row] = total
-        if once:
+        if is_one:
             known[own, place] = total

@@ -1,19 +1,24 @@
 """A Gaussian kernel density estimate for each class, tabulated so that a prediction is one look-up."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints, Rng
+from deciban.runtime.threads import in_threads, split_by, thread_count
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.table import Table
+from deciban.tallies.base import Tally
 from deciban.tallies.cells import CellCounts, count_cells
-from deciban.tallies.coding import coded_numbers
+from deciban.tallies.coding import SAMPLED_ROWS, coded_numbers
 from deciban.tallies.grid import cell_ends
+from deciban.tallies.number_counting import count_measurements
 from deciban.terms.base import Context, Rows, Term
 from deciban.terms.profile import Profile, WordChoice, density_profile
 
+_MOST_TOGETHER, _MOST_CLASSES = 16, 32  # Of columns and classes whose cells are all held at once.
 _STEPS = 1024  # Half evenly spaced, half where the values are.
 _REACH = 4  # In bandwidths. Further beyond the values seen, the evidence stays as it is there.
 
@@ -44,6 +49,24 @@ class KernelDensity(Term):
         # A view of its own, or the batch would keep a copy and the codes of every column until the end.
         column = rows.batch.column(self.columns[0]).take(slice(None))
         return count_cells([coded_numbers(column)], *rows[1:])
+
+    @classmethod
+    def count_each(cls, terms: Sequence[Self], rows: Rows) -> Sequence[Tally]:
+        """Several columns at a time, so that an array of rows isn't read again for each."""
+        if len(rows.labels) <= SAMPLED_ROWS or rows.n_classes > _MOST_CLASSES:
+            return super().count_each(terms, rows)
+
+        def count_some(some: Sequence[Self]) -> list[CellCounts]:
+            names = tuple(term.columns[0] for term in some)
+            if not rows.batch.holds_numbers(names):
+                return [term.count(rows) for term in some]
+            tallies = count_measurements(rows.batch.numbers(names), *rows[1:])
+            return [tally or term.count(rows) for term, tally in zip(some, tallies, strict=True)]
+
+        turns = -(-len(terms) // (_MOST_TOGETHER * thread_count()))
+        size = -(-len(terms) // (turns * thread_count()))
+        pieces = [terms[some] for some in split_by(len(terms), size)]
+        return list(chain.from_iterable(in_threads(count_some, pieces, len(rows.labels) > 20_000)))
 
     def factors(self, tally: CellCounts, context: Context) -> list[Table]:
         xs, nats, _ = _tabulated(tally, context, _STEPS)
