@@ -24,7 +24,7 @@ SHAPES = {
 }
 # family: (peer, how to draw its values, target for fit, target for predict_proba)
 FAMILIES = {
-    "gaussian": (GaussianNB, lambda rng, size: rng.standard_normal(size), 15, 12),
+    "gaussian": (GaussianNB, lambda rng, size: rng.standard_normal(size), 20, 12),
     "categorical": (CategoricalNB, lambda rng, size: rng.integers(20, size=size), 30, 10),
 }
 
@@ -57,5 +57,5 @@ def run() -> Iterator[Result]:
     counts = rng.poisson(3, (1_000_000, 50))
     yield from both_calls("poisson, 1M × 50", "poisson", GaussianNB, counts, y, 1, 1)
     yield from both_calls(
-        "kernel, 1M × 50", "kernel", GaussianNB, rng.standard_normal((1_000_000, 50)), y, 1, 1
+        "kernel, 1M × 50", "kernel", GaussianNB, rng.standard_normal((1_000_000, 50)), y, 5, 1
     )

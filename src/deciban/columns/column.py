@@ -19,7 +19,7 @@ from deciban.columns.factorize import factorize
 from deciban.columns.spelling import are_tidy, is_blank, level_name, level_names, loose
 from deciban.runtime.arrays import Array, Floats, Ints, offsets
 from deciban.runtime.errors import DecibanError, listed, warn
-from deciban.runtime.primitives import scramble
+from deciban.runtime.primitives import recoded, scramble
 
 T = TypeVar("T")
 # How the values are held. "blank" is a column with no type of its own.
@@ -366,7 +366,7 @@ class CodedColumn(Column):
             return self.values, self._labels
         used, codes = counts.nonzero()[0], np.empty(len(counts), np.int32)
         codes[used] = np.arange(len(used))
-        return codes.take(self.values), list(map(self._labels.__getitem__, used.tolist()))
+        return recoded(self.values, codes), list(map(self._labels.__getitem__, used.tolist()))
 
     def take(self, rows: Ints | slice) -> "CodedColumn":
         return CodedColumn(self.name, self.values[rows], self._labels)

@@ -90,10 +90,10 @@ class Lookup:
 
     def find_all(self, spellings: Sequence[str | None], blank: int) -> list[int]:
         """`find` of each, with `blank` for None. Codes can bring thousands of new spellings at once."""
-        places: list[Any] = list(map(self.exact.get, spellings))
+        get: Any = self.exact.get
+        places = list(map(get, spellings))
         if None in places:
-            rest = [at for at, place in enumerate(places) if place is None]
-            for at in rest:
+            for at in [at for at, place in enumerate(places) if place is None]:
                 spelling = spellings[at]
                 places[at] = blank if spelling is None else self.loose.get(loose(spelling), -1)
         return places

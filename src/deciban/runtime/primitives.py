@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from deciban.runtime.arrays import Array, Floats, Ints
-from deciban.runtime.kernels import helper, instruction, loop_for
+from deciban.runtime.kernels import helper, instruction, kernel, loop_for
 from deciban.runtime.lanes import product_less
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / the golden ratio, as in Fibonacci hashing.
@@ -51,6 +51,30 @@ def add_scaled(total: Floats, scale: float, values: Array) -> None:
 def _add_scaled(total: Floats, scale: float, values: Array) -> None:
     for i in range(len(total)):
         total[i] += scale * values[i]
+
+
+def recoded(codes: Ints, new_codes: Ints) -> Ints:
+    """`new_codes[codes]`, both int32. NumPy would first copy the codes to 64 bits."""
+    if len(codes) < 1000 or codes.dtype != np.int32:
+        return new_codes.take(codes)
+    found = np.empty(len(codes), np.int32)
+    _recode.sized(len(codes) / 100)(codes if codes.flags.carray else codes.copy(), new_codes, found)
+    return found
+
+
+@kernel
+def _recode(codes: Ints, new_codes: Ints, found: Ints) -> None:
+    _take(new_codes, codes, found)
+
+
+def _take(values: Array, places: Ints, found: Array) -> None:
+    values.take(places, out=found)
+
+
+@loop_for(_take)
+def _take_each(values: Array, places: Ints, found: Array) -> None:
+    for i in range(len(places)):
+        found[i] = values[np.uint32(places[i])]
 
 
 def add_taken(total: Floats, scale: float, values: Floats, places: Ints) -> None:

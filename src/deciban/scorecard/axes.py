@@ -10,6 +10,7 @@ from deciban.columns.batch import Batch
 from deciban.columns.spelling import Lookup
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import kernel
+from deciban.runtime.primitives import recoded
 
 _FEW_CUTS, _MANY_LEVELS = 24, 50
 _BLANK = -2  # Its place in `_bin_of_place`. That of a new category is -1.
@@ -61,13 +62,13 @@ class Axis:
             return self.bins_of_numbers(column.finite_numbers())
         codes, names = column.levels()
         if len(names) < _MANY_LEVELS:
-            return self.bins_of_levels(names).take(codes, mode="wrap")
+            return recoded(codes, self.bins_of_levels(names))
         # A column's axes mostly list the same levels, and then share the work of finding them.
         found: list[tuple[Sequence[str] | None, Ints]] = column.memo("places", list)
         places = next((places for levels, places in found if levels == self.levels), None)
         if places is None:
             found.append((self.levels, places := np.array(self.lookup.find_all(names, _BLANK))))
-        return self._bin_of_place.take(places).take(codes, mode="wrap")
+        return recoded(codes, self._bin_of_place.take(places))
 
     def only_bin(self, batch: Batch) -> int:
         """`bins` of a batch of one row, for which arrays would cost ten times the search."""

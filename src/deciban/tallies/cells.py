@@ -186,9 +186,9 @@ def _unravel(occupied: Ints, sizes: Ints, n_classes: int, used: Ints, cells: Int
         classes[entry] = occupied[entry] - first
     for axis in range(len(sizes)):
         numbers, n_used = used[axis], 0
-        for level in range(sizes[axis] - 1):
-            n_used += numbers[level]
-            numbers[level] *= n_used
+        for place in range(sizes[axis] - 1):
+            n_used += numbers[place]
+            numbers[place] *= n_used
         numbers[sizes[axis] - 1] = 0
         for entry in range(len(occupied)):
             cells[axis, entry] = numbers[cells[axis, entry]] - 1

@@ -8,6 +8,7 @@ import numpy as np
 from deciban.columns.column import Column
 from deciban.columns.factorize import factorize
 from deciban.runtime.arrays import Floats, Ints, sorting_order
+from deciban.runtime.primitives import recoded
 from deciban.tallies.grid import least_shift, snap
 
 # Four times as many cells are kept as are used, so that forgetting rows can restore the finer grid.
@@ -42,7 +43,7 @@ def sorted_codes(codes: Ints, values: "Sequence[str | None] | Floats", shift: in
         place_of: dict[str | None, int] = dict(zip(levels, range(len(levels)), strict=True))
         place_of[None] = len(levels)
         places = np.fromiter(map(place_of.__getitem__, (*values, None)), np.int32, len(values) + 1)
-    return Coded(places.take(codes, mode="wrap"), levels, shift)
+    return Coded(recoded(codes, places), levels, shift)
 
 
 def coded_levels(column: Column) -> Coded:
@@ -54,7 +55,7 @@ def coded_numbers(column: Column) -> Coded:
         values = column.finite_numbers()
         shift = first_shift(values[shift_sample(len(values))])
         snapped = snap(values, shift) if shift else values
-        codes, first_rows = factorize(snapped.view(np.uint64))
+        codes, first_rows = factorize(snapped.view(np.uint64) >> shift)  # Low zeros would hash badly.
         return on_kept_grid(codes, snapped[first_rows], shift)
 
     return column.memo("coded numbers", code)

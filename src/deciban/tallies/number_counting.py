@@ -53,8 +53,8 @@ def count_measurements(
                 windows[column] = 0
                 del strays[column]
     return [
-        _tally(totals[column], *window, strays[column], labels, counts) if column in strays else None
-        for column, window in enumerate(windows.tolist())
+        _tally(totals[column], shift, first, strays[column], labels, counts) if column in strays else None
+        for column, (shift, first) in enumerate(windows.tolist())
     ]
 
 
@@ -85,9 +85,8 @@ def _tally(
     values = np.concatenate((np.concatenate((sizes, -sizes, [0.0]))[used], *(each for _, each in strays)))
     coded, n_classes = on_kept_grid(np.arange(len(values)), values, shift), totals.shape[1]
     places = coded.codes[: len(used), None] * np.int64(n_classes) + np.arange(n_classes)
-    merged = np.bincount(
-        places.ravel(), totals.take(used, axis=0).ravel(), len(coded.levels) * n_classes
-    ).reshape(-1, n_classes)
+    flat = np.bincount(places.ravel(), totals.take(used, axis=0).ravel(), len(coded.levels) * n_classes)
+    merged = flat.astype(np.float64, copy=False).reshape(-1, n_classes)
     if strays:
         rows = np.concatenate([rows for rows, _ in strays])
         add_counts(coded.codes[len(used) :], labels[rows], None if counts is None else counts[rows], merged)

@@ -159,10 +159,9 @@ class Interactions:
 
     def _expected_without(self, cells: Ints, labels: Ints, own: Floats) -> tuple[Floats, Floats]:
         """With `own` rows of a label held out: its expected share, and the factor on the other labels'."""
-        margins = self._margins[self._sides[:, cells], labels]
-        kept = ((np.maximum(margins - own, self._priors[labels]) / margins) ** self._powers[:, cells]).prod(
-            axis=0
-        )
+        margins = self._margins.take(self._sides.take(cells, axis=1) * len(self._priors) + labels)
+        logs = np.log(np.maximum(margins - own, self._priors[labels]) / margins)
+        kept = np.exp(np.einsum("se,se->e", logs, self._powers.take(cells, axis=1)))
         share = self.expected[cells, labels]
         factor = 1 / (np.maximum(1 - share, 0) + share * kept)
         return share * kept * factor, factor
