@@ -61,7 +61,7 @@ def one_row_at_a_time(table: pl.DataFrame, y: np.ndarray) -> Iterator[Result]:
         "5 numbers": (numbers, labels, NUMBERS),
         "5 numbers, 26 classes": (numbers, rng.integers(26, size=5000).tolist(), NUMBERS),
         "100 numbers": (pl.DataFrame(rng.normal(size=(5000, 100))).to_dicts(), labels, NUMBERS),
-        "5 categories": (table.select("^c.$").to_dicts(), labels, LEVELS),
+        "5 strings": (table.select("^c.$").to_dicts(), labels, LEVELS),
         "10 mixed, with blanks": (
             blanked.to_dicts(),
             labels,

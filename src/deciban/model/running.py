@@ -29,6 +29,7 @@ _Part: TypeAlias = tuple[RunningTerm, Callable[[bytes, Cells], Any]]
 class RunningModel:
     def __init__(self, model: Model, parts: list[_Part]) -> None:
         self._parts, self._class_counts = parts, model.class_counts.copy()
+        self._total = float(model.class_counts.sum())
         priors = model.options.priors
         self._log_priors = None if priors is None else log(model.classes.shares(priors, model.class_counts))
 
@@ -48,6 +49,7 @@ class RunningModel:
     def learn(self, packed: bytes, cells: Cells, label: int, count: float) -> bool:
         """Whether it has kept up."""
         self._class_counts[label] += count
+        self._total += count
         for term, values_in in self._parts:
             term.learn(values_in(packed, cells), label, count)
             if term.is_spent:
@@ -55,9 +57,8 @@ class RunningModel:
         return True
 
     def scores(self, packed: bytes, cells: Cells, scale: Scale) -> Floats:
-        start, counts = self._log_priors, self._class_counts
-        start = np.log(counts / counts.sum()) if start is None else start
-        scores = np.array(start, ndmin=2)
+        start = np.log(self._class_counts / self._total) if self._log_priors is None else self._log_priors
+        scores = start[None].copy()
         for term, values_in in self._parts:
             term.add_evidence(values_in(packed, cells), scores)
         if scale != "joint":

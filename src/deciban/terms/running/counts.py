@@ -1,6 +1,7 @@
 """Categories and words, a row at a time. Only the counts of a row's own values are turned into evidence."""
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from itertools import accumulate, pairwise, repeat
 from typing import Any
 
@@ -20,6 +21,7 @@ from deciban.terms.textbook.laplace import smoothed
 
 _LEFT_OUT = 0  # The line for blanks and unknown values. It stays empty.
 _NOTHING = np.zeros((0, 0))
+_SHORT_TEXT = 40  # In characters.
 
 
 class _Frequencies:
@@ -91,18 +93,16 @@ class RunningWords(RunningTerm):
     """The multinomial model of a text. It holds only what the rows add, since a vocabulary is large."""
 
     def __init__(self, cut: Tokenisation, tally: TokenTally, context: Context) -> None:
-        self._cut, self._before = cut, tally.capped()
+        self._before = tally.capped()
         totals = self._before.totals.sum(axis=0, keepdims=True)
         self._frequencies = _Frequencies((), totals, [tally.size], context.alpha)
         self._line_of: dict[int, int] = {}
-        self._latest: tuple[str, list[int], Floats] = "", [], _NOTHING  # It is usually learned next.
+        # The latest text is usually learned next, and short ones, such as payees, often come again.
+        read = partial(_keys_and_counts, cut, self._before)
+        self._read_long, self._read_short = lru_cache(1)(read), lru_cache(1024)(read)
 
     def _read(self, text: str) -> tuple[list[int], Floats]:
-        """The key of each use of a token, and the token's counts before these rows."""
-        if text != self._latest[0]:
-            keys = read_grams([text], self._cut).keys
-            self._latest = text, keys.tolist(), self._before.counts_of(keys)
-        return self._latest[1:]
+        return self._read_short(text) if len(text) <= _SHORT_TEXT else self._read_long(text)
 
     def learn(self, values: Sequence[Any], label: int, count: float) -> None:
         (keys, earlier), frequencies = self._read(values[0] or ""), self._frequencies
@@ -117,6 +117,12 @@ class RunningWords(RunningTerm):
     def add_evidence(self, values: Sequence[Any], scores: Floats) -> None:
         keys, earlier = self._read(values[0] or "")
         self._frequencies.add_evidence(list(map(self._line_of.get, keys, repeat(_LEFT_OUT))), scores, earlier)
+
+
+def _keys_and_counts(cut: Tokenisation, tally: TokenTally, text: str) -> tuple[list[int], Floats]:
+    """The key of each use of a token, and the token's counts in the tally."""
+    keys = read_grams([text], cut).keys
+    return keys.tolist(), tally.counts_of(keys)
 
 
 @kernel

@@ -8,7 +8,6 @@ from deciban.columns.batch import Batch
 from deciban.runtime.arrays import Floats
 from deciban.runtime.kernels import Policy, expect, helper, kernel
 from deciban.runtime.primitives import product_error
-from deciban.scorecard.formula import Form, Formula
 from deciban.tallies.moments import Moments, add_pairs, mean_and_variance_of
 from deciban.terms.base import Context
 from deciban.terms.running.base import RunningTerm
@@ -24,36 +23,39 @@ class RunningMoments(RunningTerm):
     """Nothing is taken out, so one band serves. After the classes come the sums of them all."""
 
     def __init__(self, term: ClosedForm, tally: Moments, context: Context) -> None:
-        self._term, self._context, self._names = term, context, tally.names
+        self._term, self._context = term, context
         parts = [(*each.over_bands(), each.peak.sum(axis=2)) for each in (tally, tally.pooled())]
         self._sums = np.ascontiguousarray(np.concatenate(parts, axis=1))  # High, low and peak.
         self._tally = Moments(tally.names, *self._sums[:, :-1, :, None])
-        self._formula: Formula | None = None
+        self._formula, self._is_stale = term.formula(self._tally, context), False
+        self._row = np.zeros((1, len(tally.names)))
+        self._batch = Batch(tally.names, {}, 1, True, self._row)
 
     def learn(self, values: Floats, label: int, count: float) -> None:
         if self._term.as_flags:
             values = np.heaviside(values, 0.0)
         _add_row.sized(60 * len(values))(values, label, count, self._sums)
-        self._formula = None
+        self._is_stale = True
 
     def add_evidence(self, values: Floats, scores: Floats) -> None:
-        self._formula = self._formula or self._fitted()
-        self._formula.bind(Batch(self._names, {}, 1, True, values[None]))(_ONE_ROW, scores)
+        if self._is_stale:
+            self._refit()
+        self._row[0], self._is_stale = values, False
+        self._formula.bind(self._batch)(_ONE_ROW, scores)
 
-    def _fitted(self) -> Formula:
-        return self._term.formula(self._tally, self._context)
+    def _refit(self) -> None:
+        self._formula = self._term.formula(self._tally, self._context)
 
 
 class RunningGaussian(RunningMoments):
     """Its formula takes some seventy steps, which in NumPy would cost more than all the rest of a row."""
 
-    def _fitted(self) -> Formula:
-        if Policy.mode != "compiled":  # NumPy is quicker than the interpreter.
+    def _refit(self) -> None:
+        if Policy.mode == "compiled":
+            _fit_bells.sized(0)(self._sums, self._formula.parameters)
+        else:  # NumPy is quicker than the interpreter.
             expect(_STEPS_IN_NUMPY)
-            return super()._fitted()
-        parameters = np.empty((len(self._names), len(self._context.class_counts), 3))
-        _fit_bells.sized(15 * parameters.size)(self._sums, parameters)
-        return Formula(self._names, Form.BELL, parameters.T)
+            super()._refit()
 
 
 @kernel
