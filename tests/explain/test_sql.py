@@ -153,11 +153,19 @@ def test_sqlite_with_its_own_collation_or_encoding():
         scored("UTF-16")
 
 
-@pytest.mark.parametrize("name", ["auto", "textbook", "plain frequencies", "wide group"])
-def test_large_tables_are_packed_for_postgres(postgres, models, mixed, monkeypatch, name):
+@pytest.mark.parametrize(
+    ("database", "name"),
+    [
+        *(("postgres", name) for name in ("auto", "textbook", "plain frequencies", "wide group")),
+        *((dialect, name) for dialect in ("duckdb", "sqlite") for name in ("auto", "plain frequencies")),
+    ],
+    indirect=["database"],
+)
+def test_large_tables_are_packed(database, models, mixed, monkeypatch, name):
+    plain = models(name).to_sql("rows", database.dialect)
     monkeypatch.setattr("deciban.export.sql.packed._LEAST_VALUES", 0)
-    assert "base64" in models(name).to_sql("rows", "postgres")
-    Database("postgres", postgres).agrees(models(name), mixed(100, 1, blanks=0.1).drop("label"))
+    assert models(name).to_sql("rows", database.dialect) != plain
+    database.agrees(models(name), mixed(100, 1, blanks=0.1).drop("label"))
 
 
 def test_postgres_does_not_stop_to_compile_for_a_few_thousand_rows(postgres, models, mixed):

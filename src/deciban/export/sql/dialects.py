@@ -1,6 +1,7 @@
 """What differs from one database to another."""
 
 import json
+import re
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any, ClassVar, TypeAlias
 import sqlglot
 from sqlglot import exp
 
-from deciban.export.sql.nodes import RULED_OUT, Node, case, node
+from deciban.export.sql.nodes import RULED_OUT, Node, case, node, number_text
 from deciban.export.sql.steps import PREFIX, Step, Steps, names_in
 
 SOURCE = f"{PREFIX}rows"  # What the user's table is called in the query.
@@ -25,8 +26,17 @@ _DECIMALS = 8  # Of a table's nats. A few hundred tables are then within 1e-6 to
 
 
 @lru_cache(256)
-def _parsed(template: str, dialect: str) -> Node:
-    return sqlglot.parse_one(template, dialect)
+def _pieces(template: str, names: tuple[str, ...], dialect: str) -> tuple[list[str], bool]:
+    """The SQL between these columns, with their names at odd places; and whether it is an operation."""
+    tree = sqlglot.parse_one(template, dialect)
+    for column in tree.find_all(exp.Column):
+        if column.name in names:
+            column.set("this", exp.Identifier(this=f"{PREFIX}slot_{column.name}"))
+    return re.split(rf"{PREFIX}slot_(\w+)", tree.sql(dialect, copy=False)), _is_operation(tree)
+
+
+def _is_operation(value: Node) -> bool:
+    return isinstance(value, exp.Binary | exp.Neg) or bool(value.meta.get("is_operation"))
 
 
 class Dialect(ABC):
@@ -112,15 +122,28 @@ class Dialect(ABC):
         return f"(WITH {', '.join(stages)} SELECT {result} FROM s{len(stages) - 1})"
 
     def sql(self, template: str, **values: Any) -> Node:
-        """A template in this dialect, with trees or literals in place of its columns."""
+        """A template in this dialect, with trees or literals in place of its columns.
 
-        def fill(part: Node) -> Node:
-            if not isinstance(part, exp.Column) or part.name not in values:
-                return part
-            value = node(values[part.name])
-            return exp.Paren(this=value) if isinstance(value, exp.Binary | exp.Neg) else value
+        It is filled in as text, which is several times quicker than copying and writing its tree.
+        """
+        pieces, is_operation = _pieces(template, tuple(values), self.name)
+        texts = {name: self._operand(value) for name, value in values.items()}
+        filled = exp.Var(
+            this="".join(texts[each] if place % 2 else each for place, each in enumerate(pieces))
+        )
+        filled.meta["is_operation"] = is_operation
+        return filled
 
-        return _parsed(template, self.name).transform(fill)
+    def _operand(self, value: Any) -> str:
+        if isinstance(value, str):
+            return self.literal(value)
+        if not isinstance(value, exp.Expr):
+            return f"({text})" if (text := number_text(value))[0] == "-" else text
+        is_written = isinstance(value, exp.Var) or (
+            isinstance(value, exp.Column) and value.name.startswith(PREFIX)
+        )
+        text = value.name if is_written else self.written(exp.Paren(this=value.copy()))[1:-1]
+        return f"({text})" if _is_operation(value) else text
 
     def item(self, values: Sequence[float], place: Node) -> Node:
         """The value at a place, counted from 0."""
@@ -142,10 +165,10 @@ class Dialect(ABC):
     def _find(self, key: Node, places: Mapping[Any, int]) -> Node:
         rows = [exp.Tuple(expressions=[node(known), node(place)]) for known, place in places.items()]
         names = exp.TableAlias(this=exp.to_identifier("known"), columns=[exp.to_identifier(n) for n in "kp"])
-        found = self.sql(f"(SELECT known.p FROM {self.known} WHERE known.k = x)", x=key)
+        found = exp.Select(expressions=[self.sql("known.p")]).from_(exp.Var(this=self.known), copy=False)
         listing = exp.CTE(this=exp.Values(expressions=rows), alias=names, materialized=True)
-        found.this.set("with_", exp.With(expressions=[listing]))
-        return found
+        found.set("with_", exp.With(expressions=[listing]))
+        return exp.Subquery(this=found.where(self.sql("known.k = x", x=key), copy=False))
 
     @abstractmethod
     def select(self, table: exp.Table, steps: list[Step]) -> tuple[exp.Select, list[Node]]:

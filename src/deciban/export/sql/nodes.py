@@ -25,12 +25,15 @@ def node(value: Any) -> Node:
         return exp.Boolean(this=value)
     if isinstance(value, str):
         return exp.Literal.string(_writable(value))
-    digits = repr(value if isinstance(value, int) else max(float(value), RULED_OUT))
-    # With an exponent, DuckDB reads a double, and not a decimal that it would round differently.
-    literal = exp.Literal(
-        this=digits.lstrip("-") + "e0" * ("." in digits and "e" not in digits), is_string=False
-    )
+    digits = number_text(value)
+    literal = exp.Literal(this=digits.lstrip("-"), is_string=False)
     return exp.Neg(this=literal) if digits[0] == "-" else literal
+
+
+def number_text(value: float) -> str:
+    """With an exponent, DuckDB reads a double, and not a decimal that it would round differently."""
+    digits = repr(value if isinstance(value, int) else max(float(value), RULED_OUT))
+    return digits + "e0" * ("." in digits and "e" not in digits)
 
 
 def identifier(name: str) -> exp.Identifier:

@@ -24,7 +24,7 @@ from deciban.export.sql.nodes import (
     times,
     total,
 )
-from deciban.export.sql.packed import PackedTables
+from deciban.export.sql.packed import PACKINGS, PackedTables
 from deciban.export.sql.reading import ColumnReader
 from deciban.export.sql.source import unscorable
 from deciban.export.sql.steps import Steps
@@ -59,7 +59,7 @@ def scoring_query(model: Model, table: str, dialect: Dialect, prefix: str, time_
         )
     reader, start = ColumnReader(model.schema, dialect, steps, time_zone), model.scorecard.log_priors.tolist()
     reader.closed = [each.axes[0] for each in parts.tables if each.name in phrases]
-    packed = PackedTables(parts.tables, dialect, steps, len(start))
+    packed = PACKINGS[dialect.name](parts.tables, dialect, steps, len(start))
     scores = _scores(model.scorecard, parts, packed, reader, dialect, steps)
     query, (choice, *shares) = dialect.select(source, steps.last(_softmax(scores, start, dialect, steps)))
     check_distinct(reader.sources, dialect, "rename it, and train again")
@@ -67,8 +67,8 @@ def scoring_query(model: Model, table: str, dialect: Dialect, prefix: str, time_
         names, [case(enumerate(_labels(model.classes)), None, choice), *shares], strict=True
     ):
         query.append("expressions", exp.Alias(this=value, alias=identifier(name)))
-    if packed.blobs:
-        query.args["with_"].set("expressions", [*packed.blobs, *query.ctes])
+    if packed.head:
+        query.args["with_"].set("expressions", [*packed.head, *query.ctes])
     if tabled := sorted({axis.column for axis in reader.closed}):
         warn(
             f"the query stops at a new value of column {listed(tabled)}, which only Python can score by its"
