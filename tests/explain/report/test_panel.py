@@ -59,6 +59,30 @@ def test_columns_that_do_not_fit_count_as_absent(opened, models, mixed, monkeypa
         agrees(page, models(name), row)
 
 
+@pytest.fixture(scope="module")
+def many_classes():
+    """Twelve classes that only several columns together tell apart, with blanks; and some rows."""
+    rng = np.random.default_rng(0)
+    x, kinds = rng.normal(size=(3, 900)), rng.integers(3, size=900)
+    labels = (x[0] * x[1] > 0) + 2 * (x[1] > x[2]) + 4 * ((kinds + (x[0] > 0)) % 3)
+    x[rng.random(x.shape) < 0.05] = np.nan
+    rows = pl.DataFrame({"a": x[0], "b": x[1], "c": x[2], "kind": np.array(list("pqr"))[kinds]}).fill_nan(
+        None
+    )
+    return AutoBayes().fit(rows, labels, rng.choice([0.3, 1, 1, 2], 900)), rows
+
+
+@pytest.mark.parametrize("left_out", [None, "b"])
+def test_groups_of_many_classes_are_worked_out_from_counts(opened, many_classes, monkeypatch, left_out):
+    model, rows = many_classes
+    offered = [name for name in rows.columns if name != left_out]
+    monkeypatch.setattr("deciban.export.report.data.columns_that_fit", lambda *_: set(offered))
+    page = opened(model)
+    assert page.evaluate("data.scorecard.tables.some(table => table.group)")
+    for row in [*rows[offered].head(8).iter_rows(named=True), *partial_rows(rows[offered].tail(8))]:
+        agrees(page, model, row)
+
+
 def test_many_columns(opened):
     rng, labels = np.random.default_rng(0), np.arange(60) % 2
     model = NaiveBayes().fit(pl.DataFrame(rng.normal(size=(60, 2000))), labels)

@@ -15,6 +15,7 @@ from deciban.explain.values import is_date
 from deciban.export.portable import Portable
 from deciban.export.report.blob import Blob
 from deciban.export.report.distributions import Distribution, distributions
+from deciban.export.report.groups import counted_groups
 from deciban.export.report.quality import quality_data
 from deciban.export.report.scorecard import columns_that_fit, page_scorecard
 from deciban.export.report.texts import page_texts
@@ -44,7 +45,8 @@ def page_data(
     }
     order = sorted(read_as, key=lambda name: -weight_of[name])
     settable = [name for name in order if schema.columns[name].kind not in ("text", "counts", "vector")]
-    kept = columns_that_fit(parts, [read_as[name] for name in settable])
+    groups = counted_groups(model, parts)
+    kept = columns_that_fit(parts, groups, [read_as[name] for name in settable])
     texts = page_texts(model, blob)
     offered = kept | {text["column"] for text in texts}
     spreads = distributions(model, found)
@@ -59,7 +61,7 @@ def page_data(
         "classes": list(map(str, model.classes.values)),
         "counts": model.class_counts.tolist(),
         "byColumn": model.scorecard.groups_overlap or bool(parts.blocks),
-        "scorecard": page_scorecard(parts, kept, model.scorecard, blob),
+        "scorecard": page_scorecard(parts, groups, kept, model.scorecard, blob),
         "texts": texts,
         "tokeniser": page_tokeniser() if texts else None,
         "calendar": {"months": MONTHS, "weekdays": WEEKDAYS},

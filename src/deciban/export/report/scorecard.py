@@ -1,14 +1,15 @@
 """As much of the scorecard as a page can hold. The columns that it can't hold count as absent there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import prod
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from deciban.export.portable import Portable, relative
 from deciban.export.report.blob import Blob
+from deciban.export.report.groups import CountedGroup
 from deciban.runtime.arrays import Flags, Floats
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.blanks import LOG_UNASKED_ODDS
@@ -21,8 +22,10 @@ MOST_NUMBERS = 3_000_000
 
 _RULED_OUT = -1e300  # JSON has no infinity.
 
+Groups: TypeAlias = Mapping[Table, CountedGroup]
 
-def columns_that_fit(parts: Portable, wanted: Sequence[Sequence[str]]) -> set[str]:
+
+def columns_that_fit(parts: Portable, groups: Groups, wanted: Sequence[Sequence[str]]) -> set[str]:
     """Each of `wanted` in turn, if there is room. It lists columns that go together, as a date's parts do."""
     tables: list[Table | GaussianBlock] = [*parts.tables, *parts.blocks]
     opaque = {name for columns in parts.refused for name in columns}
@@ -34,7 +37,11 @@ def columns_that_fit(parts: Portable, wanted: Sequence[Sequence[str]]) -> set[st
     sizes, room = [0] * len(tables), MOST_NUMBERS
     for names in (names for names in wanted if opaque.isdisjoint(names)):
         kept.update(names)
-        grown = {place: _size(tables[place], kept) for name in names for place in tables_of.get(name, ())}
+        grown = {
+            place: _least_size(tables[place], groups, kept)
+            for name in names
+            for place in tables_of.get(name, ())
+        }
         if (more := sum(size - sizes[place] for place, size in grown.items())) > room:
             kept.difference_update(names)
             continue
@@ -44,12 +51,25 @@ def columns_that_fit(parts: Portable, wanted: Sequence[Sequence[str]]) -> set[st
     return kept
 
 
+def _least_size(part: Table | GaussianBlock, groups: Groups, kept: set[str]) -> int:
+    size = _size(part, kept)
+    return (
+        min(size, groups[part].size + _n_levels(part, kept))
+        if isinstance(part, Table) and part in groups
+        else size
+    )
+
+
+def _n_levels(table: Table, kept: set[str]) -> int:
+    return sum(len(axis.levels or ()) for axis in table.axes if axis.column in kept)
+
+
 def _size(table: Table | GaussianBlock, kept: set[str]) -> int:
     if isinstance(table, GaussianBlock):
         width = len(kept.intersection(table.columns))
         return width * (width + 1) * sum(len(view.covariances) for view in table.views)
     axes, n_classes = [axis for axis in table.axes if axis.column in kept], int(table.nats.shape[1])
-    levels = sum(len(axis.levels or ()) for axis in axes)
+    levels = _n_levels(table, kept)
     if table.cells is None:
         return prod(axis.size + 1 for axis in axes) * (n_classes - (n_classes == 2)) + levels
     return int(_reachable(table, kept).sum()) * (n_classes + len(axes)) + levels
@@ -80,7 +100,9 @@ def _restricted(table: Table, kept: set[str]) -> Table:
     return replace(table, axes=axes, nats=nats, cells=table.cells[held][:, reachable])
 
 
-def page_scorecard(parts: Portable, kept: set[str], scorecard: Scorecard, blob: Blob) -> dict[str, Any]:
+def page_scorecard(
+    parts: Portable, groups: Groups, kept: set[str], scorecard: Scorecard, blob: Blob
+) -> dict[str, Any]:
     """As assets/scorecard.js reads it."""
     level_lists: dict[tuple[str, ...], int] = {}
 
@@ -99,24 +121,22 @@ def page_scorecard(parts: Portable, kept: set[str], scorecard: Scorecard, blob: 
             "bins": None if axis.level_bins is None else blob.add(axis.level_bins),
         }
 
-    tables = {
-        _restricted(p, kept): index for p, index in parts.tables.items() if not kept.isdisjoint(p.columns)
-    }
+    def listed(whole: Table, index: int | None) -> dict[str, Any]:
+        table = _restricted(whole, kept)
+        common = {"term": table.name, "weight": index, "axes": list(map(described, table.axes))}
+        if _least_size(whole, groups, kept) < _size(whole, kept):
+            return common | {"group": groups[whole].described([name in kept for name in whole.columns], blob)}
+        return common | {
+            "cells": None if table.cells is None else blob.add(table.cells.T),
+            "byPattern": table.by_pattern,
+            "width": (nats := _small(table.nats)).shape[1],
+            "nats": blob.add(nats),
+        }
+
     return {
         "priors": np.maximum(scorecard.log_priors, _RULED_OUT).tolist(),
         "offsets": scorecard.offsets.tolist(),
-        "tables": [
-            {
-                "term": table.name,
-                "weight": index,
-                "axes": list(map(described, table.axes)),
-                "cells": None if table.cells is None else blob.add(table.cells.T),
-                "byPattern": table.by_pattern,
-                "width": (nats := _small(table.nats)).shape[1],
-                "nats": blob.add(nats),
-            }
-            for table, index in tables.items()
-        ],
+        "tables": [listed(p, index) for p, index in parts.tables.items() if not kept.isdisjoint(p.columns)],
         "formulas": [
             {
                 "column": p.name,

@@ -11,6 +11,7 @@ import numpy as np
 from deciban.columns.batch import Names
 from deciban.runtime.arrays import Floats, Ints
 from deciban.scorecard.axes import Axis
+from deciban.scorecard.blurred import BlurredCounts
 from deciban.scorecard.monotone import made_monotone
 from deciban.scorecard.table import Table
 from deciban.tallies.base import State, expect
@@ -111,6 +112,13 @@ class Group(Gridded):
     def _table(self, counts: GroupCounts, context: Context) -> Table:
         nats = centred(counts.mixed(np.multiply(self.mix, context.mix[0])), context)
         return made_monotone(Table(self.name, counts.axes, nats, counts.listed), context.monotone)
+
+    def blurred_counts(self, tally: CellCounts, context: Context) -> BlurredCounts | None:
+        """None if the table isn't just those."""
+        counts = self._counts(tally, context)
+        if counts.listed is not None or context.monotone:
+            return None
+        return counts.unmixed(np.multiply(self.mix, context.mix[0]))
 
     def profiles(self, tally: CellCounts, context: Context, words: WordChoice) -> Iterator[Profile]:
         group = self._counts(tally, context)

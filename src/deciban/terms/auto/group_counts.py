@@ -1,5 +1,6 @@
 """A joint group's counts, blurred and summed out, as the parts that its evidence is mixed from."""
 
+from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from itertools import accumulate, product
 from math import prod
@@ -10,7 +11,9 @@ import numpy as np
 from deciban.columns.factorize import factorize
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import helper, kernel
+from deciban.runtime.threads import serial_blas
 from deciban.scorecard.axes import Axis
+from deciban.scorecard.blurred import Blur, BlurredCounts
 from deciban.tallies.cells import cell_keys, count_places, dense_places
 from deciban.terms.auto.shrinkage import nats_without
 from deciban.terms.base import Context
@@ -45,7 +48,9 @@ class GroupCounts:
                 )
             self.entry_places = self.places(entries.bins)
             self.raw = count_places(self.entry_places, prod(self.shape), *entries[2:]).T
-            parts = _blurred_parts(self.raw.T, self.axes, self.shape)
+            # BLAS shares out larger products, and on a busy machine its threads spin for seconds.
+            with serial_blas() if self.raw.size > 2 * MOST_DENSE_CELLS else nullcontext():
+                parts = _blurred_parts(self.raw.T, self.axes, self.shape)
         else:
             self.raw = self._list_cells(entries, every_pattern).T
             parts = [self.raw, self.raw]
@@ -133,6 +138,14 @@ class GroupCounts:
         nats = np.empty(self.raw.shape)
         _mix_parts.sized(3 * nats.size)(self._nats, self._starts, mix, nats)
         return nats
+
+    def unmixed(self, mix: Floats) -> BlurredCounts:
+        """What `mixed` is made of, in a dense group with every pattern."""
+        each = [_mixings(a.size, a.n_filled if a.cuts is not None else 0, a.size + 1) for a in self.axes]
+        together = ([both[part] for both, _, _ in each] for part in range(2))
+        alone = ([own[1] if i == axis else None for i, own in enumerate(each)] for axis in range(len(each)))
+        blurs = map(Blur, mix.tolist(), self._priors, (*together, *alone))
+        return BlurredCounts(self.raw.T.reshape(*self.shape, -1), list(blurs))
 
 
 def _blurred_parts(raw: Floats, axes: tuple[Axis, ...], shape: tuple[int, ...]) -> list[Floats]:

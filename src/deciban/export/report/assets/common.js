@@ -11,6 +11,7 @@ const blobBytes = new DataView(blob.buffer);
 
 const byId = id => document.getElementById(id);
 const numbersAt = span => span && blob.subarray(...span);
+const narrowAt = ([start, length, width]) => new { 1: Uint8Array, 2: Uint16Array, 4: Float32Array }[width](blob.buffer, 4 * start, length);
 const doubleAt = (span, index) => blobBytes.getFloat64(4 * span[0] + 8 * index, true);
 const asNumber = value => (value === "true" ? 1 : value === "false" ? 0 : Number(value));
 const sum = values => values.reduce((total, value) => total + value, 0);

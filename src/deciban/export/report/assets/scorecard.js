@@ -27,6 +27,7 @@ const scorecard = (() => {
   }
 
   function lookUp(table, bins) {
+    if (table.group) return groupEvidence(table, bins);
     const row = table.cells ? listedRow(table, bins) : bins.reduce((at, each, i) => at * (table.axes[i].size + 1) + each, 0);
     const first = table.nats[0] + row * table.width;
     return table.width < start.length ? [0, blob[first]] : blob.subarray(first, first + table.width);
@@ -59,11 +60,10 @@ const scorecard = (() => {
   // group's evidence is shared among its columns.
   function evidence(row, byColumn = false) {
     const blanksCount = blanksWereAsked(row), known = new Set(), found = [];
-    for (const table of tables.filter(each => each.axes.some(axis => row.has(axis.column)))) {
-      const bins = table.axes.map(axis => bin(axis, row.get(axis.column), blanksCount));
-      if (table.weight !== null && table.weight < partial.columns.length && bins[0] < table.axes[0].size) known.add(table.weight);
-      if (byColumn) found.push(...shapleyValues(table, bins).map((nats, i) => [table.axes[i].column, nats, table.weight]));
-      else found.push([table.term, lookUp(table, bins), table.weight]);
+    const binned = tables.filter(table => table.axes.some(axis => row.has(axis.column)))
+      .map(table => [table, table.axes.map(axis => bin(axis, row.get(axis.column), blanksCount))]);
+    for (const [{ weight, axes }, bins] of binned) {
+      if (weight !== null && weight < partial.columns.length && bins[0] < axes[0].size) known.add(weight);
     }
     for (const { column, form, parameters, weight } of formulas.filter(each => (row.get(each.column) ?? null) !== null)) {
       const nats = parameters.map(own => FORMS[form](asNumber(row.get(column)), ...own.map(restored)));
@@ -78,6 +78,12 @@ const scorecard = (() => {
       }
     }
     const { full, weights } = rowWeights(known);
+    const nothing = start.map(() => 0);
+    found.unshift(...binned.flatMap(([table, bins]) => {
+      const counts = (weights[table.weight] ?? full) !== 0;
+      if (!byColumn) return [[table.term, counts ? lookUp(table, bins) : nothing, table.weight]];
+      return (counts ? shapleyValues(table, bins) : bins.map(() => nothing)).map((nats, i) => [table.axes[i].column, nats, table.weight]);
+    }));
     const weighted = (nats, weight) => Array.from(nats, value => (weight ? weight * value : 0));
     const terms = found.map(([term, nats, index, words = []]) => {
       const weight = weights[index] ?? full;
