@@ -88,6 +88,23 @@ def test_changes_to_the_file_equal_the_same_changes_in_memory(large, cap):
     assert any(tally.pruned for tally in expected.model.tallies.values()) == bool(cap)
 
 
+def test_a_label_may_go_from_the_file_and_come_back(large):
+    def one(number):
+        return dict([read_identified(message(number))])
+
+    SpamFilter.empty().with_messages(one(0), "spam").with_messages(one(1), "ham").save(large)
+    padded(SpamFilter.load(large), lambda _: 20_000).save(large)
+    expected = in_memory(large)
+    for steps in ([(2, "spam")], [(1, None)], [(1, "ham")], [(1, "spam"), (0, "ham"), (1, None), (2, None)]):
+        stored = SpamFilter.load_to_change(large)
+        for number, label in steps:
+            stored, expected = (each.with_messages(one(number), label) for each in (stored, expected))
+        rows = [read_row(message(0))]
+        assert stored.decibans(rows).tolist() == expected.decibans(rows).tolist()
+        stored.save(large)
+        assert_same(large, expected)
+
+
 def test_a_message_is_appended_until_the_file_has_grown_by_a_quarter(large):
     before, sizes = large.read_bytes(), []
     teach(large, 0, "spam")
@@ -184,6 +201,10 @@ def test_a_full_model_filters_and_learns_within_dovecots_limit(model, piped, mon
         assert (done.returncode, done.stderr) == (0, b"")
     assert done.stdout.startswith(b"X-Deciban: ")
     assert (SpamFilter.load(model, mapped=True).counts["ham"], n_amendments(model)) == (13, 1)
+    for command, classes in (("forget spam.mbox", ["ham"]), ("learn --spam", ["ham", "spam"])):
+        done = piped(command, message(0), preexec_fn=limit)
+        assert (done.returncode, done.stderr) == (0, b"")
+        assert list(SpamFilter.load(model, mapped=True).model.classes.values) == classes
 
 
 def test_the_servers_kernel_scores_to_the_same_bits(large, kernel_mode):

@@ -42,9 +42,7 @@ def save_model(model: Model, path: PathLike, mode: int = 0o666, source: Contents
     if (
         source
         and model.class_counts.sum() >= source.state["class_counts"].sum()
-        and not any(
-            isinstance(each, StoredTokenTally) and each.is_over_cap for each in model.tallies.values()
-        )
+        and all(each.can_be_amended for each in model.tallies.values() if isinstance(each, StoredTokenTally))
         and amend_state(_state(model, StoredTokenTally.amending_state), path, source)
     ):
         return

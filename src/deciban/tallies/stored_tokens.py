@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from deciban.columns.tokens.lexicon import Lexicon
-from deciban.runtime.arrays import Array
+from deciban.runtime.arrays import Array, Ints
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.spool import Spool
 from deciban.tallies.base import State, expect
@@ -28,6 +28,12 @@ class StoredTokenTally(TokenTally):
     """
 
     removed: TokenCounts | None = None
+    new_class: Ints | None = None  # Where each of `main`'s classes now is, if they have changed. -1 is gone.
+
+    @property
+    def can_be_amended(self) -> bool:
+        """Whether the file can keep `main` as it is."""
+        return self.new_class is None and not self.is_over_cap
 
     @cached_property
     def whole(self) -> TokenCounts:
@@ -37,6 +43,8 @@ class StoredTokenTally(TokenTally):
         return self._sum(lambda counts: counts.of(keys))
 
     def layers(self) -> list[tuple[TokenCounts, float]]:
+        if self.new_class is not None:
+            return [(self.whole, 1.0)]
         return [*super().layers(), (self.removed, -1.0)] if self.removed else super().layers()
 
     def slices(self) -> Iterator[TokenCounts]:
@@ -47,11 +55,12 @@ class StoredTokenTally(TokenTally):
         """The counts of the tokens that `choose` takes from each of the three."""
         try:
             counts = choose(self.main)
-            counts.check(self.n_classes)
+            counts.check(self.n_classes if self.new_class is None else len(self.new_class))
         except ValueError as error:
             raise DecibanError(
                 "the model file is damaged; restore it from a copy, or train it again"
             ) from error
+        counts = counts if self.new_class is None else counts.regrouped(self.new_class)
         counts = counts.plus(choose(self.recent)) if self.recent else counts
         return counts.minus(choose(self.removed), lenient=True) if self.removed else counts
 
@@ -83,6 +92,19 @@ class StoredTokenTally(TokenTally):
             n_counted=self.n_counted - len(before.keys) + len(after.keys),
             removed=self.removed.plus(taken) if self.removed else taken,
         )
+
+    def regrouped(self, new_class: Ints, n_classes: int) -> Any:
+        """`main` is regrouped as it is read, a slice at a time."""
+        recent, removed = (counts and counts.regrouped(new_class) for counts in (self.recent, self.removed))
+        of_main = new_class if self.new_class is None else np.append(new_class, -1)[self.new_class]
+        documents = np.einsum("lo,on->ln", self.documents, new_class[:, None] == np.arange(n_classes))
+        totals, size = np.zeros((len(self.totals), n_classes)), 0
+        tally = replace(
+            self, totals=totals, documents=documents, recent=recent, removed=removed, new_class=of_main
+        )
+        for counts in tally.slices():
+            totals, size = totals + counts.group_totals(n_classes), size + len(counts.keys)
+        return replace(tally, totals=totals, n_counted=size)
 
     def amending_state(self) -> State:
         """A state that has `main`'s very arrays."""

@@ -32,6 +32,8 @@ def decoded(content: bytes, label: str = "", html: bool = False) -> str:
         # UTF-16 couldn't have named itself in ASCII.
         if html and not content.isascii() and (meta := _META.search(content)) and b"16" not in meta[1]:
             codec = _codec(meta[1].decode())
+    if content.isascii() and codec == "cp1252":  # Its codec goes through a table, ten times as slowly.
+        return content.decode("ascii")
     return content.decode(codec, "replace")
 
 
