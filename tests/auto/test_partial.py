@@ -187,3 +187,34 @@ def test_the_explain_command_names_every_missing_column(tmp_path):
     rows = {"a": [f"a{each}" for each in a], "b": [f"b{each}" for each in b]}
     AutoBayes().fit(rows, (a + b) % 2 + (a == 0) + rng.random(2000) > 1.2).save(tmp_path / "model")
     assert "Left out, as missing: b\n" in run(f"explain {tmp_path / 'model'} a=a0").out
+
+
+@pytest.fixture(scope="module")
+def telling_blanks():
+    """Income is mostly blank in one class."""
+    rng = np.random.default_rng(0)
+    y = rng.random(1000) < 0.5
+    x = rng.normal(size=(3, 1000)) + y
+    x[0, rng.random(1000) < np.where(y, 0.7, 0.1)] = np.nan
+    rows = pl.DataFrame({"income": x[0], "age": x[1], "debt": x[2], "town": rng.choice(["a", "b"], 1000)})
+    return AutoBayes().fit(rows.fill_nan(None), y)
+
+
+def test_a_key_that_a_dict_lacks_is_no_blank_beside_dicts_that_have_it(telling_blanks):
+    lacking = {"age": 0.5, "debt": 0.5, "town": "a"}
+    rows = [lacking, lacking | {"income": None}, lacking | {"income": 1.0}]
+    alone = np.vstack([telling_blanks.predict_proba([row]) for row in rows])
+    assert alone[1, 1] > alone[0, 1] + 0.1
+    assert_allclose(telling_blanks.predict_proba(rows), alone)
+    totals = (
+        telling_blanks.explain(rows).group_by("row", "label").agg(pl.sum("decibans")).sort("row", "label")
+    )
+    odds = 10 ** (totals["decibans"].to_numpy().reshape(3, 2) / 10)
+    assert_allclose(odds / odds.sum(axis=1, keepdims=True), alone)
+
+
+@pytest.mark.parametrize("row", [{"town": "a"}, {"age": 0.5, "income": None}])
+def test_questions_that_are_tried_together_are_worth_what_they_are_alone(telling_blanks, row, monkeypatch):
+    together = dict(telling_blanks.next_questions([row]).rows())
+    monkeypatch.setattr("deciban.explain.questions._COLUMNS_AT_ONCE", 1)
+    assert together == pytest.approx(dict(telling_blanks.next_questions([row]).rows()), abs=1e-9)

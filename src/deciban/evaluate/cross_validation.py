@@ -22,7 +22,7 @@ from deciban.model.examples import Examples, read_examples
 from deciban.model.inference import with_new_vectors, with_readings
 from deciban.model.options import Options
 from deciban.model.schema import Schema
-from deciban.runtime.arrays import Floats
+from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError, warn
 from deciban.runtime.wording import counted
 
@@ -38,10 +38,8 @@ def cross_validate(
     """`groups`, `time` and `by` are each one value a row, or the name of a column."""
     _check(folds, groups, time)
     batch = as_batch(X, options.expects_tokens)
-    examples = _examples(options, batch, y, sample_weight)
+    examples, rows = _examples(options, batch, y, sample_weight)
     unlabelled = read_examples(batch, y, sample_weight, True) if options.unlabelled == "learn" else None
-    numbered = batch.with_columns({_ROW: ArrayColumn(_ROW, np.arange(batch.n_rows))})
-    rows = read_examples(numbered, y, sample_weight).batch.column(_ROW).values  # The examples' places in X.
     role, given = ("groups", groups) if time is None else ("time", time)
     column = None if given is None else _column(role, given, batch)
     how = "" if given is None else " by group" if time is None else " in time order"
@@ -87,8 +85,13 @@ def _check(folds: Any, groups: Any, time: Any) -> None:
         raise DecibanError(f"folds go by {other} or in time order, not both; choose one")
 
 
-def _examples(options: Options, batch: Batch, y: Any, sample_weight: Any) -> Examples:
+def _examples(options: Options, batch: Batch, y: Any, sample_weight: Any) -> tuple[Examples, Ints]:
+    """And their places in `batch`."""
     examples = read_examples(batch, y, sample_weight)
+    rows = np.arange(batch.n_rows)
+    if len(examples.codes) < batch.n_rows:  # A column of places goes through the same choice of rows.
+        numbered = batch.with_columns({_ROW: ArrayColumn(_ROW, rows)})
+        rows = read_examples(numbered, y, sample_weight).batch.column(_ROW).values
     if examples.skipped and options.unlabelled == "skip":
         warn(f"skipped {counted(examples.skipped, 'row')} with no label")
     if not len(examples.codes):
@@ -96,7 +99,7 @@ def _examples(options: Options, batch: Batch, y: Any, sample_weight: Any) -> Exa
     # Strings are read once, so that every fold reads them alike.
     chosen = options.family_of(examples.batch.names, strict=False)
     _, read = with_readings(Schema(), with_new_vectors(Schema(), examples.batch, chosen), chosen)
-    return examples._replace(batch=read)
+    return examples._replace(batch=read), rows
 
 
 def _column(role: str, given: Any, batch: Batch) -> Column:

@@ -1,6 +1,8 @@
 """Which unknown column would tell most about a row's class."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ from deciban.columns.batch import Batch
 from deciban.columns.column import ArrayColumn, Column, ListColumn
 from deciban.explain.evidence import DECIBANS
 from deciban.model.model import Model
-from deciban.runtime.arrays import Floats
+from deciban.runtime.arrays import Floats, Ints, offsets
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.threads import split_by
 from deciban.tallies.grid import quantile_ends
@@ -17,7 +19,7 @@ from deciban.terms.profile import Profile, WordChoice
 
 _MOST_RANGES, _MOST_LEVELS = 16, 200
 _ROUNDS = 200
-_COLUMNS_AT_ONCE = 32
+_COLUMNS_AT_ONCE = 128
 
 
 class _Answers(NamedTuple):
@@ -36,19 +38,18 @@ def expected_information(model: Model, row: Batch) -> dict[str, float]:
     now, answers = model.scorecard.scores(row, "probability")[0], {}
     for name, profile, axis in _profiles(model, unknown):
         if profile.importance is not None:  # Its values can't be listed, so it is taken to repeat no other.
-            share = _entropy(now) / max(_entropy(model.scorecard.priors), 1e-300)
-            unknown[name] = min(profile.importance * share, _entropy(now))
+            left, whole = float(_entropy(now)), float(_entropy(model.scorecard.priors))
+            unknown[name] = min(profile.importance * left / max(whole, 1e-300), left)
         elif profile.counts.any():
             answers[name] = _answers(model, name, profile, axis)
-    # Columns that are tried in one batch are blank in each other's rows, which mustn't be taken for evidence.
-    for some in split_by(len(answers), 1 if model.scorecard.reads_blanks else _COLUMNS_AT_ONCE):
-        tried = dict(list(answers.items())[some])
-        owners = np.repeat(list(tried), [len(each.values) for each in tried.values()])
-        rows = row.select([name for name in given if name not in tried]).take(np.zeros(len(owners), int))
-        rows = rows.with_columns({name: _spread(each.values, owners == name) for name, each in tried.items()})
+    listed = list(answers.items())
+    for some in split_by(len(listed), _COLUMNS_AT_ONCE):
+        tried = dict(listed[some])
+        starts = offsets([len(each.values) for each in tried.values()])
+        rows = _with_answers(row.select([name for name in given if name not in tried]), row, tried, starts)
         after = model.scorecard.scores(model.schema.with_parts(rows), "probability")
-        for name, each in tried.items():
-            unknown[name] = _information(now, after[owners == name], each.likelihoods @ now)
+        chances = np.concatenate([each.likelihoods @ now for each in tried.values()])
+        unknown |= zip(tried, _information(now, after, chances, starts).tolist(), strict=True)
     ranked = sorted(unknown.items(), key=lambda item: -np.nan_to_num(round(item[1], 12)))
     return {name: nats * DECIBANS for name, nats in ranked}
 
@@ -97,25 +98,42 @@ def _shares(counts: Floats) -> Floats:
     return np.asarray(smoothed / np.maximum(smoothed.sum(axis=0), 1e-300))
 
 
-def _spread(values: Column, own: Floats) -> Column:
-    """The values in their `own` rows, and blanks in the rest."""
-    listed = iter(values.to_list())
-    return ListColumn(values.name, [next(listed) if mine else None for mine in own.tolist()])
+def _with_answers(known: Batch, row: Batch, tried: dict[str, _Answers], starts: Ints) -> Batch:
+    """A row for each answer. In the others' rows, a column is blank or absent just as it is in `row`."""
+    n_rows = int(starts[-1])
+    columns, lacking = {}, {}
+    for (name, (values, _)), (start, end) in zip(tried.items(), pairwise(starts.tolist()), strict=True):
+        places = np.full(n_rows, end - start)
+        places[start:end] = np.arange(end - start)
+        columns[name] = ListColumn(name, [*values.to_list(), None]).picked(places)
+        lacking[name] = (places == end - start) & row.absent(name)
+    rows = known.take(np.zeros(n_rows, int)).with_columns(columns)
+    return replace(rows, lacking={**rows.lacking, **lacking})
 
 
-def _information(now: Floats, after: Floats, chances: Floats) -> float:
-    """The mutual information of the class and the answer, from the (answers, classes) beliefs `after` it.
+def _information(now: Floats, after: Floats, chances: Floats, starts: Ints) -> Floats:
+    """The mutual information of the class and each column, from the (answers, classes) beliefs `after` it.
+
+    A column's answers run from its entry in `starts` to the next.
 
     `chances` takes the answer to be independent of what is known, given the class. But beliefs must
     average out to those held `now`, so expectation-maximisation moves the chances until they do. An
     answer that would contradict a known column then becomes unlikely, and a copy of one tells nothing.
     """
-    chances = chances / chances.sum()
+    owners, firsts = np.repeat(np.arange(len(starts) - 1), np.diff(starts)), starts[:-1]
+
+    def normalised(values: Floats) -> Floats:
+        return np.asarray(values / np.add.reduceat(values, firsts)[owners])
+
+    def mean(values: Floats) -> Floats:
+        return np.add.reduceat(chances[:, None] * values, firsts)
+
+    chances = normalised(chances)
     for _ in range(_ROUNDS):
-        chances = chances * (after @ (now / np.maximum(chances @ after, 1e-300)))
-        chances /= chances.sum()
-    return max(_entropy(chances @ after) - float(chances @ [_entropy(each) for each in after]), 0.0)
+        ratios = now / np.maximum(mean(after), 1e-300)
+        chances = normalised(chances * np.einsum("ak,ak->a", after, ratios[owners]))
+    return (_entropy(mean(after)) - mean(_entropy(after)[:, None])[:, 0]).clip(min=0.0)
 
 
-def _entropy(shares: Floats) -> float:
-    return float(-shares @ np.log(np.maximum(shares, 1e-300)))
+def _entropy(shares: Floats) -> Floats:
+    return np.asarray(-(shares * np.log(np.maximum(shares, 1e-300))).sum(axis=-1))

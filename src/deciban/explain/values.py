@@ -9,7 +9,7 @@ import numpy as np
 from deciban.columns.batch import Batch
 from deciban.columns.factorize import factorize
 from deciban.model.schema import Schema
-from deciban.runtime.arrays import Ints
+from deciban.runtime.arrays import Floats, Ints
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.factor import Evidence
 from deciban.tallies.cells import cell_keys
@@ -37,6 +37,16 @@ def show_number(value: float, as_date: bool = False) -> str:
     if as_date and abs(value) < 2e11:
         return str(np.datetime64(int(value), "s"))[:16].removesuffix("T00:00").replace("T", " ")
     return str(int(value)) if abs(value) < 1e16 and value == int(value) else f"{value:.6g}"
+
+
+def _show_numbers(values: Floats, as_date: bool) -> list[str]:
+    """As `show_number`. One format serves all but dates, long whole numbers and -0, in half the time."""
+    texts = ("%.6g " * len(values) % tuple(values.tolist())).split()
+    for place in np.flatnonzero(
+        as_date | ((values % 1 == 0) & ((np.abs(values) >= 1e6) | (values == 0)))
+    ).tolist():
+        texts[place] = show_number(float(values[place]), as_date)
+    return texts
 
 
 def bin_labels(axis: Axis, schema: Schema) -> list[str]:
@@ -90,8 +100,9 @@ def _of_column(axis: Axis, batch: Batch, schema: Schema) -> Values:
 
     def numbers() -> Values:
         values, codes = np.unique(column.finite_numbers(), return_inverse=True)
-        as_date = is_date(schema, axis.column)
-        return _marked(codes, [show_number(x, as_date) if x == x else None for x in values.tolist()])
+        shown = _show_numbers(filled := values[values == values], is_date(schema, axis.column))
+        n_blank = len(values) - len(filled)  # NaN sorts last.
+        return Values(codes, [*shown, *[MISSING] * n_blank], [*shown, *[None] * n_blank])
 
     if axis.cuts is not None:
         return _marked(*column.levels()) if column.storage == "boolean" else column.memo("shown", numbers)

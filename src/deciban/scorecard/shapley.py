@@ -7,7 +7,7 @@ from math import factorial
 import numpy as np
 
 from deciban.runtime.arrays import Flags, Floats, Ints
-from deciban.runtime.threads import split_by
+from deciban.runtime.threads import serial_blas, split_by
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.factor import Evidence
 
@@ -29,9 +29,9 @@ def shapley_values(look_up: Callable[[Ints], Floats], bins: Ints, left_out: Ints
         nats = look_up(cells.reshape(len(bins), -1))
         nats = nats.reshape(len(shares.T), own.shape[1], nats.shape[1])
         ruled_out = (nats[-1] == -np.inf) & (own < left_out[:, None])[:, :, None]
-        found.append(
-            np.where(ruled_out, -np.inf, np.tensordot(shares, np.where(nats > -np.inf, nats, 0.0), 1))
-        )
+        with serial_blas():
+            values = np.tensordot(shares, np.where(nats > -np.inf, nats, 0.0), 1)
+        found.append(np.where(ruled_out, -np.inf, values))
     return np.concatenate(found, axis=1)
 
 

@@ -1,1 +1,1 @@
-"""How like the learned rows a new one is. docs/few-labels.md gives the method."""
+"""How like the learned rows a new one is. docs/method.md gives the method."""

@@ -39,9 +39,11 @@ class CategoryLikeness(Likeness):
 
     def nats(self, batch: Batch, counted: Counted | None) -> tuple[Floats, Flags]:
         codes, names = batch.column(self._column).levels()
-        indices = np.array([-1 if name is None else self._lookup.find(name) for name in names])[codes]
+        indices = np.array([-1 if name is None else self._lookup.find(name) for name in names])
         known = np.array([name is not None for name in names])[codes]
-        return self._log_probabilities(indices, counted) - self._usual, known
+        if counted:
+            return self._log_probabilities(indices[codes], counted) - self._usual, known
+        return (self._log_probabilities(indices, None) - self._usual)[codes], known
 
 
 class NumberLikeness(Likeness):
@@ -85,8 +87,12 @@ class NumberLikeness(Likeness):
     def _log_densities(self, values: Floats, counted: Counted | None, own: Ints | None = None) -> Floats:
         """`own` has the components that `counted` rows are in, if their values don't say."""
         with np.errstate(over="ignore"):
-            distances = np.minimum(np.abs(values[:, None] - self._centres) / self._widths, _FARTHEST)
-        kernels = (1 + distances**2 / 3) ** -2 * (self._widths.min() / self._widths)
+            kernels = values[:, None] - self._centres
+            kernels /= self._widths
+        # In place, this is (1 + distance ** 2 / 3) ** -2 over the width.
+        np.square(kernels.clip(-_FARTHEST, _FARTHEST, out=kernels), out=kernels)
+        kernels += 3
+        np.divide(9 * (self._widths.min() / self._widths), np.square(kernels, out=kernels), out=kernels)
         totals = self._counts.sum(axis=0)
         if counted and self._starts is not None:
             if own is None:
