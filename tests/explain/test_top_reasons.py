@@ -11,7 +11,8 @@ from deciban.explain.values import show_number
 
 
 @pytest.mark.parametrize("most", [1, 3, 9])
-def test_they_are_the_strongest_lines_and_equals_keep_their_order(most):
+def test_they_are_the_strongest_lines_and_equals_keep_their_order(most, monkeypatch):
+    monkeypatch.setattr("deciban.explain.evidence._RUN_VALUES", 200 * most)
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=60)
     x, kind = rng.normal(size=(2, 60)) + y, np.where(rng.random(60) < 0.3 + 0.4 * y, "on", "off")

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from deciban.sources.stream import TableStream
 
 _FIRST_ROWS = 5
-_VALUES_AT_ONCE = 50_000  # Rows times classes. Each has a line for every term or word.
+_MOST_ROWS = 20_000  # At once.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,9 +80,12 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _tables(model: Any, stream: "TableStream", args: argparse.Namespace) -> Iterator["pl.DataFrame"]:
-    first, step = 1, max(_VALUES_AT_ONCE // len(model.classes_), 1)
-    priors, by = read_priors(args.priors), "term" if args.terms else "column"
+    from deciban.columns.intake import as_batch
+    from deciban.explain.evidence import rows_at_once
+
+    first, priors, by = 1, read_priors(args.priors), "term" if args.terms else "column"
     for frame in stream:
+        step = min(rows_at_once(model.model_, as_batch(frame)), _MOST_ROWS)
         for start in range(0, max(len(frame), 1), step):
             table = model.explain(frame.slice(start, step), priors, by)
             yield table.with_columns(table["row"] + first + start)

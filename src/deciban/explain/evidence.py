@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sized
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from deciban.scorecard.factor import Evidence
 DECIBANS = 10 / math.log(10)  # In one nat.
 PRIOR = "prior"
 
+_RUN_VALUES, _SAMPLED_ROWS = 1 << 22, 100
 _LIKE_THE_PRIOR = re.compile(r"prior( \(column\))*")
 
 
@@ -32,6 +34,16 @@ def is_by_column(by: object) -> bool:
     if by not in ("column", "term"):
         raise DecibanError(f'by must be "column" or "term", not {by!r}')
     return by == "column"
+
+
+def rows_at_once(model: Model, batch: Batch) -> int:
+    """How many rows like these to take apart at a time. Each class has a number for each column and word."""
+    sample, entries = batch.take(slice(0, None, batch.n_rows // _SAMPLED_ROWS + 1)), len(model.schema.used)
+    for name in model.schema.used:
+        if model.schema.columns[name].kind == "text":
+            texts = sample.column(name).to_list()
+            entries += sum(len(text) for text in texts if isinstance(text, Sized)) // (4 * len(texts) or 1)
+    return max(_RUN_VALUES // max(entries * len(model.classes), 1), 1)
 
 
 def gathered(model: Model, batch: Batch, by_column: bool) -> tuple[Floats, list[Evidence]]:

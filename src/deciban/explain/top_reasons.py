@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from deciban.columns.batch import Batch
-from deciban.explain.evidence import DECIBANS, gathered
+from deciban.explain.evidence import DECIBANS, gathered, rows_at_once
 from deciban.explain.values import values_of
 from deciban.model.model import Model
 from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.threads import split_by
 from deciban.scorecard.factor import Evidence
 
 _LEAST_DECIBANS = 0.05
@@ -19,6 +20,16 @@ def top_reasons(model: Model, batch: Batch, labels: Ints, rivals: Ints, most: in
 
     The strongest come first. Where a row has fewer reasons in its label's favour, the rest are None and NaN.
     """
+    runs = split_by(batch.n_rows, rows_at_once(model, batch))
+    if len(runs) < 2:
+        return _of_run(model, batch, labels, rivals, most)
+    texts, decibans = zip(
+        *(_of_run(model, batch.take(run), labels[run], rivals[run], most) for run in runs), strict=True
+    )
+    return np.hstack(texts), np.hstack(decibans)
+
+
+def _of_run(model: Model, batch: Batch, labels: Ints, rivals: Ints, most: int) -> tuple[Array, Floats]:
     parts = [part for part in gathered(model, batch, by_column=True)[1] if part.basis != "baseline"]
     found = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
     for part in parts:
