@@ -1,17 +1,13 @@
 """Real databases to run queries in. PostgreSQL is a server of the tests' own, in a temporary folder."""
 
 import datetime as dt
-import os
-import shutil
 import sqlite3
-import subprocess
-import tempfile
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from postgres_server import postgres_server, postgres_tools
 
 TYPES = {
     pl.Float64: "DOUBLE PRECISION",
@@ -73,29 +69,9 @@ class Database:
 
 @pytest.fixture(scope="session")
 def postgres():
-    psycopg = pytest.importorskip("psycopg")
-    found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
-    if not any(found):
-        pytest.skip("PostgreSQL isn't installed")
-    tools = Path(next(filter(None, found))).parent
-    user = "postgres" if os.geteuid() == 0 else None  # The server refuses to run as root.
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(tool, *arguments):
-            command = [tools / tool, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
-
-        run("initdb", "-U", "tester", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-k {folder} -c listen_addresses= -F")
-        try:
-            with psycopg.connect(
-                host=folder, port=5432, user="tester", dbname="postgres", autocommit=True
-            ) as connection:
-                yield connection
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+    pytest.importorskip("psycopg")
+    with postgres_server(postgres_tools() or pytest.skip("PostgreSQL isn't installed")) as connection:
+        yield connection
 
 
 @pytest.fixture(params=["duckdb", "sqlite", "postgres"])
