@@ -49,9 +49,8 @@ class Ranking:
         if self._bits == 53:
             return scores
         high = scores > 0.5
-        fraction, exponent = np.frexp(np.where(high, 1 - scores, scores))
-        whole = np.ldexp(fraction, self._bits)
-        near = np.ldexp(np.where(high, np.ceil(whole), np.floor(whole)), exponent - self._bits)
+        dropped = (1 << (53 - self._bits)) - 1  # The low bits of a float.
+        near = ((np.minimum(scores, 1 - scores).view(np.int64) + high * dropped) & ~dropped).view(np.float64)
         return np.where(high, 1 - near, np.where(near < 1e-30, 0.0, near))
 
     def auc(self) -> float | None:

@@ -101,7 +101,8 @@ def _by_column(model: Model) -> dict[str, list[Marginal]]:
 
 def drift(model: Model, batches: Iterable[Batch]) -> pl.DataFrame:
     """The batches are prepared for the model. Only sums are kept from one to the next."""
-    model.scorecard  # noqa: B018  It refuses a model with no rows.
+    if not model.class_counts.any():
+        raise DecibanError("the model holds no rows; let it learn some first")
     columns, n_rows = _by_column(model), 0
     sums: dict[Marginal, Floats] = {}
     changed: dict[str, str] = {}
