@@ -1,5 +1,7 @@
 """Telling rows that are like no class."""
 
+import tracemalloc
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -151,3 +153,17 @@ def test_commands(tmp_path, monkeypatch):
     assert np.median(np.array(ran.column("familiarity"), float)) < -3
     assert 70 < run("predict model.deciban usual.csv --strangers 0.5").column("prediction").count("") < 130
     assert run("predict model.deciban usual.csv --strangers 2").refused("between 0 and 1")
+
+
+@pytest.mark.parametrize("family", ["gaussian", "kernel", "categorical"])
+def test_memory_does_not_follow_the_square_of_the_classes(family):
+    labels = np.arange(6000) % 2000
+    x = np.random.default_rng(0).integers(20, size=6000) + labels % 5
+    model = NaiveBayes({"x": family}).fit({"x": x}, labels)
+    model.predict_proba({"x": [3]})
+    tracemalloc.start()
+    usual, strange = model.familiarity({"x": [10, 500]})
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert usual > strange
+    assert peak < 2000**2 * 8

@@ -70,8 +70,13 @@ class Dialect(ABC):
     unpack: ClassVar[str]  # The number at place i of such a value.
     known: ClassVar[str] = "known"
 
+    def __init__(self) -> None:
+        self._literals: dict[str, str] = {}  # Every column's reading has the same few dozen.
+
     def literal(self, text: str) -> str:
-        return node(text).sql(self.name)
+        if text not in self._literals:
+            self._literals[text] = node(text).sql(self.name, copy=False)
+        return self._literals[text]
 
     def literals(self, texts: Iterable[str]) -> str:
         return ", ".join(map(self.literal, texts))

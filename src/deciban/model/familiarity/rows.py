@@ -1,6 +1,6 @@
 """A row's familiarity, from its columns' likeness to the class that it fits best."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from weakref import WeakKeyDictionary
 
@@ -9,7 +9,7 @@ import numpy as np
 from deciban.columns.batch import Batch
 from deciban.model.familiarity.likeness import Counted, Likeness
 from deciban.model.familiarity.texts import VectorLikeness, WordLikeness
-from deciban.model.familiarity.values import CategoryLikeness, NumberLikeness
+from deciban.model.familiarity.values import CategoryLikeness, MomentLikeness, RangeLikeness, Reader
 from deciban.model.model import Model
 from deciban.runtime.arrays import Flags, Floats
 from deciban.runtime.errors import DecibanError, warn
@@ -95,20 +95,19 @@ def _of_cells(name: str, cells: CellCounts, axis: int, counts: Floats) -> Likene
     if isinstance(levels := cells.levels[axis], list):
         return CategoryLikeness(name, levels, counts)
     lows, _ = cell_ends(np.ascontiguousarray(levels), cells.shifts[axis])
-    return NumberLikeness.of_ranges(partial(_numbers, name), lows, levels, counts)
+    return RangeLikeness(partial(_numbers, name), lows, levels, counts)
 
 
 def _of_moments(term: Term, tally: Moments | CrossProducts, unit: float) -> Iterator[Likeness]:
     counts, means, variances = tally.by_class()
     for index, name in enumerate(term.columns if isinstance(term, Custom) else tally.names):
-        read: Callable[[Batch], Floats] = partial(_numbers, name)
+        read: Reader = partial(_numbers, name)
         if isinstance(term, Custom):
             read = partial(_first_statistic, term)
         elif term.family == "bernoulli":
             read = partial(_is_positive, name)
-        if (has := counts[:, index] > 0).any():
-            own = np.diag(counts[:, index] / unit)[has]
-            yield NumberLikeness(read, means[has, index], np.sqrt(variances[has, index]), own)
+        if counts[:, index].any():
+            yield MomentLikeness(read, means[:, index], np.sqrt(variances[:, index]), counts[:, index] / unit)
 
 
 def _numbers(name: str, batch: Batch) -> Floats:
