@@ -30,7 +30,7 @@ from deciban.scorecard.bags.token_table import SPAN_LENGTH, SPAN_SHIFT
 
 _GROUP_MASK, _ONE, _TWO = np.uint64(N_GROUPS - 1), np.uint64(1), np.uint64(2)
 _WIDE = 8  # From this many classes on, a dense row is worth vectorising.
-_AHEAD = 12
+_AHEAD, _VECTOR = 12, 4
 TILE_ROWS = 32
 
 # For each token of a run: its count, even count, prominence, even count in the held-out class, span and band.
@@ -43,7 +43,8 @@ _Places: TypeAlias = tuple[Any, Any, Any, Any, Any, bool]
 def new_scratch(longest: int, n_features: int, n_classes: int) -> Arrays:
     """For documents of up to `longest` entries. `add_features` names the arrays."""
     by_feature = np.empty((n_features, n_classes)), np.empty((2, n_features)), np.empty(n_classes)
-    return *by_feature, np.empty((N_GROUPS, 2)), np.empty((4, longest)), np.empty((3, longest), np.int64)
+    by_entry = np.zeros((4, longest + _VECTOR)), np.empty((3, longest + _VECTOR), np.int64)
+    return *by_feature, np.empty((N_GROUPS, 2)), *by_entry
 
 
 def _clear(values: Floats) -> None:
@@ -328,14 +329,15 @@ def add_features(  # noqa: C901
                 np.uint64(first), np.uint64(vote_bands - 1),
                 np.uint64(first + vote_bands), np.uint64(ratio_bands - 1), np.uint64(opening), marks,
             )  # fmt: skip
-            _find_bands(n, run)
+            padded = (n + _VECTOR - 1) & -_VECTOR  # A vectorised loop then has no remainder to mispredict.
+            _find_bands(padded, run)
             if held_out is not None:
                 for i in range(n):
                     run[3][i] = _count_in(own, run[4][i], classes, even, n_classes)
                 total = class_totals[group, own]
                 rescale = total / max(total - own_count * sizes[group, 1], 1.0)
-                _hold_out(n, run, own_count, scales[group, own], unscales[group, own], rescale)
-            _invert(n, run)
+                _hold_out(padded, run, own_count, scales[group, own], unscales[group, own], rescale)
+            _invert(padded, run)
             if held_out is not None:
                 _add_to_one(n, run, table, own, even_priors[group, own], to, own_sums, products)
             if n_classes != 2:

@@ -54,7 +54,7 @@ def with_prominences(bags: Bags, ordered: bool, feature_set: FeatureSet) -> Bags
 class FeaturedBag(Bag):
     """A weighted sum of features, all from one set of token counts. features.py defines them."""
 
-    most_rows = 512
+    most_rows = 1024
 
     def __init__(
         self,
