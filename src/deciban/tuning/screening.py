@@ -105,6 +105,8 @@ class _Values(NamedTuple):
 
 def idle_terms(model: Model, examples: Examples, sampled_share: float) -> list[Term]:
     """Those whose values aren't worth keeping. Each count of `examples` is a number of observations."""
+    if len(model.schema.used) < 2:  # A model keeps its only column.
+        return []
     counts, suspects = np.asarray(examples.counts), {}
     for term in _string_terms(model):
         if (column := examples.batch.column(term.columns[0])).storage == "string":
