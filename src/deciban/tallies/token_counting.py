@@ -6,9 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from deciban.columns.batch import NumberRows
+from deciban.columns.batch import Batch, NumberRows
 from deciban.columns.tokens.bags import Bags
 from deciban.columns.tokens.grams import N_GROUPS
+from deciban.columns.tokens.readers import BlockReader
 from deciban.runtime.arrays import Array, Floats, Ints, offsets
 from deciban.runtime.kernels import helper, kernel
 from deciban.runtime.primitives import add_scaled, prefetch
@@ -63,10 +64,20 @@ def count_tokens(
     return TokenCounts(keys, indptr, classes, counts, lexicon), totals
 
 
-def class_sums(
+def count_columns(
+    reader: BlockReader, batch: Batch, labels: Ints, row_counts: Floats | None, n_classes: int
+) -> tuple[TokenCounts, Floats]:
+    """As `count_tokens`, for dense counts. Many rows are first summed into one for each class."""
+    matrices = reader.matrices(batch)
+    if len(labels) <= n_classes:
+        return count_tokens(reader.bags_of(matrices(slice(0, len(labels)))), labels, row_counts, n_classes)
+    sums = _class_sums(matrices, labels, row_counts, (n_classes, reader.width))
+    return count_tokens(reader.bags_of(sums), np.arange(n_classes), None, n_classes)
+
+
+def _class_sums(
     matrices: NumberRows, labels: Ints, row_counts: Floats | None, shape: tuple[int, int]
 ) -> Floats:
-    """(classes, columns), for a dense matrix: a row for each class is then all there is to count."""
     weights = np.ones(len(labels)) if row_counts is None else np.array(row_counts, np.float64)
     labels, run_rows = labels.astype(np.int32), max(_RUN_VALUES // shape[1], 512)
 

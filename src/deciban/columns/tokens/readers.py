@@ -176,7 +176,6 @@ class BlockReader(BagReader):
 
     def runs(self, batch: Batch) -> Runs:
         matrices = self.matrices(batch)
-
         return lambda rows: self.bags_of(matrices(rows))
 
     def bags_of(self, matrix: Array) -> Bags:

@@ -53,7 +53,7 @@ class TokenScores(NamedTuple):
 
 NOTHING = np.zeros(0)
 _AHEAD, _CACHED_VALUES = 24, 1 << 16
-_FEW_ROWS = 64  # Too few for BLAS to start threads of its own, which would fight with ours.
+_FEW_ROWS = 64  # More may be one of several runs on threads, which BLAS's own would fight with.
 ZERO_TOLERANCE = 1e-9  # Zeros are counted with fractional amounts, so cancel only to within rounding.
 
 
@@ -107,9 +107,7 @@ class LinearBag(Bag):
         return nats
 
     def _repays_columns(self, batch: Batch) -> bool:
-        """Whether `_by_column` is made already, or is a quarter full and smaller than this sparse batch."""
-        if "_by_column" in vars(self):
-            return True
+        """Whether `_by_column` would be a quarter full, and no larger than this sparse batch."""
         n_entries = getattr(batch.column(self.name).values, "nnz", 0)
         return (self.reader.width or 0) * self.n_classes <= min(4 * self._tally.n_entries, n_entries)
 

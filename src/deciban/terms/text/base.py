@@ -15,7 +15,7 @@ from deciban.runtime.arrays import Array, Floats
 from deciban.scorecard.bags.by_token import Bag
 from deciban.scorecard.bags.lengths import length_range
 from deciban.tallies.base import State, expect
-from deciban.tallies.token_counting import class_sums, count_tokens
+from deciban.tallies.token_counting import count_columns, count_tokens
 from deciban.tallies.token_counts import TokenCounts, groups_of
 from deciban.tallies.tokens import TokenTally
 from deciban.terms.base import Context, Rows, Term
@@ -61,8 +61,7 @@ class BagTerm(Term):
     def count(self, rows: Rows) -> TokenTally:
         labels, weights, n_classes = rows.labels, rows.counts, rows.n_classes
         if isinstance(reader := self.reader, BlockReader):
-            sums = class_sums(reader.matrices(rows.batch), labels, weights, (n_classes, reader.width))
-            counts, totals = count_tokens(reader.bags_of(sums), np.arange(n_classes), None, n_classes)
+            counts, totals = count_columns(reader, rows.batch, labels, weights, n_classes)
         else:
             ((_, bags),) = self.to_count(rows.batch)
             counts, totals = count_tokens(bags, labels, weights, n_classes, self.presence)
