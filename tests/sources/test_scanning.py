@@ -84,8 +84,8 @@ def test_words_are_split_and_written_back(mode, ending, quoting):
     assert list(map(list, zip(*columns, strict=True))) == rows
     full = [[cell or "x" for cell in row] for row in rows]
     lines = scanned(as_csv(full, lineterminator=ending, quoting=quoting), 3).lines().part(100, 150)
-    added = as_csv(row[:1] for row in rows[:150]).encode()
-    expected = as_csv(own + other[:1] for own, other in zip(full[100:250], rows, strict=False))
+    added = as_csv(others := [["é" * (row % 19), "a,b"] for row in range(150)]).encode()
+    expected = as_csv(own + other for own, other in zip(full[100:250], others, strict=True))
     assert bytes(spliced(lines, added, ",")).decode() == expected
 
 

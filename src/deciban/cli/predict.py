@@ -106,8 +106,10 @@ def _predict(model: Any, stream: "TableStream", args: argparse.Namespace) -> Non
 
     def frames() -> Iterator[pl.DataFrame | Extended]:
         step = max((_MOST_EXPLAINED if args.reasons else _MOST_PROBABILITIES) // max(len(classes), 1), 1)
+        one_line_each = not args.reasons and not any("\n" in str(label) for label in classes)
         for rows in stream.rows():
-            lines = echo.lines_of(rows) if answers.only_adds_to(rows.block.frame.columns) else None
+            is_copied = one_line_each and answers.only_adds_to(rows.block.frame.columns)
+            lines = echo.lines_of(rows) if is_copied else None
             given = rows.block.frame if lines else echo.of(rows)
             for start in range(0, max(len(given), 1), step):
                 typed = rows.batch() if len(given) <= step else rows.typed.slice(start, step)

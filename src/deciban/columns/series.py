@@ -27,9 +27,9 @@ class PolarsStrings(Column):
         return codes, levels.to_list()
 
     def encoded(self) -> tuple[Ints, bytes, Ints]:
-        codes, levels = self._numbered()
-        if len(levels) < 10 * FEW_ROWS:
+        if len((self._memo.get("distinct") or self._numbered())[1]) < 10 * FEW_ROWS:
             return super().encoded()
+        codes, levels = self._numbered()
         levels = levels.cast(str).fill_null("")
         return codes, levels.str.join("").cast(bytes).item(), offsets(levels.str.len_bytes().to_numpy())
 

@@ -78,7 +78,7 @@ class FactorSum:
         if found.bins.size:
             np.logical_or.reduce(found.bins[:, :n_rows] >= self._first_gap, out=gaps)
         for nats in found.nats:
-            gaps |= ~nats.any(axis=1)
+            gaps |= ~np.ascontiguousarray(nats.T != 0).any(axis=0)  # NumPy is slow along a short axis.
         return gaps
 
     def leave_out_blanks(self, found: Lookups, rows: Flags) -> None:

@@ -8,11 +8,13 @@ import numpy as np
 
 from deciban.columns.batch import Batch, Names
 from deciban.runtime.arrays import Flags, Floats
+from deciban.runtime.kernels import kernel, loop_for
 from deciban.scorecard.axes import Axis
 from deciban.scorecard.factor import Adder, Computed, Evidence
 from deciban.scorecard.mahalanobis import distances
 
 FARTHEST = 1e140  # Values are brought within this, so that their squares are finite.
+_TILE_ROWS = 512
 _RUN_VALUES = 1 << 18
 
 # (2, knots): rising values, and what each becomes. It is linear between them, and constant beyond.
@@ -84,9 +86,40 @@ def transformed(batch: Batch, columns: Names, transforms: Sequence[Transform]) -
     for place, name in enumerate(columns):
         if name in batch:
             column = batch.column(name)
+            if batch.n_rows > 1 and transforms:
+                knots, scores = np.ascontiguousarray(transforms[place], np.float64)
+                _transform.sized(10 + batch.n_rows / 50)(knots, scores, column.finite_numbers(), values[place])
+                continue
             own = column.only_number() if batch.n_rows == 1 else column.finite_numbers()
             values[place] = np.interp(own, transforms[place][0], transforms[place][1]) if transforms else own
     return values if transforms else values.clip(-FARTHEST, FARTHEST, out=values)
+
+
+@kernel
+def _transform(knots: Floats, scores: Floats, values: Floats, into: Floats) -> None:
+    _interpolate(knots, scores, values, into)
+
+
+def _interpolate(knots: Floats, scores: Floats, values: Floats, into: Floats) -> None:
+    into[:] = np.interp(values, knots, scores)
+
+
+@loop_for(_interpolate)
+def _interpolate_each(knots: Floats, scores: Floats, values: Floats, into: Floats) -> None:
+    """The knots below each value are counted, since a search's branches would be mispredicted."""
+    for start in range(0, len(values), _TILE_ROWS):
+        some, found = values[start : start + _TILE_ROWS], into[start : start + _TILE_ROWS]
+        for row in range(len(some)):
+            found[row] = 0.0
+        for knot in knots[1:-1]:
+            for row in range(len(some)):
+                found[row] += 1.0 if knot <= some[row] else 0.0
+        for row in range(len(some)):
+            value, left = some[row], np.uint32(found[row])
+            right = np.uint32(left + 1)
+            slope = (scores[right] - scores[left]) / (knots[right] - knots[left])
+            between = scores[0] if value < knots[0] else slope * (value - knots[left]) + scores[left]
+            found[row] = scores[right] if value >= knots[right] else between
 
 
 def log_densities(

@@ -138,11 +138,11 @@ class Scorecard:
 
     def has_evidence(self, batch: Batch) -> Flags:
         """For each row, whether any value in it is one that the model knows."""
-        found, tables = np.zeros(batch.n_rows, bool), self._sum.tables
-        if tables.tables and batch.n_rows:
-            found |= (tables.bind(batch)(slice(0, batch.n_rows))[:, : batch.n_rows] < tables.blank_bins).any(
-                axis=0
-            )
+        found = np.zeros(batch.n_rows, bool)
+        for axis in self._sum.tables.axes if batch.n_rows else ():
+            found |= (axis.only_bin(batch) if batch.n_rows == 1 else axis.bins(batch)) < axis.n_filled
+            if found.all():
+                return found
         for factor, _ in self._sum.computed:
             found |= False if found.all() else factor.known(batch)
         if len(rest := np.flatnonzero(~found)) and self.partial:

@@ -45,17 +45,9 @@ class Begun(Generic[T]):
 def two_at_once(work: Callable[[T], R], items: Iterator[T]) -> Iterator[tuple[T, Callable[[], R]]]:
     """Each item, with a call for its `work`. The first is done alone, since later ones may learn from it."""
     started: Callable[[], R] | None = None
-    for place, (item, coming) in enumerate(pairwise(chain(read_ahead(items), [None]))):
-        result = started or partial(work, cast(T, item))
-        started = _in_background(partial(work, coming)) if coming is not None and place else None
-        yield cast(T, item), result
-
-
-def _in_background(work: Callable[[], T]) -> Callable[[], T]:
-    """Start `work` now, if there is a thread to spare. Calling the result waits for it."""
-    if thread_count() == 1:
-        return work
-    helper = ThreadPoolExecutor(1, "deciban-reader")
-    coming = helper.submit(work)
-    helper.shutdown(wait=False)
-    return coming.result
+    with ThreadPoolExecutor(2, "deciban-reader") as workers:
+        for place, (item, coming) in enumerate(pairwise(chain(read_ahead(items), [None]))):
+            result = started or partial(work, cast(T, item))
+            if coming is not None and place and thread_count() > 1:
+                started = workers.submit(work, coming).result
+            yield cast(T, item), result

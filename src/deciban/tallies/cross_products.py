@@ -10,12 +10,16 @@ from typing import Self
 import numpy as np
 
 from deciban.columns.batch import Names
-from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.arrays import Floats, Ints, aligned_zeros
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.kernels import kernel, loop_for
+from deciban.runtime.lanes import LANES, load_whole, product_less, spread, store_whole
 from deciban.runtime.primitives import product_error, sum_error
+from deciban.runtime.threads import split_by
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
 from deciban.tallies.moments import BAND_EDGES, NOISE, add_pairs
+
+_RUN_VALUES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -141,19 +145,25 @@ def count_cross_products(
     names: Names, values: Floats, labels: Ints, counts: Floats | None, n_classes: int
 ) -> CrossProducts:
     """`values` is (rows, columns), with NaN for a blank."""
-    blank = np.isnan(values)
-    rows = np.concatenate((np.ones((len(values), 1)), values, *[blank][: int(blank.any())]), axis=1)
-    rows[:, 1 : len(names) + 1][blank] = 0
-    bands = np.zeros(len(rows), np.int64)
-    if max(rows.max(initial=0), -rows.min(initial=0)) >= BAND_EDGES[1]:
-        if (sizes := np.abs(rows)).max() >= BAND_EDGES[-1]:
-            raise DecibanError(
-                f"column {names[sizes.max(axis=0).argmax() - 1]!r} is too large: the limit is 1e140"
-            )
+    blank, width = np.isnan(values), len(names)
+    has_blanks = bool(blank.any())
+    values, size = np.where(blank, 0.0, values) if has_blanks else values, 1 + width * (1 + has_blanks)
+    bands = np.zeros(len(values), np.int64)
+    if max(values.max(initial=0), -values.min(initial=0)) >= BAND_EDGES[1]:
+        if (sizes := np.abs(values)).max() >= BAND_EDGES[-1]:
+            raise DecibanError(f"column {names[sizes.max(axis=0).argmax()]!r} is too large: the limit is 1e140")
         bands = np.searchsorted(BAND_EDGES[1:], sizes.max(axis=1), side="right")
-    high, low = np.zeros((2, n_classes, bands.max(initial=0) + 1, rows.shape[1], rows.shape[1]))
-    times = np.ones(len(rows)) if counts is None else counts
-    _add_rows.sized(20 * rows.size)(rows, labels, bands, times, high, low)
+    padded = -(-size // LANES) * LANES
+    high, low = aligned_zeros(2, n_classes, bands.max(initial=0) + 1, size, padded)
+    times = np.ones(len(values)) if counts is None else counts
+    add, room = _add_rows.sized(20 * len(values) * size), aligned_zeros(min(len(values), _RUN_VALUES // padded + 1), padded)
+    for run in split_by(len(values), len(room)):
+        rows = room[: run.stop - run.start]
+        rows[:, 0], rows[:, 1 : width + 1] = 1, values[run]
+        if has_blanks:
+            rows[:, width + 1 : size] = blank[run]
+        add(rows, labels[run], bands[run], times[run], high, low)
+    high, low = np.tril(high[..., :size]), np.tril(low[..., :size])
     high, low = high + low, sum_error(high, low)
     return CrossProducts(names, high, low, np.diagonal(high, axis1=2, axis2=3).copy())
 
@@ -162,10 +172,10 @@ def count_cross_products(
 def _add_rows(rows: Floats, labels: Ints, bands: Ints, counts: Floats, high: Floats, low: Floats) -> None:
     for row in range(len(rows)):
         values, sums, errors = rows[row], high[labels[row], bands[row]], low[labels[row], bands[row]]
-        for place in range(len(values)):
+        for place in range(len(sums)):
             if values[place] != 0:
                 scale, error = values[place] * counts[row], product_error(values[place], counts[row])
-                _add_products(sums[place, : place + 1], errors[place], scale, error, values)
+                _add_products(sums[place, : (place // LANES + 1) * LANES], errors[place], scale, error, values)
 
 
 def _add_products(high: Floats, low: Floats, scale: float, error: float, values: Floats) -> None:
@@ -178,7 +188,9 @@ def _add_products(high: Floats, low: Floats, scale: float, error: float, values:
 
 @loop_for(_add_products)
 def _add_each_product(high: Floats, low: Floats, scale: float, error: float, values: Floats) -> None:
-    for i in range(len(high)):
-        product = scale * values[i]
-        low[i] += sum_error(high[i], product) + (product_error(scale, values[i]) + error * values[i])
-        high[i] += product
+    for start in range(0, len(high), LANES):
+        some, sums = load_whole(values, start), load_whole(high, start)
+        products = scale * some
+        lost = sum_error(sums, products) + (product_less(spread(scale), some, products) + error * some)
+        store_whole(low, start, load_whole(low, start) + lost)
+        store_whole(high, start, sums + products)

@@ -48,7 +48,7 @@ class Scan:
     def __init__(self, data: bytes, most_rows: int, separator: str, width: int) -> None:
         self._data = data = data if data.endswith(b"\n") else data + b"\n"
         self._text, self._octets, self._width = np.frombuffer(data, np.uint8), octets_of(data), width
-        starts, flags = np.empty(most_rows * width + 1, np.int32), np.empty(_TILE_BYTES, np.uint8)
+        starts, flags = np.empty(most_rows * width + 1 + _TILE_BYTES, np.int32), np.empty(_TILE_BYTES, np.uint8)
         idle = np.empty(2 * len(starts) * (b'"' in data), np.int32)
         split = _split.sized(len(data))
         self.n_rows, n_idle = split(self._text, ord(separator), width, flags, flags.view("u8"), starts, idle)
@@ -113,20 +113,20 @@ def _split(
     starts[0] = n_cells = n_rows = n_idle = opened = 0
     inside = needed = False
     for top in range(0, len(text), len(flags)):
-        tile = text[top : top + len(flags)]
-        _flag(tile, separator, flags)
-        for base in range(0, len(tile), 64):
+        tile = text[top : top + len(flags) + 1]
+        n_lines, has_quotes, has_stray = _flag(tile, separator, flags)
+        if has_stray or n_cells >= len(starts) - len(flags):
+            return 0, 0
+        n_rows, quoting = n_rows + n_lines, has_quotes or inside
+        for base in range(0, min(len(tile), len(flags)), 64):
             mask = _packed(octets, base // 8)
             while mask:
                 rest = mask & (mask - np.uint64(1))
-                at = top + base + _SHIFTS[((mask ^ rest) * _DE_BRUIJN) >> np.uint64(58)]
-                mask, byte = rest, text[np.uint64(at)]
-                if byte == _QUOTE:
+                at, mask = top + base + _SHIFTS[((mask ^ rest) * _DE_BRUIJN) >> np.uint64(58)], rest
+                if quoting and text[np.uint64(at)] == _QUOTE:
                     inside = not inside
-                    outer = text[
-                        at - 1 if inside else at + 1
-                    ]  # Before the first byte is the last, a line end.
-                    if not _is_special(outer, separator):
+                    outer = text[at - 1 if inside else at + 1]  # Before the first byte comes the last.
+                    if not (_is_special(outer, separator) or outer == _CR):
                         return 0, 0
                     needed = outer == _QUOTE or (needed and not inside)
                     if inside:
@@ -134,13 +134,11 @@ def _split(
                     elif not needed and at > opened + 1:
                         idle[n_idle], idle[n_idle + 1] = opened, at
                         n_idle += 2
-                elif inside:
-                    needed = True
-                elif byte != _CR and n_cells + 1 < len(starts):
-                    n_cells, n_rows = n_cells + 1, n_rows + (byte == _LF)
+                elif quoting and inside:
+                    needed, n_rows = True, n_rows - (text[np.uint64(at)] == _LF)
+                else:
+                    n_cells += 1
                     starts[np.uint64(n_cells)] = at + 1
-                elif byte != _CR or text[at + 1] != _LF:
-                    return 0, 0
     whole = not inside and n_cells == n_rows * width
     for row in range(1, n_rows + 1):
         whole = whole and text[starts[row * width] - 1] == _LF
@@ -149,15 +147,21 @@ def _split(
 
 @helper
 def _is_special(byte: Any, separator: int) -> Any:
-    return (byte == np.uint8(separator)) | (byte == _LF) | (byte == _CR) | (byte == _QUOTE)
+    return (byte == np.uint8(separator)) | (byte == _LF) | (byte == _QUOTE)
 
 
 @helper
-def _flag(tile: Array, separator: int, flags: Array) -> None:
-    for at in range(len(tile)):
+def _flag(tile: Array, separator: int, flags: Array) -> tuple[Any, Any, Any]:
+    """Flag the special bytes. Returns how many end lines, and whether there is a quote, and a lone CR."""
+    size, n_lines, has_quotes, has_stray = min(len(tile), len(flags)), np.uint16(0), False, False
+    for at in range(size):
         flags[at] = _is_special(tile[at], separator)
-    for at in range(len(tile), len(flags)):
+        n_lines, has_quotes = np.uint16(n_lines + (tile[at] == _LF)), has_quotes | (tile[at] == _QUOTE)
+    for at in range(len(tile) - 1):
+        has_stray |= (tile[at] == _CR) & (tile[at + 1] != _LF)
+    for at in range(size, len(flags)):
         flags[at] = 0
+    return np.int64(n_lines), has_quotes, has_stray
 
 
 @helper

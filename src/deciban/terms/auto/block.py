@@ -101,7 +101,8 @@ class MeasurementBlock(Term):
 
     def _completed(self, values: Floats) -> Floats:
         """(rows, columns), from (columns, rows) with blanks."""
-        blank = np.isnan(values.T)
+        if not (blank := np.isnan(values.T)).any():
+            return values.T
         rows, n_blank = np.where(blank, 0.0, values.T), blank.sum(axis=1)
         for size in np.unique(n_blank[(n_blank > 0) & (n_blank < len(values))]).tolist():
             alike = np.flatnonzero(n_blank == size)
