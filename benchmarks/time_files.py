@@ -16,6 +16,12 @@ from deciban import read_table
 ROWS = int(os.environ.get("DECIBAN_ROWS", 20_000_000))  # About 1.2 GB as CSV.
 
 POLARS_STREAM = "import sys, polars; [len(batch) for batch in polars.scan_csv(sys.argv[1]).collect_batches()]"
+# As much as `predict` writes: the row, a label, and four numbers of up to 17 digits.
+POLARS_REWRITE = """
+import sys, polars as pl
+chances = {name: pl.col(f"x{i}") / 101.3 for i, name in enumerate(["probability", "p_a", "p_b", "p_c"])}
+pl.scan_csv(sys.argv[1]).with_columns(prediction="label", **chances).sink_csv(sys.stdout.buffer)
+"""
 CHUNKED_SKLEARN = """
 import sys, pandas as pd
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
@@ -58,10 +64,14 @@ def formats(folder: Path) -> Iterator[Result]:
     rows.write_csv(european := folder / "rows.csv", separator=";", decimal_comma=True)
     rows.head(20_000).write_excel(book := folder / "rows.xlsx")
     yield race(
-        "read_table, Parquet", lambda: read_table(parquet), "Polars", lambda: pl.read_parquet(parquet), None
+        "read_table, Parquet",
+        lambda: read_table(parquet),
+        "Polars",
+        lambda: pl.read_parquet(parquet),
+        1 / 1.2,
     )
     yield race(
-        "read_table, JSON Lines", lambda: read_table(lines), "Polars", lambda: pl.read_ndjson(lines), None
+        "read_table, JSON Lines", lambda: read_table(lines), "Polars", lambda: pl.read_ndjson(lines), 1 / 1.5
     )
     yield race("read_table, xlsx", lambda: read_table(book), "pandas", lambda: pd.read_excel(book))
     yield race(
@@ -77,16 +87,16 @@ def streaming(folder: Path, large: Path) -> Iterator[Result]:
     train = (DECIBAN, "train", "--target", "label", "-o", model, "--force")
     polars = seconds(process(sys.executable, "-c", POLARS_STREAM, large))
     textbook = seconds(process(*train, large, "--textbook"))
-    yield Result(f"train --textbook, {size}", textbook, "Polars streaming the file", polars, 1 / 2)
+    yield Result(f"train --textbook, {size}", textbook, "Polars streaming the file", polars, 1 / 1.5)
     chunked = seconds(process(sys.executable, "-c", CHUNKED_SKLEARN, large), warm=False)
     yield Result(f"train --textbook, {size}", textbook, "chunked pandas + scikit-learn", chunked, 5)
     yield Result(
-        f"train, {size}", seconds(process(*train, large)), "Polars streaming the file", polars, 1 / 5
+        f"train, {size}", seconds(process(*train, large)), "Polars streaming the file", polars, 1 / 3
     )
     predict = (DECIBAN, "predict", model)
-    yield Result(
-        f"predict, {size}", seconds(process(*predict, large)), "Polars streaming the file", polars, None
-    )
+    rewrite = seconds(process(sys.executable, "-c", POLARS_REWRITE, large))
+    peer = "Polars reading it and writing as much"
+    yield Result(f"predict, {size}", seconds(process(*predict, large)), peer, rewrite, 1 / 1.5)
     quarter = write_large(folder / "quarter.csv", ROWS // 4)
     pl.scan_csv(large).sink_parquet(parquet := folder / "large.parquet")
     yield Result(

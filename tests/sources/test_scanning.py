@@ -4,6 +4,7 @@ import csv
 import io
 import random
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -121,3 +122,15 @@ def test_a_file_reads_alike_with_and_without_scanning(saved, small_blocks, kerne
     monkeypatch.setattr(Scan, "numbers", lambda self, *given: parsed.append(given) or numbers(self, *given))
     assert_frame_equal(read_table(path), expected, check_exact=True)
     assert set(parsed) >= {(0, None), (1, ".")}
+
+
+@pytest.mark.parametrize(
+    "cells", [["2024-01-31", "NA", "2023-12-01"], ["31/01/2024", " 2/3/2024"], ["true", "False", "?"]]
+)
+def test_cells_that_repeat_are_read_once_each(saved, kernel_mode, monkeypatch, cells):
+    path = saved("x,y\n" + "".join(f'{cell},a\n"{cell}", b\n' for cell in cells * 20))
+    kernel_mode("interpreted")
+    expected = read_table(path)
+    monkeypatch.setattr(scanning, "is_worthwhile", lambda: True)
+    assert_frame_equal(read_table(path), expected)
+    assert expected["x"].dtype in (pl.Date, pl.Boolean)

@@ -101,3 +101,27 @@ def test_json_lines_may_end_in_a_block_with_no_rows(saved, small_blocks, ending)
     row = '{"x": 1, "note": "' + "n" * 480 + '"}\n'
     for n_rows in range(2, 8):  # For some of these, a block ends with the last row.
         assert read_table(saved(row * n_rows + ending, "data.jsonl")).shape == (n_rows, 2)
+
+
+def test_a_look_at_the_first_rows_is_not_read_again(saved, small_blocks, monkeypatch):
+    passes, read = [], delimited.read_delimited
+    monkeypatch.setattr(delimited, "read_delimited", lambda *given: passes.append(1) or read(*given))
+    stream = TableStream([str(saved(table(range(N))))], ReadOptions(), Expected(target="y"))
+    assert (stream.target, next(iter(stream))["x"][0]) == ("y", 0)
+    for expected_passes in (1, 2):
+        assert (pl.concat(stream)["x"].to_list(), len(passes)) == (list(range(N)), expected_passes)
+
+
+@pytest.mark.filterwarnings("ignore::deciban.DecibanWarning")
+@pytest.mark.parametrize("late", ["7", "0.5", "null", '"NA"', '"oops"', '"007"', "true"])
+def test_json_numbers_that_are_parsed_early_read_alike(saved, monkeypatch, late):
+    cells = [*range(100, 4100), late, *range(2100)]
+    path = saved("".join(f'{{"n":{cell},"x":{row / 4}}}\n' for row, cell in enumerate(cells)), "a.jsonl")
+    whole = read_table(path)
+    monkeypatch.setattr("deciban.sources.block.BLOCK_BYTES", 25_000)
+    assert_frame_equal(read_table(path), whole, check_exact=True)
+
+
+def test_a_survey_begins_again_when_parsed_numbers_prove_to_be_words(saved, small_blocks):
+    path = saved(table([*[0, 1] * N, *["true", "false"] * N]))
+    assert TableStream([str(path)], ReadOptions(), Expected()).settle()["x"].kind == "boolean"

@@ -178,13 +178,13 @@ class Model:
         rows = shard.rows(examples)
         class_counts = count_classes(*rows[1:])
         # A term over many columns, or over text, shares its own work out.
-        alike: dict[type[Term], list[Term]] = {}
+        alike: dict[str, list[Term]] = {}  # Families that count in the same way share the threads.
         for term in self.terms.values():
             if term.counts_alone:
-                alike.setdefault(type(term), []).append(term)
+                alike.setdefault(term.count_each.__qualname__, []).append(term)
         counted: dict[Names, Tally] = {}
-        for kind, terms in alike.items():
-            counted.update(zip([term.key for term in terms], kind.count_each(terms, rows), strict=True))
+        for terms in alike.values():
+            counted.update(zip([term.key for term in terms], terms[0].count_each(terms, rows), strict=True))
         counted = {key: counted.get(key) or term.count(rows) for key, term in self.terms.items()}
         return replace(shard, class_counts=class_counts, tallies=counted)
 

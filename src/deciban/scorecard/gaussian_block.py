@@ -88,7 +88,9 @@ def transformed(batch: Batch, columns: Names, transforms: Sequence[Transform]) -
             column = batch.column(name)
             if batch.n_rows > 1 and transforms:
                 knots, scores = np.ascontiguousarray(transforms[place], np.float64)
-                _transform.sized(10 + batch.n_rows / 50)(knots, scores, column.finite_numbers(), values[place])
+                _transform.sized(10 + batch.n_rows / 50)(
+                    knots, scores, column.finite_numbers(), values[place]
+                )
                 continue
             own = column.only_number() if batch.n_rows == 1 else column.finite_numbers()
             values[place] = np.interp(own, transforms[place][0], transforms[place][1]) if transforms else own

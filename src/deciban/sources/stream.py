@@ -216,11 +216,6 @@ class TableStream:
             self._settled = readings
         return self._settled
 
-    @property
-    def _trusts_first_blocks(self) -> bool:
-        """Whether numbers such as 1.234, which they leave ambiguous, are parsed early all the same."""
-        return self.context.expected.wants_labels and not self.context.gathers
-
     def _start(self) -> tuple[Survey, dict[str, Reading]]:
         """What a pass begins with: the census so far, and the readings that rows have been given in."""
         return Survey(self.alignment, self.context), {}
@@ -246,9 +241,11 @@ class TableStream:
                     self.context.warn("retyped", f"{block.place(0)} on: {change}; {remedy}")
             if outdated:  # Numbers that were read ahead may have been parsed in the old way.
                 cells, self.context.plain = survey.cells(block := block.as_written()), {}
-            used, self.readings, self.separator = readings, readings, block.separator
             if self._settled is None:
-                survey.mark_plain_columns(readings, even_ambiguous=self._trusts_first_blocks)
+                # Where a full block leaves 1.234 ambiguous, later ones are unlikely to settle it.
+                is_full = bool(used) or not self.context.gathers
+                survey.mark_plain_columns(readings, is_full and self.context.expected.wants_labels)
+            used, self.readings, self.separator = readings, readings, block.separator
             rows = self._typed_block(block, cells, readings, strays)
             if kept is not None:
                 size += 16 * block.frame.width * len(block.frame)

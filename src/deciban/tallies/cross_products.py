@@ -151,12 +151,17 @@ def count_cross_products(
     bands = np.zeros(len(values), np.int64)
     if max(values.max(initial=0), -values.min(initial=0)) >= BAND_EDGES[1]:
         if (sizes := np.abs(values)).max() >= BAND_EDGES[-1]:
-            raise DecibanError(f"column {names[sizes.max(axis=0).argmax()]!r} is too large: the limit is 1e140")
+            raise DecibanError(
+                f"column {names[sizes.max(axis=0).argmax()]!r} is too large: the limit is 1e140"
+            )
         bands = np.searchsorted(BAND_EDGES[1:], sizes.max(axis=1), side="right")
     padded = -(-size // LANES) * LANES
     high, low = aligned_zeros(2, n_classes, bands.max(initial=0) + 1, size, padded)
     times = np.ones(len(values)) if counts is None else counts
-    add, room = _add_rows.sized(20 * len(values) * size), aligned_zeros(min(len(values), _RUN_VALUES // padded + 1), padded)
+    add, room = (
+        _add_rows.sized(20 * len(values) * size),
+        aligned_zeros(min(len(values), _RUN_VALUES // padded + 1), padded),
+    )
     for run in split_by(len(values), len(room)):
         rows = room[: run.stop - run.start]
         rows[:, 0], rows[:, 1 : width + 1] = 1, values[run]
@@ -175,7 +180,9 @@ def _add_rows(rows: Floats, labels: Ints, bands: Ints, counts: Floats, high: Flo
         for place in range(len(sums)):
             if values[place] != 0:
                 scale, error = values[place] * counts[row], product_error(values[place], counts[row])
-                _add_products(sums[place, : (place // LANES + 1) * LANES], errors[place], scale, error, values)
+                _add_products(
+                    sums[place, : (place // LANES + 1) * LANES], errors[place], scale, error, values
+                )
 
 
 def _add_products(high: Floats, low: Floats, scale: float, error: float, values: Floats) -> None:

@@ -36,7 +36,9 @@ def _splice(own: Array, added: Array, starts: Ints, idle: Ints, separator: int, 
         while next_idle < len(idle) and idle[next_idle] < end:
             size = _copy(own, at, np.int64(idle[next_idle]), joined, size)
             at, next_idle = np.int64(idle[next_idle]) + 1, next_idle + 1
-        size = _copy(own, at, end - np.int64(np.uint8(octet_at(own, end - 1) & np.uint64(255)) == _CR), joined, size)
+        size = _copy(
+            own, at, end - np.int64(np.uint8(octet_at(own, end - 1) & np.uint64(255)) == _CR), joined, size
+        )
         joined[size] = separator
         length = _copy_line(added, next_added, joined, size + 1)
         size, next_added = size + 1 + length, next_added + length

@@ -44,7 +44,7 @@ def output_format(path: str | None) -> tuple[str, str | None]:
 
 
 class Extended(NamedTuple):
-    """Rows for delimited text, whose first columns are written already in `lines`. No other has a line end."""
+    """Rows whose first columns are written already, in `lines`. No other cell holds a line end."""
 
     frame: pl.DataFrame
     lines: Lines

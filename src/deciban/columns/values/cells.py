@@ -48,7 +48,7 @@ class Cells:
             case "boolean":
                 return self.truths
             case "category":
-                special = bool(reading.truths) or pl.first().is_in([*MISSING, *dict(reading.renames)])
+                special = None if reading.truths else [*MISSING, *dict(reading.renames)]
                 if self.repeats:
                     return self._respelled(
                         self.repeats, respelled(self.repeats.distinct, reading.level, special)
@@ -76,6 +76,8 @@ class Cells:
     @cached_property
     def present(self) -> pl.Series:
         """Trimmed, and null for every way of saying that there is no value."""
+        if self.repeats:
+            return self.repeats.spread(Cells(self.repeats.distinct).present)
         trimmed = self.raw.str.strip_chars()
         return trimmed.set(trimmed.str.to_lowercase().is_in(list(NO_VALUE)), None)
 
@@ -111,6 +113,12 @@ class Cells:
     @cached_property
     def dates(self) -> tuple[list[pl.Series], set[str]]:
         """The column in each style, and its words that aren't English."""
+        if self.repeats:
+            styles, words = Cells(self.repeats.distinct).dates
+            spread = {
+                id(each): self.repeats.spread(each) for each in {id(each): each for each in styles}.values()
+            }
+            return [spread[id(each)] for each in styles], words  # Styles that agree stay one object.
         iso = dates.read_iso_dates(self.raw, self.varied)
         iso = dates.read_iso_dates(self.present, self.varied) if iso is None else iso
         return dates.read_dates(self.present, ()) if iso is None else ([iso] * 3, set())
@@ -118,7 +126,9 @@ class Cells:
     @cached_property
     def distinct(self) -> tuple[pl.Series, pl.Series]:
         """Each spelling, with perhaps some of earlier blocks, and the same tidied."""
-        return self._spellings.covering(self.repeats.distinct if self.repeats else self.raw, len(self.raw))
+        return self._spellings.covering(
+            self.repeats.distinct if self.repeats else self.raw, bool(self.repeats)
+        )
 
     @cached_property
     def varied(self) -> bool:
@@ -154,6 +164,8 @@ class Cells:
 
     @cached_property
     def truths(self) -> pl.Series:
+        if self.repeats:
+            return self.repeats.spread(Cells(self.repeats.distinct).truths)
         words = self.distinct[1].str.to_lowercase()
         return self._with_spellings(words.replace_strict(TRUTHS, default=None, return_dtype=pl.Boolean))
 

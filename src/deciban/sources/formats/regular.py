@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from deciban.columns.values.patterns import looks_typed
+from deciban.columns.values.words import NO_VALUE
 from deciban.runtime.threads import split_by
 from deciban.sources.block import Block
 from deciban.sources.decoding import count_of
@@ -26,7 +27,7 @@ def regular_rows(data: bytes, lines: int, dialect: CsvDialect, body: TableBody) 
     context, names, separator = body.context, body.layout.names, dialect.separator
     # With no header, the columns are yet to take the model's names.
     known = context.plain if body.layout.headers or not context.expected.from_model else {}
-    plain = {name: known[name] for name in names if name in known and not looks_typed(name)}
+    plain = {name: known[name] for name in names if name in known and not _would_parse(name)}
     may_scan = body.width > 1 and scanning.is_worthwhile()
     if may_scan and (scan := scanning.Scan(data, lines, separator, body.width)).n_rows:
         block = _scanned(scan, data, separator, body, plain)
@@ -40,6 +41,11 @@ def regular_rows(data: bytes, lines: int, dialect: CsvDialect, body: TableBody) 
     return block if set(block.frame.dtypes) == {pl.String} else block._replace(spell=spell)
 
 
+def _would_parse(name: str) -> bool:
+    """Whether a header that comes again would pass for a row of numbers."""
+    return looks_typed(name) or name.lower() in NO_VALUE
+
+
 def _scanned(
     scan: scanning.Scan, data: bytes, separator: str, body: TableBody, plain: dict[str, str | None]
 ) -> Block | None:
@@ -48,7 +54,8 @@ def _scanned(
         if name in plain and (numbers := scan.numbers(place, plain[name])) is not None:
             columns[name] = numbers
         elif name not in plain and (found := scan.repeats(place)):
-            columns[name], repeats[name] = found.spread(found.distinct), found
+            repeats[name] = found = found._replace(distinct=found.distinct.alias(name))
+            columns[name] = found.spread(found.distinct)
     if rest := [name for name in names if name not in columns]:
         if (frame := _split(data, separator, body, rest, plain)) is None:
             return None

@@ -48,7 +48,10 @@ class Scan:
     def __init__(self, data: bytes, most_rows: int, separator: str, width: int) -> None:
         self._data = data = data if data.endswith(b"\n") else data + b"\n"
         self._text, self._octets, self._width = np.frombuffer(data, np.uint8), octets_of(data), width
-        starts, flags = np.empty(most_rows * width + 1 + _TILE_BYTES, np.int32), np.empty(_TILE_BYTES, np.uint8)
+        starts, flags = (
+            np.empty(most_rows * width + 1 + _TILE_BYTES, np.int32),
+            np.empty(_TILE_BYTES, np.uint8),
+        )
         idle = np.empty(2 * len(starts) * (b'"' in data), np.int32)
         split = _split.sized(len(data))
         self.n_rows, n_idle = split(self._text, ord(separator), width, flags, flags.view("u8"), starts, idle)
@@ -70,6 +73,8 @@ class Scan:
 
     def repeats(self, place: int) -> Repeats | None:
         """None where the cells seldom repeat, since Polars then makes their strings sooner."""
+        if self.n_rows > 8000 and not self._distinct(place, np.arange(1000), 990):  # A glance saves time.
+            return None
         found = self._distinct(place, np.zeros(0, np.int64), max(self.n_rows // _LEAST_REPEATS, 1))
         return Repeats(found[0], pl.Series(found[1], dtype=pl.String)) if found else None
 
@@ -96,7 +101,7 @@ def octets_of(data: Any) -> Array:
 
 
 @helper
-def octet_at(octets: Array, at: int) -> Any:
+def octet_at(octets: Array, at: Any) -> Any:
     """As `octets[at]`, but up to the buffer's last byte."""
     last = len(octets) - 1
     return octets[np.uint64(at)] if at <= last else octets[last] >> np.uint64(8 * (at - last))
