@@ -122,6 +122,7 @@ def test_json_numbers_that_are_parsed_early_read_alike(saved, monkeypatch, late)
     assert_frame_equal(read_table(path), whole, check_exact=True)
 
 
-def test_a_survey_begins_again_when_parsed_numbers_prove_to_be_words(saved, small_blocks):
-    path = saved(table([*[0, 1] * N, *["true", "false"] * N]))
-    assert TableStream([str(path)], ReadOptions(), Expected()).settle()["x"].kind == "boolean"
+def test_a_survey_begins_again_when_a_parsed_column_has_strays(saved, small_blocks):
+    # Only the many values in the middle make these a measurement's typing errors, and not a scale's levels.
+    path = saved(table([*[1] * 3 * N, *range(100), *[1] * 3 * N, *(f"w{n}x" for n in range(150))]))
+    assert TableStream([str(path)], ReadOptions(), Expected()).settle()["x"].kind == "number"
