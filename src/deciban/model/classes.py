@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, TypeAlias, cast
 
 import numpy as np
 
-from deciban.columns.spelling import Lookup, level_name, loose
+from deciban.columns.spelling import Lookup, level_name, level_names, loose
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.errors import DecibanError, listed, unknown, warn
 from deciban.runtime.limits import MOST_CLASSES
@@ -30,7 +30,7 @@ class Classes:
 
     @cached_property
     def names(self) -> list[str]:
-        return [str(level_name(value)) for value in self.values]
+        return list(map(str, level_names(self.values)))
 
     @cached_property
     def _lookup(self) -> Lookup:
@@ -51,7 +51,7 @@ class Classes:
     def places(self, values: Iterable[Any]) -> Ints:
         """The class of each label, or -1."""
         place_of = self._lookup.exact
-        return np.array([place_of.get(level_name(value) or "", -1) for value in values], np.int32)
+        return np.array([place_of.get(name or "", -1) for name in level_names(values)], np.int32)
 
     def place(self, label: Any) -> int:
         """The class that a user means by `label`."""
@@ -61,8 +61,10 @@ class Classes:
         return place
 
     def including(self, values: Iterable[Any], dtype: str | None = None) -> Self:
-        known = self._lookup.exact
-        new = {name: value for value in values if (name := level_name(value)) not in known}
+        known, given = self._lookup.exact, list(values)
+        new = {
+            name: value for name, value in zip(level_names(given), given, strict=True) if name not in known
+        }
         if not new:
             return self
         if len(self) + len(new) > MOST_CLASSES:

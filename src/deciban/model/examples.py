@@ -10,7 +10,7 @@ import numpy as np
 from deciban.columns.batch import Batch
 from deciban.columns.column import ArrayColumn, Column, ListColumn
 from deciban.columns.intake import as_batch, as_column
-from deciban.columns.spelling import level_name, match_names
+from deciban.columns.spelling import level_names, match_names
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.errors import DecibanError, DecibanWarning, unknown
 
@@ -74,7 +74,7 @@ def read_examples(batch: Batch, y: Any, sample_weight: Any = None, unlabelled: b
     ):
         dtype = None
     examples = Examples(batch, codes, values, counts, dtype, target, weight)
-    labelled = np.array([level_name(value) is not None for value in values], bool)
+    labelled = np.array([name is not None for name in level_names(values)], bool)
     if unlabelled:
         kept = ~labelled[codes] if counts is None else ~labelled[codes] & (counts > 0)
         return examples._replace(codes=0 * codes, labels=["?"], label_dtype=None).take(np.flatnonzero(kept))

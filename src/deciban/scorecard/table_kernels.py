@@ -50,55 +50,55 @@ def add_rows(
     """
     n_tables = len(table_starts) - 1
     zeros = table_starts[n_tables, 1]
-    for start in range(0, len(scores), _TILE_ROWS):
-        height = min(_TILE_ROWS, len(scores) - start)
-        for first in range(0, n_tables, len(places)):
-            n_found = min(len(places), n_tables - first)
+    for first in range(0, n_tables, len(places)):
+        n_found = min(len(places), n_tables - first)
+        for start in range(0, len(scores), _TILE_ROWS):
+            tile = scores[start : start + _TILE_ROWS]
             for table in range(n_found):
-                _find_rows(
-                    bins, start, table_starts[first + table :], axes, steps, slots, places[table, :height]
-                )
+                starts = table_starts[first + table :]
+                _find_rows(bins, start, starts, axes, steps, slots, places[table, : len(tile)])
             for table in range(n_found, -(-n_found // 4) * 4):
-                for row in range(height):
+                for row in range(len(tile)):
                     places[table, row] = zeros
             if len(weights):
-                _add_weighted(
-                    nats, places[:n_found], weights[first:, start:], zeros, scores[start : start + height]
-                )
-            elif scores.shape[1] == 2:
-                _add_pairs(nats, places, n_found, scores[start : start + height])
-            else:
-                _add_lanes(nats, places, n_found, scores[start : start + height])
+                _add_weighted(nats, places[:n_found], weights[first:, start:], zeros, tile)
+                continue
+            for left in range(0, tile.shape[1], LANES):
+                if tile.shape[1] - left == 2:
+                    _add_pair(nats[left:], places, n_found, left, tile)
+                else:
+                    _add_lanes(nats[left:], places, n_found, left, tile)
 
 
 @helper
-def _add_lanes(nats: Floats, places: Ints, n_tables: int, scores: Floats) -> None:
+def _add_lanes(nats: Floats, places: Ints, n_tables: int, left: int, scores: Floats) -> None:
     """Four tables at a time. Lanes past the last class read on into the next row, and are never stored."""
     width = _padded(scores.shape[1])
-    for left in range(0, scores.shape[1], LANES):
-        part = nats[left:]
-        for row in range(len(scores)):
-            total = load(scores[row], left)
-            for first in range(0, n_tables, 4):
-                a = load_whole(part, places[first, row] * width)
-                b = load_whole(part, places[first + 1, row] * width)
-                c = load_whole(part, places[first + 2, row] * width)
-                d = load_whole(part, places[first + 3, row] * width)
-                total = total + ((a + b) + (c + d))
-            store(scores[row], left, total)
+    for row in range(len(scores)):
+        total = load(scores[row], left)
+        for first in range(0, n_tables, 4):
+            a = load_whole(nats, places[first, row] * width)
+            b = load_whole(nats, places[first + 1, row] * width)
+            c = load_whole(nats, places[first + 2, row] * width)
+            d = load_whole(nats, places[first + 3, row] * width)
+            total = total + ((a + b) + (c + d))
+        store(scores[row], left, total)
 
 
 @helper
-def _add_pairs(nats: Floats, places: Ints, n_tables: int, scores: Floats) -> None:
+def _add_pair(nats: Floats, places: Ints, n_tables: int, left: int, scores: Floats) -> None:
     """The same for two classes, which would leave most lanes idle."""
+    width, second = _padded(scores.shape[1]), nats[1:]
     for first in range(0, n_tables, 4):
         for row in range(len(scores)):
-            a, b = 2 * places[first, row], 2 * places[first + 1, row]
-            c, d = 2 * places[first + 2, row], 2 * places[first + 3, row]
-            for label in range(2):
-                scores[row, label] += (nats[np.uint64(a + label)] + nats[np.uint64(b + label)]) + (
-                    nats[np.uint64(c + label)] + nats[np.uint64(d + label)]
-                )
+            a, b = np.uint64(places[first, row] * width), np.uint64(places[first + 1, row] * width)
+            c, d = np.uint64(places[first + 2, row] * width), np.uint64(places[first + 3, row] * width)
+            one, other = (
+                (nats[a] + nats[b]) + (nats[c] + nats[d]),
+                (second[a] + second[b]) + (second[c] + second[d]),
+            )
+            scores[row, left] += one
+            scores[row, left + 1] += other
 
 
 @helper

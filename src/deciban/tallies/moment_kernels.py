@@ -25,7 +25,7 @@ from deciban.runtime.lanes import (
 from deciban.runtime.primitives import prefetch, sum_error
 
 GROUP_ROWS = 64  # Rounding errors grow with its square.
-_LONG_ROW = 128
+_CACHED_VALUES = 1 << 16  # A larger tile would push the one before it out of the cache.
 _COUNT, _SUM, _SQUARES = 0, 2 * LANES, 4 * LANES  # Where each starts in `sums`: high parts, then low.
 
 
@@ -47,7 +47,7 @@ def add_moments(
 
     With `counts` empty, each row counts once. `sums` is (blocks of columns, classes, 6 * LANES).
     """
-    beyond, maybe_plain = False, not (len(counts) or bottom or as_flags)
+    beyond, maybe_plain = False, not (len(counts) or bottom)
     for start in range(0, len(values), len(order)):
         tile, times = values[start : start + len(order)], counts[start:]
         _sort_by_class(labels[start : start + len(order)], order, ends)
@@ -57,7 +57,7 @@ def add_moments(
                 while first < ends[label]:
                     rows, into = order[first : min(first + GROUP_ROWS, ends[label])], sums[block, label]
                     coming = _coming(tile, left, first)
-                    if not (maybe_plain and _add_plain(tile, rows, left, top, least, coming, into)):
+                    if not (maybe_plain and _add_plain(tile, rows, left, top, least, as_flags, coming, into)):
                         beyond |= _add_weighted(
                             tile, rows, left, times, bottom, top, least, as_flags, coming, group, into
                         )
@@ -98,14 +98,22 @@ def _coming(tile: Array, left: int, n_done: int) -> tuple[int, int]:
     if column_step > row_step:  # The next block of columns.
         first = (left + LANES) * column_step if left + LANES < width else height
         return first + n_done * LANES // height * column_step + n_done * LANES % height, LANES
-    if width > _LONG_ROW:  # Further along each row.
-        return n_done * row_step + left + 2 * LANES, row_step
+    if tile.size > _CACHED_VALUES:  # Further along each row.
+        ahead = left + 2 * LANES if left + LANES < width else height * row_step
+        return n_done * row_step + ahead, row_step
     return height * row_step + left * height + n_done * LANES, LANES  # The next tile.
 
 
 @helper
 def _add_plain(
-    values: Array, rows: Ints, left: int, top: float, least: float, coming: tuple[int, int], sums: Floats
+    values: Array,
+    rows: Ints,
+    left: int,
+    top: float,
+    least: float,
+    as_flags: bool,
+    coming: tuple[int, int],
+    sums: Floats,
 ) -> bool:
     """The usual case: every value is there, in the first band, once, and like the class's earlier ones.
 
@@ -113,20 +121,21 @@ def _add_plain(
     """
     # Room for 16 times the mean square so far. A looser bound would cost digits.
     squares_start = load_whole(sums, _SQUARES) * min(4.0, 16 * len(rows) / (sums[_COUNT] + 1))
+    squares_start = squares_start + 2.0 * GROUP_ROWS * as_flags  # Flags may be rare, and add exactly anyway.
+    is_restricted = as_flags or least > -np.inf
     total_start = square_root(squares_start * (4.0 * len(rows)))
     total, squares = total_start, squares_start
     total_low = squares_low = spread(0.0)
     for place in range(len(rows)):
         prefetch(values, coming[0] + place * coming[1])
         x = load(values[rows[place]], left)
+        if is_restricted:
+            x = np.where(x >= least, _flags(x) if as_flags else x, np.nan)
         total, total_low = _add(total, total_low, x)
         squares, squares_low = _add_product(squares, squares_low, x, x)
     squares = squares - squares_start
     if not every((squares_start * 0.9 >= squares) & (squares < 0.9 * top * top)):
         return False
-    for row in rows[: len(rows) if least > -np.inf else 0]:
-        if not every(load(values[row], left) >= least):
-            return False
     store_whole(sums, _COUNT, load_whole(sums, _COUNT) + float(len(rows)))
     _carry(sums, _SUM, total - total_start, total_low)
     _carry(sums, _SQUARES, squares, squares_low)
@@ -152,7 +161,7 @@ def _add_weighted(
     for place in range(len(rows)):
         x = load(values[rows[place]], left)
         if as_flags:
-            x = np.where(abs(x) < np.inf, np.where(x > 0.0, 1.0, 0.0), x)
+            x = _flags(x)
         lowest, largest = lower(x, lowest), higher(abs(x), largest)
         inside = (abs(x) >= bottom) & (abs(x) < top)
         x, count = (
@@ -176,6 +185,11 @@ def _add_weighted(
     _carry(sums, _SUM, total - total_start, total_low)
     _carry(sums, _SQUARES, squares - squares_start, squares_low)
     return not every((largest < top) & (lowest >= least))
+
+
+@helper
+def _flags(x: Lanes) -> Lanes:
+    return np.where(abs(x) < np.inf, np.where(x > 0.0, 1.0, 0.0), x)
 
 
 @helper

@@ -23,7 +23,7 @@ from deciban.tallies.moment_kernels import GROUP_ROWS, add_moments, add_sums
 
 BAND_EDGES = (0.0, 2.0**26, 2.0**52, 2.0**78, 1e140)
 NOISE = 2.0**-96
-_CHUNK_VALUES, _THREAD_VALUES = 1 << 20, 1 << 17
+_CHUNK_VALUES, _THREAD_VALUES = 1 << 19, 1 << 17
 
 
 @dataclass(frozen=True)
