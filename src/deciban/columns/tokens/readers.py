@@ -95,7 +95,7 @@ class SparseReader(BagReader):
         indptr, tokens, amounts = self._entries(batch)
         if self.width <= 4 * len(tokens):
             keys = self._keys
-        elif len(indptr) == 2 and self.distinct:
+        elif len(indptr) == 2 and (tokens[1:] > tokens[:-1]).all():  # One row, with no column twice.
             keys, tokens = _keys_of(tokens), np.arange(len(tokens))
         else:
             numbers, tokens = np.unique(tokens, return_inverse=True)
