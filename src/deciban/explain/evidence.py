@@ -17,7 +17,7 @@ from deciban.scorecard.factor import Evidence
 DECIBANS = 10 / math.log(10)  # In one nat.
 PRIOR = "prior"
 
-_RUN_VALUES, _SAMPLED_ROWS = 1 << 22, 100
+_RUN_VALUES, _SAMPLED_ROWS, _CHARACTERS_AN_ENTRY = 1 << 22, 100, 4
 _LIKE_THE_PRIOR = re.compile(r"prior( \(column\))*")
 
 
@@ -42,7 +42,8 @@ def rows_at_once(model: Model, batch: Batch) -> int:
     for name in model.schema.used:
         if model.schema.columns[name].kind == "text":
             texts = sample.column(name).to_list()
-            entries += sum(len(text) for text in texts if isinstance(text, Sized)) // (4 * len(texts) or 1)
+            length = sum(len(text) for text in texts if isinstance(text, Sized)) // (len(texts) or 1)
+            entries += length // _CHARACTERS_AN_ENTRY
     return max(_RUN_VALUES // max(entries * len(model.classes), 1), 1)
 
 

@@ -42,7 +42,7 @@ def expected_information(model: Model, row: Batch) -> dict[str, float]:
             unknown[name] = min(profile.importance * left / max(whole, 1e-300), left)
         elif profile.counts.any():
             answers[name] = _answers(model, name, profile, axis)
-    listed = list(answers.items())
+    listed = [(name, each) for name, each in answers.items() if len(each.values)]
     for some in split_by(len(listed), _COLUMNS_AT_ONCE):
         tried = dict(listed[some])
         starts = offsets([len(each.values) for each in tried.values()])

@@ -42,9 +42,8 @@ def show_number(value: float, as_date: bool = False) -> str:
 def _show_numbers(values: Floats, as_date: bool) -> list[str]:
     """As `show_number`. One format serves all but dates, long whole numbers and -0, in half the time."""
     texts = ("%.6g " * len(values) % tuple(values.tolist())).split()
-    for place in np.flatnonzero(
-        as_date | ((values % 1 == 0) & ((np.abs(values) >= 1e6) | (values == 0)))
-    ).tolist():
+    apart = as_date | (values == 0) | ((np.abs(values) >= 1e6) & (values % 1 == 0))
+    for place in np.flatnonzero(apart).tolist():
         texts[place] = show_number(float(values[place]), as_date)
     return texts
 

@@ -52,12 +52,9 @@ def columns_that_fit(parts: Portable, groups: Groups, wanted: Sequence[Sequence[
 
 
 def _least_size(part: Table | GaussianBlock, groups: Groups, kept: set[str]) -> int:
-    size = _size(part, kept)
-    return (
-        min(size, groups[part].size + _n_levels(part, kept))
-        if isinstance(part, Table) and part in groups
-        else size
-    )
+    if isinstance(part, Table) and part in groups:
+        return min(_size(part, kept), groups[part].size + _n_levels(part, kept))
+    return _size(part, kept)
 
 
 def _n_levels(table: Table, kept: set[str]) -> int:

@@ -133,9 +133,8 @@ class Dialect(ABC):
         """
         pieces, is_operation = _pieces(template, tuple(values), self.name)
         texts = {name: self._operand(value) for name, value in values.items()}
-        filled = exp.Var(
-            this="".join(texts[each] if place % 2 else each for place, each in enumerate(pieces))
-        )
+        text = "".join(texts[each] if place % 2 else each for place, each in enumerate(pieces))
+        filled = exp.Var(this=text)
         filled.meta["is_operation"] = is_operation
         return filled
 
