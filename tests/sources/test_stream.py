@@ -122,6 +122,11 @@ def test_json_numbers_that_are_parsed_early_read_alike(saved, monkeypatch, late)
     assert_frame_equal(read_table(path), whole, check_exact=True)
 
 
+def test_a_json_key_that_stands_in_for_another_is_kept(saved):
+    lines = ['{"a":1,"long name":null}\n'] * 1500 + ['{"a":1,"long game":2}\n']
+    assert read_table(saved("".join(lines), "a.jsonl")).row(-1) == (1, None, 2)
+
+
 def test_a_survey_begins_again_when_a_parsed_column_has_strays(saved, small_blocks):
     # Only the many values in the middle make these a measurement's typing errors, and not a scale's levels.
     path = saved(table([*[1] * 3 * N, *range(100), *[1] * 3 * N, *(f"w{n}x" for n in range(150))]))

@@ -89,13 +89,16 @@ def _rest_of_line(reader: IO[Any], source: Input) -> Any:
     return rest
 
 
-def count_of(data: bytes, characters: str) -> int:
-    """Of one or two characters. Ten times as fast as `bytes.count`, in pieces that stay in the cache."""
-    codes, total = np.frombuffer(data, np.uint8), 0
-    for piece in split_by(len(codes) + 1 - len(characters), 2**20):
-        found = codes[piece] == ord(characters[0])
-        if characters[1:]:
-            found &= codes[1:][piece] == ord(characters[1])
+def count_of(data: bytes, text: str) -> int:
+    """Of ASCII `text`. Several times as fast as `bytes.count`, in pieces that stay in the cache."""
+    codes, total, last = np.frombuffer(data, np.uint8), 0, len(text) - 1
+    for piece in split_by(len(codes) - last, 2**20):
+        found = codes[piece] == ord(text[0])
+        if last:
+            found &= codes[last:][piece] == ord(text[last])
+        if last > 1:
+            starts = piece.start + np.flatnonzero(found)
+            found = np.logical_and.reduce([codes[at:][starts] == ord(text[at]) for at in range(1, last)])
         total += int(np.count_nonzero(found))
     return total
 

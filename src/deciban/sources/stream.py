@@ -2,6 +2,7 @@
 
 Types rest on the whole column, yet a clean file is read once: each block is read as the rows so far
 suggest. Only where a later block overturns that is the whole surveyed, and the job begun again.
+A column that has held only plain numbers is parsed by the reader itself.
 """
 
 from collections.abc import Callable, Iterator, Sequence

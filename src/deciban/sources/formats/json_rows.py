@@ -57,7 +57,7 @@ def _by_polars(context: ReadContext, chunk: bytes) -> Block | None:
     except pl.exceptions.PolarsError:
         return None
     gapped = [key for key, cells in zip(keys, block.frame, strict=True) if cells.null_count()]
-    complete = all(chunk.count(json.dumps(key).encode() + b":") == lines for key in gapped)
+    complete = all(count_of(chunk, f"{json.dumps(key)}:") == lines for key in gapped)
     return block if complete and len(block.frame) == lines else None
 
 

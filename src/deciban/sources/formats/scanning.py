@@ -14,12 +14,12 @@ from deciban.columns.values.spellings import Repeats
 from deciban.columns.values.words import NO_VALUE
 from deciban.runtime.arrays import Array, Floats, Ints
 from deciban.runtime.kernels import expect, helper, kernel
-from deciban.runtime.primitives import scramble
+from deciban.runtime.primitives import prefetch, scramble
 from deciban.sources.block import Lines
 
 _QUOTE, _CR, _LF = b'"\r\n'
-_BYTES_A_STEP = 750
-_LEAST_REPEATS = 8
+_BYTES_A_STEP = 750  # Scanning so many saves the time of one interpreted step.
+_LEAST_REPEATS = 16  # Rows for each distinct cell.
 _TILE_BYTES = 4096
 
 _PACK = np.uint64(0x0102040810204080)  # Multiplying by it gathers the lowest bit of each byte in the top one.
@@ -48,10 +48,8 @@ class Scan:
     def __init__(self, data: bytes, most_rows: int, separator: str, width: int) -> None:
         self._data = data = data if data.endswith(b"\n") else data + b"\n"
         self._text, self._octets, self._width = np.frombuffer(data, np.uint8), octets_of(data), width
-        starts, flags = (
-            np.empty(most_rows * width + 1 + _TILE_BYTES, np.int32),
-            np.empty(_TILE_BYTES, np.uint8),
-        )
+        flags = np.empty(_TILE_BYTES, np.uint8)
+        starts = np.empty(most_rows * width + 1 + _TILE_BYTES, np.int32)
         idle = np.empty(2 * len(starts) * (b'"' in data), np.int32)
         split = _split.sized(len(data))
         self.n_rows, n_idle = split(self._text, ord(separator), width, flags, flags.view("u8"), starts, idle)
@@ -157,7 +155,10 @@ def _is_special(byte: Any, separator: int) -> Any:
 
 @helper
 def _flag(tile: Array, separator: int, flags: Array) -> tuple[Any, Any, Any]:
-    """Flag the special bytes. Returns how many end lines, and whether there is a quote, and a lone CR."""
+    """Flag the special bytes. Returns how many end lines, and whether there is a quote, and a lone CR.
+
+    `tile` runs one byte past `flags`, except at the end of the text.
+    """
     size, n_lines, has_quotes, has_stray = min(len(tile), len(flags)), np.uint16(0), False, False
     for at in range(size):
         flags[at] = _is_special(tile[at], separator)
@@ -183,6 +184,9 @@ def _parse(text: Array, starts: Ints, width: int, mark: int, values: Floats) -> 
     """Returns how many cells aren't plain numbers, and so are NaN."""
     n_unread = 0
     for row in range(len(values)):
+        # In a wide table, a column's cells lie too far apart for the processor to fetch them unasked.
+        prefetch(starts, (row + 16) * width)
+        prefetch(text, starts[np.uint64(min(row + 8, len(values) - 1) * width)])
         start, end = _span(starts, row * width)
         quoted = np.int64(text[np.uint64(start)] == _QUOTE)
         end -= np.int64(text[np.uint64(max(end - 1, 0))] == _CR) + quoted
