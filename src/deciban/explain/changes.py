@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from deciban.columns.batch import Batch
+from deciban.columns.column import Column
 from deciban.explain.marginals import Categories, Histogram, Numbers, marginals
 from deciban.model.model import Model
 from deciban.runtime.arrays import Floats
@@ -49,22 +50,29 @@ class _Watched:
         self.numbers = [each for each in known if isinstance(each, Numbers)]
         self._ranges: dict[bool, tuple[tuple[str, ...], list[Categories | Numbers], Floats]] = {}
 
-    def suspects(self, glance: Batch) -> Iterator[Categories | Numbers]:
-        coded = glance.matrix is not None  # Its categories are numbers, and can be looked at together too.
+    def suspects(self, batch: Batch, rows: slice) -> Iterator[Categories | Numbers]:
+        coded = batch.matrix is not None  # Its categories are numbers, and can be looked at together too.
         if coded not in self._ranges:
             watched: list[Categories | Numbers] = [*self.numbers, *self.categories * coded]
             ranges = np.array(list(map(_range, watched))).T.copy()
             self._ranges[coded] = tuple(each.column for each in watched), watched, ranges
         names, watched, ranges = self._ranges[coded]
         if names:
-            sizes = np.abs(glance.numbers(names)(slice(None)), dtype=np.float64)
+            sizes = np.abs(batch.numbers(names)(rows), dtype=np.float64)
             filled = sizes > 0
             outside = (sizes > ranges[1]) | (filled & (sizes < ranges[0]))
             if outside.any():
                 yield from (watched[i] for i in np.flatnonzero(8 * outside.sum(axis=0) > filled.sum(axis=0)))
         for each in () if coded else self.categories:
-            if not each.lookup.exact.keys() >= set(glance.column(each.column).levels()[1]) - {None}:
+            column = batch.column(each.column)
+            # Strings are numbered by now, and a few levels are quicker to check than any rows.
+            is_few = column.storage == "string" and len(column.distinct()[1]) <= _GLANCE_ROWS[0]
+            if not (is_few and _are_known(each, column)) and not _are_known(each, column.picked(rows)):
                 yield each
+
+
+def _are_known(learned: Categories, column: Column) -> bool:
+    return learned.lookup.exact.keys() >= set(column.levels()[1]) - {None}
 
 
 _watched: "WeakKeyDictionary[Model, _Watched]" = WeakKeyDictionary()
@@ -84,8 +92,8 @@ def changed_columns(model: Model, batch: Batch) -> dict[str, str]:
         return {}
     watched = _watched.get(model) or _watched.setdefault(model, _Watched(model))
     fewest, most = _GLANCE_ROWS
-    glance = batch.take(slice(0, None, batch.n_rows // min(max(batch.n_rows // 16, fewest), most) | 1))
-    suspects, changed = list(watched.suspects(glance)), dict[str, str]()
+    glance = slice(0, None, batch.n_rows // min(max(batch.n_rows // 16, fewest), most) | 1)
+    suspects, changed = list(watched.suspects(batch, glance)), dict[str, str]()
     sample = batch.take(slice(0, None, batch.n_rows // _SAMPLE_ROWS | 1)) if suspects else batch
     for each in suspects:
         if isinstance(each, Categories):

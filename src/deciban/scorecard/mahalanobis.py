@@ -11,6 +11,7 @@ import numpy as np
 
 from deciban.runtime.arrays import Floats, Ints
 from deciban.runtime.kernels import helper, kernel, loop_for
+from deciban.runtime.lanes import LANES, load, load_whole, store_whole
 from deciban.runtime.primitives import add_scaled
 
 _TILE_ROWS = 128
@@ -38,7 +39,8 @@ def distances(
     residuals = np.empty((width, 0)) if residuals is None else residuals
     sizes = [(len(each), n) for n in (n_rows, residuals.shape[1]) for each in (means, covariances)]
     found = Distances(*map(np.zeros, sizes))
-    scratch = np.empty((width, width)), np.empty((width, len(means))), np.empty((2, width + 1, _TILE_ROWS))
+    gaps = np.empty((width, len(means) + 2 * LANES))  # With room for whole lanes.
+    scratch = np.empty((width, width)), gaps, np.empty((2, width + 1, _TILE_ROWS))
     steps = (n_rows / _TILE_ROWS + 1 + min(n_blanks, n_rows)) * 5 * covariances.size + found.squared.size
     _fill.sized(steps + values.size * len(covariances))(
         values, residuals, order, means, covariances, np.empty(width, np.int64), *scratch, *found
@@ -128,10 +130,26 @@ def _cholesky(covariance: Floats, known: Ints, factor: Floats) -> float:
 def _whiten(factor: Floats, n_known: int, tile: Floats, height: int) -> None:
     """Solve by forward substitution, for the first `height` columns of `tile` together."""
     for place in range(n_known if height else 0):
-        line = tile[place, :height]
+        _substitute(factor, place, tile, height)
+
+
+def _substitute(factor: Floats, place: int, tile: Floats, height: int) -> None:
+    for earlier in range(place):
+        add_scaled(tile[place, :height], -factor[earlier, place], tile[earlier, :height])
+    _scale(tile[place, :height], 1 / factor[place, place])
+
+
+@loop_for(_substitute)
+def _substitute_in_lanes(factor: Floats, place: int, tile: Floats, height: int) -> None:
+    """Two sets of lanes at a time, so that neither sum waits for its last addition."""
+    line, scale = tile[place], 1 / factor[place, place]
+    for left in range(0, height, 2 * LANES):
+        first, second = load(line[:height], left), load(line[:height], left + LANES)
         for earlier in range(place):
-            add_scaled(line, -factor[earlier, place], tile[earlier, :height])
-        _scale(line, 1 / factor[place, place])
+            first = first - factor[earlier, place] * load_whole(tile[earlier], left)
+            second = second - factor[earlier, place] * load_whole(tile[earlier], left + LANES)
+        store_whole(line, left, first * scale)
+        store_whole(line, left + LANES, second * scale)
 
 
 @helper

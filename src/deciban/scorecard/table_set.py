@@ -12,7 +12,7 @@ from deciban.scorecard.axes import Axis
 from deciban.scorecard.table import Table
 from deciban.scorecard.table_kernels import SMALL_CODES, TILE, UNWEIGHTED, add_rows, read_small_codes, stacked
 
-_ROWS_FOR_THREADS = 10_000
+_ROWS_FOR_THREADS = 20_000
 
 
 class TableSet:
