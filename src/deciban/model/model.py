@@ -166,9 +166,8 @@ class Model:
     def rows(self, examples: Examples) -> Rows:
         """Examples that are under the model's column names, and whose labels are all among its classes."""
         places = self.classes.places(examples.labels)
-        labels = (
-            examples.codes if places.tolist() == list(range(len(places))) else places.take(examples.codes)
-        )
+        is_same = places.tolist() == list(range(len(places)))
+        labels = np.ascontiguousarray(examples.codes, np.int32) if is_same else places.take(examples.codes)
         return Rows(self.schema.with_parts(examples.batch), labels, examples.counts, len(self.classes))
 
     def counted(self, examples: Examples) -> Self:

@@ -46,7 +46,7 @@ class Formula(Computed):
         def adder(rows: slice, scores: Floats) -> None:
             values = numbers(rows)
             shape = 2 * _TILE_COLUMNS + self.n_classes, _TILE_ROWS + LANES
-            scratch = aligned_zeros(*shape) if len(values) > _TILE_ROWS else np.zeros(shape)
+            scratch = aligned_zeros(*shape) if len(values) > _TILE_ROWS else np.empty(shape)
             if add(values, self._form, self.parameters, scratch, scores):
                 self._refuse_or_warn(values, rows.start)
 

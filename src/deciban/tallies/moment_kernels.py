@@ -5,6 +5,8 @@ end. It is then larger than every addend, so finding a rounding error takes two 
 (Dekker's Fast2Sum).
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from deciban.runtime.arrays import Array, Floats, Ints
@@ -16,7 +18,6 @@ from deciban.runtime.lanes import (
     higher,
     load,
     load_whole,
-    lower,
     product_less,
     spread,
     square_root,
@@ -27,6 +28,8 @@ from deciban.runtime.primitives import prefetch, sum_error
 GROUP_ROWS = 64  # Rounding errors grow with its square.
 _CACHED_VALUES = 1 << 16  # A larger tile would push the one before it out of the cache.
 _COUNT, _SUM, _SQUARES = 0, 2 * LANES, 4 * LANES  # Where each starts in `sums`: high parts, then low.
+
+Limits: TypeAlias = tuple[float, float, float, bool]  # `bottom`, `top`, `least` and `as_flags`, as below.
 
 
 @kernel
@@ -47,20 +50,21 @@ def add_moments(
 
     With `counts` empty, each row counts once. `sums` is (blocks of columns, classes, 6 * LANES).
     """
-    beyond, maybe_plain = False, not (len(counts) or bottom)
+    beyond, is_usual = False, not (len(counts) or bottom)
+    limits = bottom, top, least, as_flags
     for start in range(0, len(values), len(order)):
         tile, times = values[start : start + len(order)], counts[start:]
         _sort_by_class(labels[start : start + len(order)], order, ends)
         for block in range(len(sums)):
-            first, left = 0, block * LANES
+            first, left, was_whole = 0, block * LANES, True
             for label in range(sums.shape[1]):
                 while first < ends[label]:
                     rows, into = order[first : min(first + GROUP_ROWS, ends[label])], sums[block, label]
                     coming = _coming(tile, left, first)
-                    if not (maybe_plain and _add_plain(tile, rows, left, top, least, as_flags, coming, into)):
-                        beyond |= _add_weighted(
-                            tile, rows, left, times, bottom, top, least, as_flags, coming, group, into
-                        )
+                    if not (is_usual and was_whole and _add_usual(tile, rows, left, limits, coming, into)):
+                        n, squares, largest = _copy_group(tile, rows, left, times, limits, coming, group)
+                        _add_group(group[: len(rows)], len(counts) > 0, n, squares, into)
+                        beyond, was_whole = beyond or not every(largest < top), every(n >= float(len(rows)))
                     first += len(rows)
     return beyond
 
@@ -105,20 +109,14 @@ def _coming(tile: Array, left: int, n_done: int) -> tuple[int, int]:
 
 
 @helper
-def _add_plain(
-    values: Array,
-    rows: Ints,
-    left: int,
-    top: float,
-    least: float,
-    as_flags: bool,
-    coming: tuple[int, int],
-    sums: Floats,
+def _add_usual(
+    values: Array, rows: Ints, left: int, limits: Limits, coming: tuple[int, int], sums: Floats
 ) -> bool:
     """The usual case: every value is there, in the first band, once, and like the class's earlier ones.
 
     The bounds are guessed from those. If this isn't such a group, nothing is added.
     """
+    _, top, least, as_flags = limits
     # Room for 16 times the mean square so far. A looser bound would cost digits.
     squares_start = load_whole(sums, _SQUARES) * min(4.0, 16 * len(rows) / (sums[_COUNT] + 1))
     squares_start = squares_start + 2.0 * GROUP_ROWS * as_flags  # Flags may be rare, and add exactly anyway.
@@ -143,48 +141,62 @@ def _add_plain(
 
 
 @helper
-def _add_weighted(
+def _copy_group(
     values: Array,
     rows: Ints,
     left: int,
     counts: Floats,
-    bottom: float,
-    top: float,
-    least: float,
-    as_flags: bool,
+    limits: Limits,
     coming: tuple[int, int],
     group: Floats,
-    sums: Floats,
-) -> bool:
-    """Any group. A first pass finds the bounds, and leaves each row's values and counts in `group`."""
-    lowest = largest = n = total = squares = spread(0.0)
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Leave each row's values and their counts in `group`, as 0 outside the band.
+
+    Returns the count, the sum of squares, and the largest size, which is infinite for a value that is too low.
+    """
+    bottom, top, least, as_flags = limits
+    n = squares = largest = spread(0.0)
     for place in range(len(rows)):
+        prefetch(values, coming[0] + place * coming[1])
         x = load(values[rows[place]], left)
-        if as_flags:
-            x = _flags(x)
-        lowest, largest = lower(x, lowest), higher(abs(x), largest)
-        inside = (abs(x) >= bottom) & (abs(x) < top)
+        if as_flags or least > -np.inf:
+            x = np.where(x < least, np.inf, _flags(x) if as_flags else x)
+        largest, inside = higher(abs(x), largest), (abs(x) >= bottom) & (abs(x) < top)
         x, count = (
             np.where(inside, x, 0.0),
             np.where(inside, counts[rows[place]] if len(counts) else 1.0, 0.0),
         )
         store_whole(group[place], 0, x)
         store_whole(group[place], LANES, count)
-        n, total, squares = n + count, total + abs(count * x), squares + count * x * x
-    n_start, total_start, squares_start = n * 1.25, total * 2.5, squares * 1.25
-    n, total, squares = n_start, total_start, squares_start
+        n, squares = n + count, squares + count * x * x
+    return n, squares, largest
+
+
+@helper
+def _add_group(group: Floats, is_weighted: bool, n: Lanes, squares: Lanes, sums: Floats) -> None:
+    """Any group, given its rounded count and sum of squares, from which the bounds follow."""
+    if every(n < 5e-324):  # No value is in the band.
+        return
+    total_start, squares_start = square_root(n) * square_root(squares) * 2.5, squares * 1.25
+    total, squares = total_start, squares_start
     n_low = total_low = squares_low = spread(0.0)
-    for place in range(len(rows)):
-        prefetch(values, coming[0] + place * coming[1])
-        x, count = load_whole(group[place], 0), load_whole(group[place], LANES)
-        n, n_low = _add(n, n_low, count)
-        total, total_low = _add_product(total, total_low, count, x)
-        squares, squares_low = _add_product(squares, squares_low, count * x, x)
-        squares_low = squares_low + product_less(count, x, count * x) * x
-    _carry(sums, _COUNT, n - n_start, n_low)
+    for place in range(0 if is_weighted else len(group)):
+        x = load_whole(group[place], 0)
+        total, total_low = _add(total, total_low, x)
+        squares, squares_low = _add_product(squares, squares_low, x, x)
+    if is_weighted:
+        for place in range(len(group)):
+            x, count = load_whole(group[place], 0), load_whole(group[place], LANES)
+            total, total_low = _add_product(total, total_low, count, x)
+            squares, squares_low = _add_product(squares, squares_low, count * x, x)
+            squares_low = squares_low + product_less(count, x, count * x) * x
+        n = n_start = n * 1.25
+        for place in range(len(group)):
+            n, n_low = _add(n, n_low, load_whole(group[place], LANES))
+        n = n - n_start
+    _carry(sums, _COUNT, n, n_low)
     _carry(sums, _SUM, total - total_start, total_low)
     _carry(sums, _SQUARES, squares - squares_start, squares_low)
-    return not every((largest < top) & (lowest >= least))
 
 
 @helper

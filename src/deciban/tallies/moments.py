@@ -132,7 +132,7 @@ def count_moments(
     width, n_rows = len(names), len(labels)
     tile_rows = min(max(48 * n_classes, 384), 1 << 14)  # Sorted by class together.
     chunk_rows = max(_CHUNK_VALUES // width // tile_rows, 1) * tile_rows
-    add = add_moments.sized(12 * n_rows * width + 100 * min(n_rows, n_classes) * (1 + width / LANES))
+    add = add_moments.sized(100 * (n_rows + 2 * min(n_rows, n_classes)) * -(-width // LANES))
     shape = -(-width // LANES), n_classes, 6 * LANES
     infinite: set[str] = set()
 
