@@ -78,3 +78,12 @@ def test_the_exponential_is_numpys_to_the_last_place():
     exponentiate(found := xs.copy())
     np.testing.assert_array_max_ulp(found, np.exp(xs), 1)
     assert found[-2:].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("family", ["gaussian", "qda"])
+def test_constant_columns_change_no_answer(kernel_mode, family):
+    kernel_mode("compiled")
+    X = np.random.default_rng(0).standard_normal((60_000, 2))
+    y, wider = np.arange(len(X)) % 4 == 1, np.column_stack((X, np.tile([0.1, 7.3, 1234.56], (len(X), 1))))
+    expected, found = (NaiveBayes(family).fit(each, y).predict_proba(each[:100]) for each in (X, wider))
+    np.testing.assert_allclose(found, expected, atol=1e-9)

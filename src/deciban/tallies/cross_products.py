@@ -14,11 +14,12 @@ from deciban.runtime.arrays import Floats, Ints, aligned_zeros
 from deciban.runtime.errors import DecibanError
 from deciban.runtime.kernels import kernel, loop_for
 from deciban.runtime.lanes import LANES, load_whole, product_less, spread, store_whole
-from deciban.runtime.primitives import product_error, sum_error
+from deciban.runtime.primitives import GOLDEN, product_error, sum_error
 from deciban.runtime.threads import split_by
 from deciban.tallies.base import Overdrawn, State, Tally, expect, settle, stored
 from deciban.tallies.moments import BAND_EDGES, NOISE, add_pairs
 
+_CARRY_SHIFT = np.uint64(64 - 5)  # One row in 32.
 _RUN_VALUES = 1 << 16
 
 
@@ -156,7 +157,7 @@ def count_cross_products(
             )
         bands = np.searchsorted(BAND_EDGES[1:], sizes.max(axis=1), side="right")
     padded = -(-size // LANES) * LANES
-    high, low = aligned_zeros(2, n_classes, bands.max(initial=0) + 1, size, padded)
+    high, low, carried, carried_low = aligned_zeros(4, n_classes, bands.max(initial=0) + 1, size, padded)
     times = np.ones(len(values)) if counts is None else counts
     add, room = (
         _add_rows.sized(20 * len(values) * size),
@@ -167,14 +168,23 @@ def count_cross_products(
         rows[:, 0], rows[:, 1 : width + 1] = 1, values[run]
         if has_blanks:
             rows[:, width + 1 : size] = blank[run]
-        add(rows, labels[run], bands[run], times[run], high, low)
-    high, low = np.tril(high[..., :size]), np.tril(low[..., :size])
-    high, low = high + low, sum_error(high, low)
+        add(rows, labels[run], bands[run], times[run], high, low, carried, carried_low)
+    high, low = (np.tril(sums[..., :size]) for sums in add_pairs(carried, carried_low, high, low))
     return CrossProducts(names, high, low, np.diagonal(high, axis1=2, axis2=3).copy())
 
 
 @kernel
-def _add_rows(rows: Floats, labels: Ints, bands: Ints, counts: Floats, high: Floats, low: Floats) -> None:
+def _add_rows(
+    rows: Floats,
+    labels: Ints,
+    bands: Ints,
+    counts: Floats,
+    high: Floats,
+    low: Floats,
+    carried: Floats,
+    carried_low: Floats,
+) -> None:
+    """The error in `low` grows with the square of its rows, so a class's sums are moved on every so often."""
     for row in range(len(rows)):
         values, sums, errors = rows[row], high[labels[row], bands[row]], low[labels[row], bands[row]]
         for place in range(len(sums)):
@@ -183,6 +193,30 @@ def _add_rows(rows: Floats, labels: Ints, bands: Ints, counts: Floats, high: Flo
                 _add_products(
                     sums[place, : (place // LANES + 1) * LANES], errors[place], scale, error, values
                 )
+        # By a hash of the row, so that no cycle in the labels can keep a class from its turn.
+        if not (np.uint64(row + 1) * GOLDEN) >> _CARRY_SHIFT:
+            _carry(sums, errors, carried[labels[row], bands[row]], carried_low[labels[row], bands[row]])
+
+
+def _carry(high: Floats, low: Floats, carried: Floats, carried_low: Floats) -> None:
+    carried[:], carried_low[:] = add_pairs(carried, carried_low, high, low)
+    high[:] = low[:] = 0.0
+
+
+@loop_for(_carry)
+def _carry_each(high: Floats, low: Floats, carried: Floats, carried_low: Floats) -> None:
+    for place in range(len(high)):
+        for start in range(0, place + 1, LANES):
+            total, rest = add_pairs(
+                load_whole(carried[place], start),
+                load_whole(carried_low[place], start),
+                load_whole(high[place], start),
+                load_whole(low[place], start),
+            )
+            store_whole(carried[place], start, total)
+            store_whole(carried_low[place], start, rest)
+            store_whole(high[place], start, spread(0.0))
+            store_whole(low[place], start, spread(0.0))
 
 
 def _add_products(high: Floats, low: Floats, scale: float, error: float, values: Floats) -> None:

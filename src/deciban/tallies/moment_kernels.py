@@ -152,7 +152,7 @@ def _copy_group(
 ) -> tuple[Lanes, Lanes, Lanes]:
     """Leave each row's values and their counts in `group`, as 0 outside the band.
 
-    Returns the count, the sum of squares, and the largest size, which is infinite for a value that is too low.
+    Returns the count, the sum of squares, and the largest size: infinity, if a value is too low.
     """
     bottom, top, least, as_flags = limits
     n = squares = largest = spread(0.0)
@@ -180,20 +180,23 @@ def _add_group(group: Floats, is_weighted: bool, n: Lanes, squares: Lanes, sums:
     total_start, squares_start = square_root(n) * square_root(squares) * 2.5, squares * 1.25
     total, squares = total_start, squares_start
     n_low = total_low = squares_low = spread(0.0)
-    for place in range(0 if is_weighted else len(group)):
-        x = load_whole(group[place], 0)
-        total, total_low = _add(total, total_low, x)
-        squares, squares_low = _add_product(squares, squares_low, x, x)
-    if is_weighted:
-        for place in range(len(group)):
-            x, count = load_whole(group[place], 0), load_whole(group[place], LANES)
-            total, total_low = _add_product(total, total_low, count, x)
-            squares, squares_low = _add_product(squares, squares_low, count * x, x)
-            squares_low = squares_low + product_less(count, x, count * x) * x
+    if is_weighted:  # A loop for each sum, since there aren't registers for them all.
         n = n_start = n * 1.25
         for place in range(len(group)):
             n, n_low = _add(n, n_low, load_whole(group[place], LANES))
         n = n - n_start
+        for place in range(len(group)):
+            x, count = load_whole(group[place], 0), load_whole(group[place], LANES)
+            total, total_low = _add_product(total, total_low, count, x)
+        for place in range(len(group)):
+            x, count = load_whole(group[place], 0), load_whole(group[place], LANES)
+            squares, lost = _add_product(squares, product_less(count, x, count * x) * x, count * x, x)
+            squares_low = squares_low + lost
+    else:
+        for place in range(len(group)):
+            x = load_whole(group[place], 0)
+            total, total_low = _add(total, total_low, x)
+            squares, squares_low = _add_product(squares, squares_low, x, x)
     _carry(sums, _COUNT, n, n_low)
     _carry(sums, _SUM, total - total_start, total_low)
     _carry(sums, _SQUARES, squares - squares_start, squares_low)

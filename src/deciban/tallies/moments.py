@@ -15,6 +15,7 @@ from deciban.columns.batch import Names, NumberRows
 from deciban.columns.column import warn_of_infinity
 from deciban.runtime.arrays import Array, Floats, Ints, aligned_zeros
 from deciban.runtime.errors import DecibanError
+from deciban.runtime.kernels import helper
 from deciban.runtime.lanes import LANES
 from deciban.runtime.primitives import product_error, sum_error
 from deciban.runtime.threads import in_threads, split_by, split_evenly
@@ -114,6 +115,7 @@ def mean_and_variance_of(high: Floats, low: Floats, peak_squares: Floats) -> tup
     return mean + rest / divisor, np.abs(spread) * (spread > noise) / divisor
 
 
+@helper
 def add_pairs(high: Floats, low: Floats, other_high: Floats, other_low: Floats) -> tuple[Floats, Floats]:
     total, rest = high + other_high, sum_error(high, other_high) + (low + other_low)
     return total + rest, sum_error(total, rest)

@@ -14,7 +14,7 @@ from deciban.terms.running.base import RunningTerm
 from deciban.terms.textbook.closed_form import ClosedForm
 from deciban.terms.textbook.gaussian import bell, filled_in
 
-_add_pairs, _mean_and_variance_of = helper(add_pairs), helper(mean_and_variance_of)
+_mean_and_variance_of = helper(mean_and_variance_of)
 _ONE_ROW = slice(0, 1)
 _STEPS_IN_NUMPY = 200  # What a formula costs there.
 
@@ -68,7 +68,7 @@ def _add_row(values: Floats, label: int, count: float, sums: Floats) -> None:
         for power in range(3 if x == x else 0):
             for into in (label, len(high) - 1):
                 at = into, column, power
-                high[at], low[at] = _add_pairs(high[at], low[at], added, error)
+                high[at], low[at] = add_pairs(high[at], low[at], added, error)
                 peak[at] = max(peak[at], abs(high[at]))
             added, error = added * x, product_error(added, x) + error * x
 
