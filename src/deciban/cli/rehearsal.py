@@ -20,6 +20,7 @@ from deciban.mail.rows import Row
 from deciban.mail.spam_filter import SpamFilter
 from deciban.sources.formats.scanning import Scan
 from deciban.tallies.coding import SAMPLED_ROWS
+from deciban.tallies.number_counting import count_measurements
 
 
 def _table(n_rows: int, n_classes: int) -> pl.DataFrame:
@@ -83,8 +84,6 @@ def _fit_and_use(model: Any, X: Any) -> None:
 
 def _arrays() -> None:
     counts = np.arange(24).reshape(8, 3) % 5
-    measured = np.random.default_rng(0).random((SAMPLED_ROWS + 1, 1))
-    NaiveBayes("kernel").fit(measured, np.arange(len(measured)) % 2)
     for dtype in (np.float64, np.float32, np.int64):
         as_from_pandas = np.asfortranarray(counts, dtype).view()
         as_from_pandas.flags.writeable = False
@@ -93,6 +92,15 @@ def _arrays() -> None:
                 _fit_and_use(NaiveBayes(family), X)
         for model in (NaiveBayes(), NaiveBayes("bernoulli"), AutoBayes("text")):
             _fit_and_use(model, csr_array(counts.astype(dtype)))
+
+
+def _long_columns() -> None:
+    """As a few of an array's columns lie in memory, and as a frame's do."""
+    wide = np.zeros((SAMPLED_ROWS + 1, 3))
+    wide[:, 0] = np.random.default_rng(0).random(len(wide))
+    for values in (wide[:, :2], np.asfortranarray(wide[:, :2])):
+        values.flags.writeable = False
+        count_measurements(values.__getitem__, np.zeros(len(wide), np.int32), None, 1)
 
 
 def _single_rows() -> None:
@@ -116,5 +124,6 @@ def rehearse() -> None:
     _long_file()
     _texts()
     _arrays()
+    _long_columns()
     _single_rows()
     _mail()

@@ -48,11 +48,6 @@ class Scorecard:
         """Made when a partial row first comes."""
         return self._make_partial() if self._make_partial and self.factors else None
 
-    @property
-    def reads_blanks(self) -> bool:
-        """Whether a blank can be evidence."""
-        return self.partial is not None and self.partial.reads_blanks
-
     def scores(self, batch: Batch, scale: Scale, priors: Floats | None = None) -> Floats:
         """(rows, classes). Except on the joint scale, a row that every class rules out gets the priors."""
         start = self.log_priors if priors is None else log(priors)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from math import ceil
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -63,10 +64,9 @@ class KernelDensity(Term):
             tallies = count_measurements(rows.batch.numbers(names), *rows[1:])
             return [tally or term.count(rows) for term, tally in zip(some, tallies, strict=True)]
 
-        turns = -(-len(terms) // (_MOST_TOGETHER * thread_count()))
-        size = -(-len(terms) // (turns * thread_count()))
-        pieces = [terms[some] for some in split_by(len(terms), size)]
-        return list(chain.from_iterable(in_threads(count_some, pieces, len(rows.labels) > 20_000)))
+        n_pieces = thread_count() * ceil(len(terms) / (_MOST_TOGETHER * thread_count()))
+        pieces = [terms[some] for some in split_by(len(terms), ceil(len(terms) / n_pieces))]
+        return list(chain.from_iterable(in_threads(count_some, pieces)))
 
     def factors(self, tally: CellCounts, context: Context) -> list[Table]:
         xs, nats, _ = _tabulated(tally, context, _STEPS)
