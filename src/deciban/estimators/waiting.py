@@ -20,6 +20,7 @@ from deciban.model.row_reader import RowReader
 from deciban.model.stream import ExampleStream
 from deciban.runtime.arrays import Floats
 from deciban.scorecard.softmax import Scale
+from deciban.terms.running.base import Outgrown
 from deciban.tuning.recipes import TEXTBOOK, only_counted
 
 if TYPE_CHECKING:
@@ -43,7 +44,6 @@ class WaitingRows:
         self._reader = RowReader(model.schema, (model.target, model.weight))
         self._class_of: dict[Any, tuple[type, int]] = {}  # With the label's type, since True == 1.
         self._last_read = 0, model
-        self._can_run = model.recipe is TEXTBOOK
         self._running: tuple[int, RunningModel] | None = None  # With how many of the rows it has learned.
 
     @property
@@ -100,21 +100,21 @@ class WaitingRows:
         """For one row, without counting the rows that wait. None where that takes the model itself."""
         # It is put back only once it has caught up, so that an interruption can't leave it half way.
         (done, running), self._running = self._running or (0, None), None
-        if not self._can_run or (n_rows := self.n_rows) - done > _MOST_FOLLOWED:
+        if self.before.recipe is not TEXTBOOK or (n_rows := self.n_rows) - done > _MOST_FOLLOWED:
             return None
         if running is None:
             from deciban.model.running import RunningModel
 
-            running = RunningModel.of(self.before, self._reader)
-        for start in range(_FIELDS * done, _FIELDS * n_rows, _FIELDS):
-            if running and not running.learn(*self._log[start : start + _FIELDS]):
-                running = None
-        if running is None:
-            self._can_run = False
+            if (running := RunningModel.of(self.before, self._reader)) is None:
+                return None
+        try:
+            for start in range(_FIELDS * done, _FIELDS * n_rows, _FIELDS):
+                running.learn(*self._log[start : start + _FIELDS])
+            self._running = n_rows, running
+            row = self._reader.read(X, learning=False)
+            return None if row is None else running.scores(*row, scale)
+        except Outgrown:
             return None
-        self._running = n_rows, running
-        row = self._reader.read(X, learning=False)
-        return None if row is None else running.scores(*row, scale)
 
     def learned(self, held_apart: int = 0) -> Model:
         """The model with these rows. The last `held_apart` make an update of their own."""

@@ -46,15 +46,11 @@ class RunningModel:
                 parts.append(part)
         return cls(model, parts)
 
-    def learn(self, packed: bytes, cells: Cells, label: int, count: float) -> bool:
-        """Whether it has kept up."""
+    def learn(self, packed: bytes, cells: Cells, label: int, count: float) -> None:
         self._class_counts[label] += count
         self._total += count
         for term, values_in in self._parts:
             term.learn(values_in(packed, cells), label, count)
-            if term.is_spent:
-                return False
-        return True
 
     def scores(self, packed: bytes, cells: Cells, scale: Scale) -> Floats:
         start = np.log(self._class_counts / self._total) if self._log_priors is None else self._log_priors

@@ -6,13 +6,15 @@ from typing import Any
 from deciban.runtime.arrays import Floats
 
 
+class Outgrown(Exception):
+    """The term can't follow its tally any further. The rows must be counted in the usual way."""
+
+
 class RunningTerm(ABC):
     """A private copy of a term's tally, which gives what the term's factors would after each row.
 
     `values` are a row's for the term's columns: an array of numbers, or a tuple of other cells.
     """
-
-    is_spent = False  # Whether it has stopped following the tally that the rows would give.
 
     @abstractmethod
     def learn(self, values: Any, label: int, count: float) -> None: ...

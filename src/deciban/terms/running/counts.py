@@ -16,12 +16,14 @@ from deciban.runtime.kernels import kernel
 from deciban.tallies.cells import CellCounts
 from deciban.tallies.tokens import TokenTally
 from deciban.terms.base import Context
-from deciban.terms.running.base import RunningTerm
+from deciban.terms.running.base import Outgrown, RunningTerm
 from deciban.terms.textbook.laplace import smoothed
 
 _LEFT_OUT = 0  # The line for blanks and unknown values. It stays empty.
 _NOTHING = np.zeros((0, 0))
 _SHORT_TEXT = 40  # In characters.
+# Here a token has a count for every class, and a dictionary entry worth 16 more. A tally lists only its own.
+_MOST_COUNTS = 1 << 22
 
 
 class _Frequencies:
@@ -37,7 +39,7 @@ class _Frequencies:
 
     def new_line(self) -> int:
         if self._n_lines == len(self._counts):
-            room = np.zeros((self._n_lines // 4 + 256, self._counts.shape[1]))
+            room = np.zeros((self._n_lines // 4 + 32, self._counts.shape[1]))
             self._counts = np.concatenate((self._counts, room))
         self._n_lines += 1
         return self._n_lines - 1
@@ -97,9 +99,11 @@ class RunningWords(RunningTerm):
         totals = self._before.totals.sum(axis=0, keepdims=True)
         self._frequencies = _Frequencies((), totals, [tally.size], context.alpha)
         self._line_of: dict[int, int] = {}
+        self._most_tokens = _MOST_COUNTS // (tally.n_classes + 16)
         # The latest text is usually learned next, and short ones, such as payees, often come again.
-        read = partial(_keys_and_counts, cut, self._before)
-        self._read_long, self._read_short = lru_cache(1)(read), lru_cache(1024)(read)
+        read = partial(_keys_and_counts, cut, self._before, self._most_tokens)
+        self._read_long = lru_cache(1)(read)
+        self._read_short = lru_cache(min(self._most_tokens // _SHORT_TEXT, 1024))(read)
 
     def _read(self, text: str) -> tuple[list[int], Floats]:
         return self._read_short(text) if len(text) <= _SHORT_TEXT else self._read_long(text)
@@ -111,7 +115,8 @@ class RunningWords(RunningTerm):
                 self._line_of[key] = frequencies.new_line()
                 if not np.count_nonzero(earlier[use]):
                     frequencies.n_values[0] += 1
-                    self.is_spent = 0 < self._before.cap < frequencies.n_values[0]
+        if len(self._line_of) > self._most_tokens or 0 < self._before.cap < frequencies.n_values[0]:
+            raise Outgrown
         frequencies.learn(list(map(self._line_of.__getitem__, keys)), label, count)
 
     def add_evidence(self, values: Sequence[Any], scores: Floats) -> None:
@@ -119,9 +124,11 @@ class RunningWords(RunningTerm):
         self._frequencies.add_evidence(list(map(self._line_of.get, keys, repeat(_LEFT_OUT))), scores, earlier)
 
 
-def _keys_and_counts(cut: Tokenisation, tally: TokenTally, text: str) -> tuple[list[int], Floats]:
+def _keys_and_counts(cut: Tokenisation, tally: TokenTally, most: int, text: str) -> tuple[list[int], Floats]:
     """The key of each use of a token, and the token's counts in the tally."""
     keys = read_grams([text], cut).keys
+    if len(keys) > most:
+        raise Outgrown
     return keys.tolist(), tally.counts_of(keys)
 
 
