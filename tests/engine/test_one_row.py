@@ -2,6 +2,7 @@
 
 import datetime as dt
 import sys
+import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -220,3 +221,50 @@ def test_a_huge_value_in_an_array_is_refused():
     with pytest.raises(DecibanError, match="limit is 1e140"):
         model.partial_fit(np.array([[1e200, 1.0]]), [0])
     assert model.class_count_.tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(("n_texts", "n_words"), [(40, 100), (1, 4000)])
+def test_texts_of_many_classes_are_followed_in_little_memory(n_texts, n_words, monkeypatch, kernel_mode):
+    kernel_mode("compiled")
+    monkeypatch.setattr("deciban.terms.running.counts._MOST_COUNTS", 100_000)
+    texts = [f"all word{label}" for label in range(500)]
+    more = [" ".join(f"new{text}x{word}" for word in range(n_words)) for text in range(n_texts)]
+
+    def follow():
+        model = NaiveBayes("multinomial").fit(texts, range(500))
+        for label, text in enumerate(more):
+            answer = model.partial_fit([text], [label]).predict_joint_log_proba([text])
+        return answer
+
+    expected = NaiveBayes("multinomial").fit(texts + more, [*range(500), *range(n_texts)])
+    assert_allclose(follow(), expected.predict_joint_log_proba(more[-1:]))
+    tracemalloc.start()
+    try:
+        follow()
+        assert tracemalloc.get_traced_memory()[1] < 8e6  # A count for each word and class would take 16e6.
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("unit", ["m", "ns"])
+def test_numpy_durations_in_rows_are_seconds_and_nat_is_blank(unit):
+    minutes, labels = [1, 2, 8, 9, 3, None, 7, 4], list("aabbaabb")
+    waits = np.array(minutes, "m8[m]").astype(f"m8[{unit}]")
+    rows = [{"wait": wait} for wait in waits]
+    seconds = {"wait": [each and 60.0 * each for each in minutes]}
+    expected = NaiveBayes().fit(seconds, labels).predict_proba(seconds)
+    assert_allclose(NaiveBayes().fit(rows, labels).predict_proba(rows), expected)
+    model = NaiveBayes().fit(rows[:4], labels[:4])
+    for row, label in zip(rows[4:], labels[4:], strict=True):
+        latest = model.partial_fit([row], [label]).predict_proba([row])
+    assert_allclose(latest, expected[-1:])
+    assert_allclose(model.predict_proba({"wait": waits}), expected)
+
+
+@pytest.mark.filterwarnings("ignore:skipped")
+def test_skipped_is_that_of_the_latest_call_that_succeeded():
+    model = NaiveBayes().fit({"x": [1, 2, 5, 7, 3]}, [*"aabb", None])
+    with pytest.raises(DecibanError):
+        model.partial_fit([{"x": 1e200}], ["a"])
+    assert model.skipped_ == 1
+    assert model.partial_fit([{"x": 3}], ["a"]).skipped_ == 0

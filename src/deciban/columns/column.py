@@ -28,6 +28,7 @@ Categorical: TypeAlias = bool | Literal["unless dates"]
 
 _FIRST_ROWS = 4096
 _STRING_TYPES = {str, np.str_}
+_NUMPY_TIMES = {np.timedelta64, np.datetime64}
 _TIMED = dt.datetime, dt.time, dt.timedelta, np.timedelta64
 TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
 
@@ -178,6 +179,8 @@ def _to_number(value: Any) -> float:
         return float(np.timedelta64(value) / np.timedelta64(1, "s"))
     if isinstance(value, dt.time):
         return value.hour + value.minute / 60 + (value.second + value.microsecond / 1e6) / 3600
+    if isinstance(value, np.datetime64):
+        raise TypeError
     truth = TRUTHS.get(loose(value)) if isinstance(value, str) else None
     return float(value) if truth is None else truth
 
@@ -255,10 +258,16 @@ class ArrayColumn(Column):
 class ListColumn(Column):
     """A list of any Python values."""
 
+    _found_types: set[type] | None = None
+
+    def _types(self) -> set[type]:
+        if self._found_types is None:  # `cached_property` would slow the reading of one row.
+            self._found_types = set(map(type, self.values))
+        return self._found_types
+
     @cached_property
     def storage(self) -> Storage:  # type: ignore[override]
-        types = set(map(type, self.values))
-        by_type = {kind: _storage_of(kind) for kind in types}
+        by_type = {kind: _storage_of(kind) for kind in self._types()}
         if len(set(by_type.values()) - {"blank"}) > 1:  # NaN, or a stray word, beside the real values.
             held = [by_type[type(value)] for value in self.values if not is_blank(value)]
             most: Storage = Counter(held).most_common(1)[0][0] if held else "blank"
@@ -271,7 +280,9 @@ class ListColumn(Column):
         return _agreed(_held_as(value) for value in timed if isinstance(value, _TIMED) and value == value)
 
     def has_strings(self) -> bool:
-        return not _STRING_TYPES.isdisjoint(map(type, self.values))
+        if self.values and type(self.values[0]) is str:
+            return True
+        return not _STRING_TYPES.isdisjoint(self._types())
 
     def _distinct(self) -> tuple[Ints, list[Any]]:
         values, first_row = self.values, dict[Any, int]()
@@ -307,11 +318,14 @@ class ListColumn(Column):
         return level_name(value) if value is None or type(value) in (str, int) else super().only_level()
 
     def numbers(self) -> Array:
-        try:
-            numbers: Array = self.memo("numbers", lambda: np.fromiter(self.values, np.float64, len(self)))
-        except (ValueError, TypeError, OverflowError):
-            return super().numbers()
-        return numbers
+        # Of its own times, NumPy would give the ticks, and -9e18 for NaT.
+        if "numbers" not in self._memo and _NUMPY_TIMES.isdisjoint(self._types()):
+            try:
+                numbers = self._memo["numbers"] = np.fromiter(self.values, np.float64, len(self.values))
+                return numbers
+            except (ValueError, TypeError, OverflowError):
+                pass
+        return super().numbers()
 
 
 def _storage_of(kind: type) -> Storage:

@@ -10,6 +10,7 @@ import numpy as np
 
 _WHOLE_WITH_POINT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _UNTIDY = ("| ", " |", "|'", "|=", ".0")  # In values that have bars between them.
+_WITH_NAN = float, np.floating, np.datetime64, np.timedelta64
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?")
 
 
@@ -17,7 +18,7 @@ def is_blank(value: object) -> bool:
     """None, NaN, NaT, pandas' NA, or a string of nothing but space."""
     if isinstance(value, str):
         return not value or value.isspace()
-    if isinstance(value, float | np.floating | np.datetime64):
+    if isinstance(value, _WITH_NAN):
         return bool(value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 

@@ -54,7 +54,7 @@ class ModelHolder(Classifier, ABC):
             with self._lock:
                 if (waiting := self._waiting) is not None:
                     model = waiting.learned()
-                    if model.recipe.ignores_batching or not waiting.n_rows:
+                    if model.recipe.ignores_batching:
                         self.model_ = model
                     return model
         try:
@@ -117,10 +117,12 @@ class ModelHolder(Classifier, ABC):
         """Whether the row has been kept, in a new run of waiting rows if need be."""
         if not (self._is_fitted and _n_rows(X) == 1 and self._outline.tallies):
             return False
-        if self._waiting is None or not self._waiting.room:
+        if (waiting := self._waiting) is None or not waiting.room:
             self.model_ = self.model_
-            self._waiting = WaitingRows(self._counted, self._lock)
-        return self._waiting.admit(X, y, classes, sample_weight)
+            waiting = WaitingRows(self._counted, self._lock)
+        if is_kept := waiting.admit(X, y, classes, sample_weight):
+            self._waiting = waiting
+        return is_kept
 
     def _scores(self, X: Any, scale: Scale, priors: Any) -> tuple[Model, Floats]:
         """With a model that has the same classes."""

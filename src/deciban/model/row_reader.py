@@ -56,7 +56,9 @@ class RowReader:
         self._numbers_in, self._cells_in = picker(numbers), picker(others)
         self._pack, self._types = Struct(f"{len(numbers)}d").pack, [_types(schema, name) for name in others]
         self._counts = [place for place, name in enumerate(numbers) if schema.columns[name].family in _COUNTS]
-        self._usual_size = 0.0 if self._counts else _EXACT
+        # NumPy's durations can pass for plain numbers, in their own units.
+        has_durations = any(schema.columns[name].held_as == "duration" for name in numbers)
+        self._usual_size = 0.0 if self._counts or has_durations else _EXACT
         texts = [self.cell_places[name] for name in schema.used if schema.columns[name].kind == "text"]
         self._texts_in = picker(texts) if texts else None
         self._takes_documents = schema.takes_documents and bool(texts)
@@ -116,7 +118,7 @@ class RowReader:
             value = self._from_string(name, value)
         if value is None or is_blank(value):
             return nan
-        if not (
+        if type(value) is np.timedelta64 or not (
             (isinstance(value, float | np.floating) and abs(float(value)) < _LARGEST)
             or (isinstance(value, int | np.integer | np.bool_) and abs(float(value)) < _EXACT)
         ):
@@ -126,7 +128,7 @@ class RowReader:
     def _cell(self, name: str, value: Any, types: Container[type]) -> Any:
         if type(value) in types:
             return value
-        if isinstance(value, np.str_ | np.integer | np.bool_ | np.float64):
+        if isinstance(value, np.float64) or (isinstance(value, np.generic) and value.dtype.kind in "Uiub"):
             value = value.item()
         if type(value) is str:
             return value if str in types else self._from_string(name, value)
