@@ -202,3 +202,12 @@ def test_costs():
     for costs in ({("A", "B"): 1.9}, {"A": 1.9}, {"A": {"B": 1.9}}, [[0, 1.9], [1, 0]]):
         assert model.decide(row, costs=costs)[0] == "A"
     assert [model.decide(row, costs={None: cost})[0] for cost in (0.35, 0.37)] == [None, "B"]
+
+
+@pytest.mark.parametrize("n_rows", [128, 400])
+def test_constant_columns_have_no_effect_under_weights_that_sum_to_one(n_rows):
+    rng, y = np.random.default_rng(0), np.arange(n_rows) % 2
+    X = np.column_stack([rng.normal(2.0 * y), np.tile(rng.normal(0, 100, 100), (n_rows, 1))])
+    weights = np.where(y, 1.0, 0.7) / (0.85 * n_rows)
+    alone = NaiveBayes().fit(X[:, :1], y, weights).predict_proba(X[:, :1])
+    assert np.allclose(NaiveBayes().fit(X, y, weights).predict_proba(X), alone)

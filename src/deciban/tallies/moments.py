@@ -24,6 +24,7 @@ from deciban.tallies.moment_kernels import GROUP_ROWS, add_moments, add_sums
 
 BAND_EDGES = (0.0, 2.0**26, 2.0**52, 2.0**78, 1e140)
 NOISE = 2.0**-96
+_UNSEEN_ROWS = 1024  # Rounding follows the number of rows, which small weights hide.
 _CHUNK_VALUES, _THREAD_VALUES = 1 << 19, 1 << 17
 
 
@@ -111,7 +112,7 @@ def mean_and_variance_of(high: Floats, low: Floats, peak_squares: Floats) -> tup
     mean = total / divisor
     rest = (total - mean * n) - product_error(mean, n) + low[1] - mean * low[0]
     spread = (squares - mean * total) - product_error(mean, total) + low[2] - mean * (low[1] + rest)
-    noise = NOISE * peak_squares * np.sqrt(1 + n)
+    noise = NOISE * peak_squares * np.sqrt(_UNSEEN_ROWS + n)
     return mean + rest / divisor, np.abs(spread) * (spread > noise) / divisor
 
 
