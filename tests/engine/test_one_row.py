@@ -1,10 +1,13 @@
 """Predicting and learning one row at a time gives what whole tables give."""
 
 import datetime as dt
+import io
+import pickle
 import sys
 import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -268,3 +271,24 @@ def test_skipped_is_that_of_the_latest_call_that_succeeded():
         model.partial_fit([{"x": 1e200}], ["a"])
     assert model.skipped_ == 1
     assert model.partial_fit([{"x": 3}], ["a"]).skipped_ == 0
+
+
+@pytest.mark.parametrize("kind", [NaiveBayes, AutoBayes])
+def test_a_model_pickles_while_its_cached_properties_are_filled_in(kind):
+    met, table = [], mixed(60).select("x", "colour", "note", "y")
+
+    class Interrupted(pickle.Pickler):
+        """As by another thread, after each object is begun."""
+
+        def reducer_override(self, value):
+            for earlier in met:
+                vars(earlier)[f"cached_{len(vars(earlier))}"] = None
+            if any(isinstance(each, cached_property) for each in vars(type(value)).values()):
+                met.append(value)
+            return NotImplemented
+
+    model = kind().fit(table, "y")
+    expected = model.predict_proba(table)
+    Interrupted(file := io.BytesIO()).dump(model)
+    assert met
+    assert_allclose(pickle.loads(file.getvalue()).predict_proba(table), expected)

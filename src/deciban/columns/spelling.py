@@ -8,6 +8,8 @@ from unicodedata import is_normalized
 
 import numpy as np
 
+from deciban.runtime.caching import Caching
+
 _WHOLE_WITH_POINT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _UNTIDY = ("| ", " |", "|'", "|=", ".0")  # In values that have bars between them.
 _WITH_NAN = float, np.floating, np.datetime64, np.timedelta64
@@ -78,7 +80,7 @@ def loose(spelling: str) -> str:
     return repr(float(bare)) if len(bare) < 16 and _NUMBER.fullmatch(bare) else bare
 
 
-class Lookup:
+class Lookup(Caching):
     """Finds a spelling among known ones: exactly, or else loosely where that is unambiguous."""
 
     def __init__(self, known: Iterable[str]) -> None:

@@ -70,8 +70,9 @@ class ModelHolder(Classifier, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy has a lock of its own, and holds the waiting rows only as counts."""
-        model = {"_counted": self.model_, "_waiting": None} if self._waiting else {}
-        return {name: value for name, value in (vars(self) | model).items() if name != "_mutex"}
+        state = vars(self).copy()
+        state.pop("_mutex", None)
+        return state | {"_counted": self.model_, "_waiting": None} if state.get("_waiting") else state
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_counted" in vars(self)

@@ -10,6 +10,7 @@ import numpy as np
 
 from deciban.columns.spelling import Lookup, level_name, level_names, loose
 from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.caching import Caching
 from deciban.runtime.errors import DecibanError, listed, unknown, warn
 from deciban.runtime.limits import MOST_CLASSES
 
@@ -19,7 +20,7 @@ _STRAY_MARKS = " .,;:'\""  # What another export of the same data may leave arou
 
 
 @dataclass(frozen=True)
-class Classes:
+class Classes(Caching):
     """Labels in sorted order. `1`, `1.0` and `"1"` are one label, which keeps the type it first had."""
 
     values: tuple[Any, ...] = ()

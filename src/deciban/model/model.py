@@ -21,6 +21,7 @@ from deciban.model.schema import Schema
 from deciban.model.solo import SoloWeights
 from deciban.model.weights import Weights
 from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.caching import Caching
 from deciban.runtime.errors import DecibanError, listed
 from deciban.scorecard.partial import PartialCard
 from deciban.scorecard.scorer import Scorecard
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Caching):
     options: Options
     schema: Schema = field(default_factory=Schema)
     terms: Terms = field(default_factory=dict)
@@ -51,7 +52,9 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         self.origin_names()
-        return {name: value for name, value in vars(self).items() if name != "scorecard"}
+        state = super().__getstate__()
+        state.pop("scorecard", None)
+        return state
 
     @property
     def recipe(self) -> Recipe:

@@ -15,6 +15,7 @@ from deciban.columns.values.readings import STYLES, WANTED, Conventions, Reading
 from deciban.columns.values.strings import read_known
 from deciban.columns.vectors.cells import Meanings, as_one_vector, is_matrix, meaning_name, with_vectors
 from deciban.columns.vectors.embedding import Embedding
+from deciban.runtime.caching import Caching
 from deciban.runtime.errors import DecibanError, listed, warn
 from deciban.tallies.base import State, expect
 
@@ -30,7 +31,7 @@ class ColumnInfo(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Schema:
+class Schema(Caching):
     names: Names = ()  # Every column given, in order, blank ones too.
     named: bool = False
     columns: dict[str, ColumnInfo] = field(default_factory=dict)  # Those that have had a value.

@@ -9,6 +9,7 @@ import numpy as np
 from deciban.columns.batch import Batch
 from deciban.columns.spelling import Lookup
 from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.caching import Caching
 from deciban.runtime.kernels import kernel
 from deciban.runtime.primitives import recoded
 
@@ -16,7 +17,7 @@ _FEW_CUTS, _MANY_LEVELS = 24, 50
 _BLANK = -2  # Its place in `_bin_of_place`. That of a new category is -1.
 
 
-class Axis:
+class Axis(Caching):
     """Categories (`levels`) or ranges of a number (`cuts`), then perhaps a bin for blanks.
 
     Bin `size`, one past the last, means "left out": an absent column, a new category, or a blank that

@@ -6,6 +6,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.caching import Caching
 from deciban.runtime.errors import DecibanError
 
 # Nested dicts and lists of JSON values and NumPy arrays: what a model file holds.
@@ -23,7 +24,7 @@ class Overdrawn(DecibanError):
         self.label = label
 
 
-class Tally(ABC):
+class Tally(Caching, ABC):
     """Statistics for one term and every class. Never changed in place, so a failed call spoils nothing."""
 
     @abstractmethod

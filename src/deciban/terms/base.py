@@ -8,6 +8,7 @@ import numpy as np
 
 from deciban.columns.batch import Batch, Names
 from deciban.runtime.arrays import Floats, Ints
+from deciban.runtime.caching import Caching
 from deciban.runtime.errors import DecibanError, listed
 from deciban.runtime.threads import in_threads
 from deciban.scorecard.factor_sum import Factor
@@ -47,7 +48,7 @@ class Context(NamedTuple):
         return self.weights / (self.weight or 1.0)
 
 
-class Term(ABC):
+class Term(Caching, ABC):
     """One part of a recipe: a family, its columns and its settings. Terms hold no counts and never change."""
 
     family: ClassVar[str]  # The name under which it is saved.
@@ -87,7 +88,7 @@ class Term(ABC):
             raise DecibanError(f"the models have different settings for column {listed(self.columns)}")
         return self.widened(other.columns) if self.block and other.columns != self.columns else self
 
-    def check(self, tally: Any) -> None:  # noqa: B027
+    def check(self, tally: Any) -> None:
         """Raise ValueError if a tally from a file can't be this term's."""
 
     def levels(self, tally: Any, column: str) -> list[str]:
