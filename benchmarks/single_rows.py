@@ -23,6 +23,13 @@ def ours(estimator, rows, labels, predict):
     model.predict_proba(rows[:2])
 
 
+def in_batches(rows, labels, size):
+    model = AutoBayes().fit(rows[:FIRST_ROWS], labels[:FIRST_ROWS])
+    for start in range(FIRST_ROWS, len(rows), size):
+        model.predict_proba(batch := rows[start : start + size])
+        model.partial_fit(batch, labels[start : start + size])
+
+
 def theirs(parts, rows, labels, predict):
     """river has no model of mixed columns, so those take two, and only one pays for normalising."""
     (model, prepare), *others = [(kind(), prepare) for kind, prepare in parts]
@@ -86,6 +93,13 @@ def one_row_at_a_time(table: pl.DataFrame, y: np.ndarray) -> Iterator[Result]:
         yield timed(NaiveBayes, stream, 5000, predict=False, target=2)
     yield timed(AutoBayes, "5 numbers", 1000, predict=True, target=1)
     yield timed(AutoBayes, "5 numbers", 5000, predict=False, target=None)
+    yield race(
+        "AutoBayes, 5,000 rows of 5 numbers, predicted and then learned 100 a call",
+        partial(in_batches, numbers, labels, 100),
+        "river, one a call",
+        partial(theirs, NUMBERS, numbers, labels, predict=True),
+        None,
+    )
     model, peer = NaiveBayes().fit(numbers, labels), theirs(NUMBERS, numbers, labels, predict=False)
     yield race(
         "one dict: predict_proba",

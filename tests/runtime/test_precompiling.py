@@ -56,5 +56,4 @@ print(*(f"{module}.{name}" for module, name in rehearsed(rehearse)))
         for path in package.rglob("*.py")
         for name in re.findall(r"^@kernel\ndef (\w+)", path.read_text("utf-8"), re.MULTILINE)
     }
-    # That one takes a whole corpus to reach, and a moment to compile.
-    assert written - {"deciban.columns.tokens.bags._rehash"} == set(python(code).stdout.split())
+    assert written == set(python(code).stdout.split())

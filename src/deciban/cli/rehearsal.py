@@ -85,9 +85,8 @@ def _fit_and_use(model: Any, X: Any) -> None:
 def _arrays() -> None:
     counts = np.arange(24).reshape(8, 3) % 5
     for dtype in (np.float64, np.float32, np.int64):
-        as_from_pandas = np.asfortranarray(counts, dtype).view()
-        as_from_pandas.flags.writeable = False
-        for X in (counts.astype(dtype), as_from_pandas):
+        _fit_and_use(NaiveBayes(), counts.astype(dtype)[:, :2])  # A piece of a matrix has gaps.
+        for X in (counts.astype(dtype), np.asfortranarray(counts, dtype)):
             for family in ("gaussian", "categorical", "kernel", "multinomial"):
                 _fit_and_use(NaiveBayes(family), X)
         for model in (NaiveBayes(), NaiveBayes("bernoulli"), AutoBayes("text")):

@@ -1,6 +1,7 @@
 """Compiling a kernel, or loading it. Only this module and compiled_lanes.py import Numba."""
 
 import logging
+import threading
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
@@ -9,7 +10,6 @@ from typing import Any, ClassVar
 import numba
 from llvmlite import ir
 from numba.core import cgutils, event
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload
 
 from deciban.runtime.compiled_lanes import register_lanes
@@ -17,6 +17,7 @@ from deciban.runtime.kernel_cache import discard, folder_for
 
 # `_nrt=False` leaves out reference counting. Numba documents it under `register_jitable`.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_choosing_locator = threading.Lock()
 
 
 def compile_kernel(function: Callable[..., Any], digest: str, helpers: dict[Any, Any]) -> Any:
@@ -41,15 +42,13 @@ def cached_dispatcher(function: Callable[..., Any], digest: str, helpers: dict[A
     for call, body in helpers.copy().items():
         _register(call, body or _INSTRUCTIONS[call.__name__])
     _Locator.folders[function] = folder_for(function, digest, numba.__version__)
-    with global_compiler_lock:  # The setting is for the whole process, so it is put back at once.
-        dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    with _choosing_locator:  # The setting is for the whole process, so it is put back at once.
         usual = numba.config.CACHE_LOCATOR_CLASSES
         numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}._Locator,{usual or 'InTreeCacheLocator'}"
         try:
-            dispatcher.enable_caching()
+            return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
         finally:
             numba.config.CACHE_LOCATOR_CLASSES = usual
-    return dispatcher
 
 
 def signature_of(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -57,7 +56,10 @@ def signature_of(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 class _Locator:
-    """A cache locator for Numba. Its own notice edits only to a kernel's file, and need to write to read."""
+    """Tells Numba where a kernel is cached.
+
+    Numba's own locators miss an edit to a helper in another file, and won't read a folder they can't write.
+    """
 
     folders: ClassVar[dict[Callable[..., Any], Path]] = {}
 
