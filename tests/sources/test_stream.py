@@ -131,3 +131,26 @@ def test_a_survey_begins_again_when_a_parsed_column_has_strays(saved, small_bloc
     # Only the many values in the middle make these a measurement's typing errors, and not a scale's levels.
     path = saved(table([*[1] * 3 * N, *range(100), *[1] * 3 * N, *(f"w{n}x" for n in range(150))]))
     assert TableStream([str(path)], ReadOptions(), Expected()).settle()["x"].kind == "number"
+
+
+def test_an_unnamed_column_is_kept_though_it_starts_empty(saved, monkeypatch):
+    monkeypatch.setattr("deciban.sources.block.BLOCK_BYTES", 30_000)
+    path = saved("a,b,\n" + "".join(f"{row},0.5,{'note' * (row >= 400)}\n" for row in range(4000)))
+    assert read_table(path)[:, 2].count() == 3600
+
+
+@pytest.mark.filterwarnings("ignore::deciban.DecibanWarning")
+@pytest.mark.parametrize("scans", [False, True])
+def test_a_header_that_comes_again_over_row_numbers_is_no_row(saved, small_blocks, monkeypatch, scans):
+    monkeypatch.setattr("deciban.sources.formats.scanning.is_worthwhile", lambda: scans)
+    text = ",x,y\n" + "".join(f"{row},u,{'ab'[row % 2]}\n" for row in range(N))
+    assert read_table(saved(text + text))["y"].to_list() == ["a", "b"] * N
+
+
+@pytest.mark.filterwarnings("ignore::deciban.DecibanWarning")
+@pytest.mark.parametrize("scans", [False, True])
+def test_a_row_of_sums_is_found_under_a_column_with_na(saved, monkeypatch, scans):
+    monkeypatch.setattr("deciban.sources.formats.scanning.is_worthwhile", lambda: scans)
+    text = "n,x,y\n" + "".join(f"{row},{'NA' if row % 3 else 0.5},a\n" for row in range(30))
+    paths = [saved(text), saved(f"{text}{sum(range(30))},,a\n", "more.csv")]
+    assert read_table(paths)["n"].to_list() == [*range(30)] * 2

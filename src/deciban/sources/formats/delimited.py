@@ -38,7 +38,8 @@ def read_delimited(source: Input, context: ReadContext, span: Span = None) -> It
     dialect, body, size = _inspect(source, context)
     first = body.layout.first_line
     # The first block is read as strings, which is slow, to find the columns of plain numbers.
-    first_size = size // 32 if context.gathers and source.size > size else size
+    # It also shows whether an unnamed column is empty, and for that it must be full.
+    first_size = size // 32 if context.gathers and source.size > size and not body.layout.spare else size
     pieces = map(unescaped, chunks(source, context, size, span, first_size))
     scanning.announce(source.size)
     runs = _whole_rows(pieces, first if span and span[0] else 1, first, dialect, source.name)

@@ -136,10 +136,12 @@ def _is_data(frame: pl.DataFrame, body: TableBody) -> bool:
     tail = [["" if cell is None else str(cell) for cell in row] for row in frame.tail(10).rows()]
     if not all(map(any, tail)) or body.doubt(tail[-1]) >= Doubt.AT_THE_END or ends_in_sums(frame):
         return False
-    if not body.layout.headers or set(frame.dtypes) != {pl.String}:  # A name wouldn't have parsed.
+    header = body.layout.headers[0][: frame.width] if body.layout.headers else []
+    named, types = [(place, name) for place, name in enumerate(header) if name.strip()], frame.dtypes
+    if not named or any(types[place] != pl.String for place, _ in named):  # A name wouldn't have parsed.
         return True
     # By their ends, because a name may have padding or a byte-order mark before it.
-    for place, name in enumerate(body.layout.headers[0][:2]):
+    for place, name in named[:2]:
         if (frame := frame.filter(frame.to_series(place).fill_null("").str.ends_with(name))).is_empty():
             return True
     return body.width == 1

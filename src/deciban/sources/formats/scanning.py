@@ -66,6 +66,8 @@ class Scan:
             others = self._distinct(place, np.flatnonzero(np.isnan(values)), len(NO_VALUE))
             if not others or any((cell or "").strip().lower() not in NO_VALUE for cell in others[1]):
                 return None
+            if len(others[1]) > 1 and np.isnan(values[-1]) and others[1][others[0][-1]] is None:
+                return None  # An empty last cell may mark a row of sums, and so must be told from NA.
             return pl.Series(values, nan_to_null=True).cast(pl.Float64 if decimal else pl.Int64)
         return pl.Series(values if decimal else values.astype(np.int64))
 
