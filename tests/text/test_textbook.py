@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 
-from deciban import DecibanError, NaiveBayes, Text
+from deciban import AutoBayes, DecibanError, NaiveBayes, Text
 from deciban.columns.intake import as_batch
 from deciban.runtime.errors import DecibanWarning
 
@@ -136,6 +136,17 @@ def test_own_tokens_are_taken_as_they_are():
     model = NaiveBayes().fit({"t": [["New York", "A"], ["a"], []]}, ["x", "y", "y"])
     probabilities = model.predict_proba({"t": [["New York"], ["a"], ["york"], None]})[:, 0]
     np.testing.assert_allclose(probabilities, [4 / 9, 1 / 6, 1 / 3, 1 / 3])
+
+
+@pytest.mark.parametrize("estimator", [NaiveBayes, AutoBayes])
+def test_a_string_means_the_same_beside_lists_of_tokens(estimator):
+    texts = ["免费领取 bob@example.com", "明天开会, well-known", "", None, "奖金 a-b"]
+    model = estimator(families="text" if estimator is AutoBayes else "multinomial")
+    model.fit({"t": [f"{text} n{row}" for row, text in enumerate(texts * 8)]}, [1, 0, 0, 1, 1] * 8)
+    mixed = [["a-b"], *texts[:3], [], ["明天", "x"], *texts[3:], ["bob"]]
+    alone = [model.predict_proba({"t": [text]})[0] for text in mixed]
+    assert np.ptp(alone, axis=0).min() > 0.3
+    np.testing.assert_allclose(model.predict_proba({"t": mixed}), alone, rtol=1e-6)
 
 
 def test_unspaced_text():

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from itertools import groupby
 from math import ceil
 from operator import length_hint
 from typing import Any, NamedTuple, TypeAlias
@@ -10,8 +11,8 @@ import numpy as np
 
 from deciban.columns.column import ListColumn
 from deciban.columns.tokens.grams import NGrams, Tokenisation, make_grams
-from deciban.columns.tokens.lexicon import Lexicon, composed
-from deciban.columns.tokens.words import Words, given_words, split_words
+from deciban.columns.tokens.lexicon import Lexicon
+from deciban.columns.tokens.words import Words, given_words, joined_words, split_words
 from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.kernels import helper, kernel
 from deciban.runtime.primitives import prefetch
@@ -57,27 +58,20 @@ class Bags(NamedTuple):
         return Bags(indptr - indptr[0], self.tokens[entries], self.amounts[entries], self.keys, self.lexicon)
 
 
-def read_words(documents: Documents, cut: Tokenisation) -> tuple[Words, bool]:
-    """The documents' words, and whether the tokeniser found them rather than the user."""
+def read_words(documents: Documents, cut: Tokenisation) -> Words:
     try:
-        return split_words(documents, cut.punctuation, cut.tagged), True
+        return split_words(documents, cut.punctuation, cut.tagged)
     except TypeError:  # Not all of them are strings.
         texts = ListColumn("", documents).texts()
-    if any(isinstance(text, list) for text in texts):
-        return given_words([_own_tokens(text, cut) for text in texts]), False
-    return read_words([text or "" for text in texts], cut)
-
-
-def _own_tokens(document: str | list[str] | None, cut: Tokenisation) -> list[str]:
-    if not isinstance(document, str):
-        return document or []
-    text, starts, ends, _ = split_words([document], cut.punctuation, cut.tagged)
-    return list(map(composed, Lexicon.cut_from(text, starts, ends - starts).strings()))
+    blank: Any = [] if any(isinstance(text, list) for text in texts) else ""  # So as not to break a run.
+    runs = groupby((text or blank for text in texts), lambda text: isinstance(text, list))
+    return joined_words(
+        [given_words(list(run)) if are_lists else read_words(list(run), cut) for are_lists, run in runs]
+    )
 
 
 def read_grams(documents: Documents, cut: Tokenisation) -> NGrams:
-    words, tokenised = read_words(documents, cut)
-    return make_grams(words, cut, extras=tokenised)
+    return make_grams(read_words(documents, cut), cut)
 
 
 def read_bags(documents: Documents, cut: Tokenisation, spelled: bool = False) -> Bags:

@@ -44,14 +44,14 @@ class NGrams(NamedTuple):
     indptr: Ints  # Where each document's tokens begin, and where the last one's end.
 
 
-def make_grams(words: Words, cut: Tokenisation, extras: bool = True) -> NGrams:
-    """`extras` adds words that the tokeniser took apart.
+def make_grams(words: Words, cut: Tokenisation) -> NGrams:
+    """Touching words that the tokeniser took apart are also counted together.
 
     With punctuation, those are compounds such as "bob@example.com". Without, where only single words
     are asked for, they are pairs of characters in a script that has no spaces.
     """
     (shortest, longest), (fewest, most) = cut.words, cut.characters
-    extras = extras and shortest == 1 and not cut.tagged
+    extras = shortest == 1 and not cut.tagged
     compounds, unspaced = extras and cut.punctuation, extras and not cut.punctuation and longest == 1
     n_documents = len(words.indptr) - 1
     room = len(words.starts) * (longest - shortest + 1 + extras)

@@ -106,6 +106,20 @@ def given_words(documents: Sequence[Sequence[str]]) -> Words:
     return Words(text, gaps[:-1] + 1, gaps[1:], offsets(list(map(len, documents))))
 
 
+def joined_words(parts: Sequence[Words]) -> Words:
+    if len(parts) == 1:
+        return parts[0]
+    texts = [part.text[: part.ends[-1] + 1 if len(part.ends) else 0] for part in parts]
+    shifts = np.repeat(offsets(list(map(len, texts)))[:-1], [len(part.ends) for part in parts])
+    _, starts, ends, indptrs = zip(*parts, strict=True)
+    return Words(
+        np.concatenate([*texts, np.full(_MARGIN, _BLANK, np.uint8)]),
+        (np.concatenate(starts) + shifts).astype(np.int32),
+        (np.concatenate(ends) + shifts).astype(np.int32),
+        offsets(np.concatenate(list(map(np.diff, indptrs)))),
+    )
+
+
 @helper
 def _decode(raw: Array, at: int) -> tuple[int, int]:
     """The code point that starts at `at`, beyond ASCII, and the place after it."""

@@ -45,8 +45,7 @@ def in_runs(
 
 def owners(documents: Documents, cut: Tokenisation) -> Ints:
     """The entry that each entry is shown under: itself, or for a character n-gram the word it lies in."""
-    words, tokenised = read_words(documents, cut)
-    grams = make_grams(words, cut, tokenised)
+    grams = make_grams(words := read_words(documents, cut), cut)
     rows = np.repeat(np.arange(len(documents)), np.diff(grams.indptr))
     cells = grams.keys ^ scramble(rows.astype(np.uint64))
     _, first_uses, inverse = np.unique(cells, return_index=True, return_inverse=True)
