@@ -29,9 +29,6 @@ class TableSet:
 
     def bind(self, batch: Batch) -> Callable[[slice], Ints]:
         """A function from a run of rows to their (axes, rows) bins."""
-        if batch.n_rows == 1 and not batch.lacking:
-            only = [axis.only_bin(batch) for axis in self.axes]
-            return lambda _: np.array(only, np.int32).reshape(-1, 1)
         if self._small_code_bins is None or not batch.holds_numbers(self._columns):
             return self._read_columns(batch)
         # Categories coded as small numbers in the user's own array need no numbering.
@@ -46,6 +43,9 @@ class TableSet:
         return read_rows
 
     def _read_columns(self, batch: Batch) -> Callable[[slice], Ints]:
+        if batch.n_rows == 1 and not batch.lacking:
+            only = [axis.only_bin(batch) for axis in self.axes]
+            return lambda _: np.array(only, np.int32).reshape(-1, 1)
         bins = in_threads(lambda axis: axis.bins(batch), self.axes, batch.n_rows > _ROWS_FOR_THREADS)
         for index, axis in enumerate(self.axes if batch.lacking else ()):  # A key left out is no blank.
             bins[index] = np.where(batch.absent(axis.column), axis.size, bins[index])
