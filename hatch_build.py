@@ -12,11 +12,11 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 class CompileKernels(BuildHookInterface):
     def initialize(self, version, build_data):
         self._scratch = TemporaryDirectory()
-        search_path = [str(Path(self.root, "src")), *filter(None, [os.environ.get("PYTHONPATH")])]
         # An editable install keeps its code where it always does, in the source tree.
-        cache = "" if version == "editable" else self._scratch.name
-        settings = {"PYTHONPATH": os.pathsep.join(search_path), "NUMBA_CACHE_DIR": cache}
-        if subprocess.call([sys.executable, "-m", "deciban", "compile"], env=os.environ | settings):
+        settings = {"NUMBA_CACHE_DIR": "" if version == "editable" else self._scratch.name}
+        # From that folder, since pip takes it off PYTHONPATH where it is already installed as editable.
+        command = [sys.executable, "-m", "deciban", "compile"]
+        if subprocess.call(command, cwd=Path(self.root, "src"), env=os.environ | settings):
             self.app.display_warning("deciban's kernels weren't all compiled; jobs will compile the rest")
         for folder in Path(self._scratch.name).iterdir():
             build_data["force_include"][str(folder)] = "deciban/compiled"
