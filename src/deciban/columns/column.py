@@ -248,6 +248,9 @@ class ArrayColumn(Column):
         value = self.values.item()
         return value if type(value) is float and not isinf(value) else super().only_number()
 
+    def only_level(self) -> str | None:
+        return level_name(self.to_list()[0])
+
     def seconds(self) -> Floats:
         if self.storage != "date":
             return super().seconds()

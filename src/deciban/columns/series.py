@@ -23,6 +23,8 @@ class PolarsStrings(Column):
         return codes, self.values.gather(firsts)
 
     def _distinct(self) -> tuple[Ints, list[Any]]:
+        if len(self) < 16 * FEW_ROWS:  # Numbering takes two calls.
+            return ListColumn(self.name, self.to_list()).distinct()
         codes, levels = self._numbered()
         return codes, levels.to_list()
 
