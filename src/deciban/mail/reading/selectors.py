@@ -12,7 +12,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from deciban.sources.mail.limits import MOST_STEPS
 
-_STEP = re.compile(r"\s*([>+~]?)\s*((?:[^\s>+~\[(]|\[[^\]]*+\]|\([^)]*+\))++)")
+# An atomic group, since with ++ this takes in an unclosed bracket before Python 3.11.5.
+_STEP = re.compile(r"\s*([>+~]?)\s*((?>(?:[^\s>+~\[(]++|\[[^\]]*+\]|\([^)]*+\))+))")
 _NAMES = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|[.#]([\w-]++)(?!\\)")  # The classes and ids that one needs.
 _COSTLY = re.compile(r":has|:lexbor|\\[^:/.]|\((?:[^)]*\(|[^)]*[a-mo-z*\]]\s*[\s>+~]\s*[^\s)])", re.I)
 _LONGEST = 300

@@ -18,7 +18,8 @@ from deciban.sources.inputs import Input
 from deciban.sources.options import ReadContext
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
-_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=\S)%)*+")
+# An atomic group, since with *+ this never ends before Python 3.11.5.
+_BEFORE_COMMENT = re.compile(rf"(?>(?:{_QUOTED}|\w++|[^%]|(?<=\S)%)*)")
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?!\s|relational)(\{{|\w+)\s*(.*)")
 _VALUE = re.compile(rf"\s*+((?:\d++\s++)?(?:{_QUOTED})(?=\s*+,)|[^,]*+)\s*+,")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
