@@ -138,3 +138,15 @@ def test_commands(tmp_path, monkeypatch):
     assert [each["rows"] for each in segments] == np.bincount(GROUPS % 2).tolist()
     assert "By segment:" in run("evaluate model.deciban rows.csv --by x").out
     assert run("evaluate model.deciban rows.csv --by shp").refused("did you mean 'shop'")
+
+
+@pytest.mark.parametrize("groups", [None, "site"])
+def test_every_kind_of_table_gets_the_same_folds(groups):
+    rng = np.random.default_rng(0)
+    labels, sites = rng.choice(list("zqamc"), 251), rng.permutation(251) % 41
+    table = pl.DataFrame({"x": rng.normal(size=251), "site": [f"s{site}" for site in sites], "y": labels})
+    first, *others = (
+        NaiveBayes().cross_validate(form, "y", groups=groups).log_loss
+        for form in (table, table.to_pandas().astype({"y": "category", "site": "category"}), table.to_dicts())
+    )
+    assert others == pytest.approx([first] * 2, rel=1e-9)

@@ -32,6 +32,12 @@ def _shuffled(n: int) -> Ints:
     return np.argsort(scramble(np.arange(1, n + 1, dtype=np.uint64)))
 
 
+def _in_order_met(codes: Ints) -> Ints:
+    """Renumbered, since each kind of table numbers its values in its own way."""
+    _, first_rows, places = np.unique(codes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first_rows))[places]
+
+
 def fold_copies(examples: Examples) -> tuple[Examples, Floats, Ints]:
     """Copies of a row as one, and how many independent observations each row stands for, as `fit` has it.
 
@@ -43,7 +49,7 @@ def fold_copies(examples: Examples) -> tuple[Examples, Floats, Ints]:
     batch, counts = examples.batch, counts_of(examples)
     ids = _id_columns(examples)
     plain = batch.select([name for name in batch.names if name not in ids] or batch.names)
-    keys = row_fingerprints(plain) + examples.codes.astype(np.uint64)
+    keys = row_fingerprints(plain) + _in_order_met(examples.codes).astype(np.uint64)
     _, first_rows, places, times = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     totals = np.bincount(places, counts)
     distinct = examples._replace(batch=plain).take(first_rows)._replace(counts=totals)
@@ -73,7 +79,7 @@ def at_random(examples: Examples, copies: Floats, n_folds: int) -> Iterator[Spli
     counts = counts_of(examples)
     _need(copies.sum(), n_folds, "rows")
     order = _shuffled(len(counts))
-    order = order[np.argsort(examples.codes[order], kind="stable")]
+    order = order[np.argsort(_in_order_met(examples.codes)[order], kind="stable")]
     ends = np.empty(len(counts))
     ends[order] = np.cumsum(copies[order])
     for fold in range(n_folds):
@@ -85,7 +91,7 @@ def by_group(examples: Examples, groups: Column, n_folds: int) -> Iterator[Split
     """A group's rows stay together, the largest groups being placed first. Blanks are one group."""
     codes, names = groups.levels()
     place_of = {name: place for place, name in enumerate(dict.fromkeys(names))}
-    codes, counts = np.array([place_of[name] for name in names])[codes], counts_of(examples)
+    codes, counts = _in_order_met(np.array([place_of[name] for name in names])[codes]), counts_of(examples)
     sizes = np.bincount(codes, counts)
     _need(len(sizes), n_folds, f"groups in {groups.name!r}")
     order, loads, fold_of = _shuffled(len(sizes)), [0.0] * n_folds, np.empty(len(sizes), int)
