@@ -54,8 +54,9 @@ def jobs(folder: Path) -> Iterator[tuple[str, Callable[[], None]]]:
 def run() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        site, built = folder / "site", folder / "built"
-        install = process(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, ROOT)
+        clone, site, built = folder / "clone", folder / "site", folder / "built"
+        shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "compiled", "benchmarks"))
+        install = process(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, clone)
         yield Result("pip install, without the dependencies", once(install), "a minute", 60, None)
         compiled = site / "deciban" / "compiled"
         compiled.rename(built)
@@ -63,7 +64,7 @@ def run() -> Iterator[Result]:
             for number, (work, job) in enumerate(jobs(folder)):
                 if not number:
                     yield Result(
-                        f"{work}, from another machine's wheel", once(job), "later", seconds(job), None
+                        f"{work}, with no compiled code", once(job), "later", seconds(job), None
                     )
                 shutil.rmtree(compiled, ignore_errors=True)
                 shutil.copytree(built, compiled)
