@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DECIBAN = str(Path(sys.executable).with_name("deciban"))
-# Public data sets, laid out as docs/figures.md describes. Rows that need them are left out without them.
+# Public data sets, laid out as docs/benchmarks.md describes. Rows that need them are left out without them.
 DATA = Path(os.environ.get("DECIBAN_DATA", Path(__file__).with_name("data")))
 
 

@@ -1,4 +1,4 @@
-"""The public tables, typed and split as docs/figures.md describes."""
+"""The public tables, typed and split as docs/benchmarks.md describes."""
 
 import json
 from collections.abc import Iterator
