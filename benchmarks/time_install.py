@@ -63,9 +63,7 @@ def run() -> Iterator[Result]:
         with mock.patch.dict(os.environ, PYTHONPATH=str(site), NUMBA_CACHE_DIR=""):
             for number, (work, job) in enumerate(jobs(folder)):
                 if not number:
-                    yield Result(
-                        f"{work}, with no compiled code", once(job), "later", seconds(job), None
-                    )
+                    yield Result(f"{work}, with no compiled code", once(job), "later", seconds(job), None)
                 shutil.rmtree(compiled, ignore_errors=True)
                 shutil.copytree(built, compiled)
                 first, later = once(job), seconds(job)
