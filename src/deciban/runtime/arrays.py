@@ -47,3 +47,8 @@ def aligned_zeros(*shape: int) -> Floats:
 def evenly_spaced(ends: Floats, n: int) -> Ints:
     """A systematic sample: `n` indices, in proportion to the counts whose running sum is `ends`."""
     return np.asarray(np.searchsorted(ends, (np.arange(n) + 0.5) / max(n, 1) * ends[-1]))
+
+
+def windows_on(text: Array | bytes) -> Array:
+    """The eight bytes from each place on, as one number."""
+    return np.ndarray(max(len(text) - 7, 0), np.uint64, text, strides=(1,))

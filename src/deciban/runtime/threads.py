@@ -114,6 +114,11 @@ def split_by(n: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n)) for start in range(0, n, max(size, 1))]
 
 
+def split_in_pairs(n: int, least_pieces: float) -> list[slice]:
+    """`range(n)` in an even number of equal pieces, so that no core idles while another ends a short job."""
+    return split_by(n, ceil(n / (2 * ceil(least_pieces / 2))))
+
+
 class _SerialBlas:
     lock = threading.Lock()
     users = 0  # The limit is for the whole process, so the last thread to finish lifts it.

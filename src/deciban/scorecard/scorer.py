@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from math import ceil
 
 import numpy as np
 
 from deciban.columns.batch import Batch
 from deciban.runtime.arrays import Flags, Floats
 from deciban.runtime.kernels import kernel
-from deciban.runtime.threads import in_threads, split_by
+from deciban.runtime.threads import in_threads, split_by, split_in_pairs
 from deciban.scorecard.factor import Adder, Evidence
 from deciban.scorecard.factor_sum import Factor, FactorSum, Lookups
 from deciban.scorecard.partial import PartialCard, Weighed
@@ -66,9 +65,8 @@ class Scorecard:
 
         if batch.n_rows <= min(self._run_rows, self._shared_rows):
             score(slice(0, batch.n_rows))
-        else:  # An even number of equal runs, so that no core idles while another ends a short job.
-            n_runs = 2 * ceil(batch.n_rows / (2 * self._run_rows))
-            in_threads(score, split_by(batch.n_rows, ceil(batch.n_rows / n_runs)))
+        else:
+            in_threads(score, split_in_pairs(batch.n_rows, batch.n_rows / self._run_rows))
         return scores
 
     def _following_adder(self, batch: Batch) -> Adder:

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from itertools import groupby
-from math import ceil
 from operator import length_hint
 from typing import Any, NamedTuple, TypeAlias
 
@@ -16,7 +15,7 @@ from deciban.columns.tokens.words import Words, given_words, joined_words, split
 from deciban.runtime.arrays import Array, Ints, offsets
 from deciban.runtime.kernels import helper, kernel
 from deciban.runtime.primitives import prefetch
-from deciban.runtime.threads import in_threads, split_by
+from deciban.runtime.threads import in_threads, split_by, split_in_pairs
 
 Documents: TypeAlias = Sequence[Any]  # Strings, lists of the user's own tokens, and blanks.
 
@@ -141,10 +140,9 @@ def rough_size(documents: Documents) -> float:
 
 
 def _pieces(n_documents: int, size: float) -> list[slice]:
-    """An even number of equal runs, so that no core idles while another reads the last."""
     if n_documents < 2 or size < _LEAST_SHARED:
         return [slice(None)]
-    return split_by(n_documents, ceil(n_documents / (2 * ceil(size / _PIECE_SIZE / 2))))
+    return split_in_pairs(n_documents, size / _PIECE_SIZE)
 
 
 class _Vocabulary:

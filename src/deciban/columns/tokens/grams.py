@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deciban.columns.tokens.lexicon import windows_on
 from deciban.columns.tokens.words import Words
-from deciban.runtime.arrays import Array, Arrays, Ints
+from deciban.runtime.arrays import Array, Arrays, Ints, windows_on
 from deciban.runtime.kernels import helper, kernel
 from deciban.runtime.primitives import scramble
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deciban.columns.column import utf8
-from deciban.runtime.arrays import Array, Arrays, Flags, Ints, concatenated_ranges, offsets
+from deciban.runtime.arrays import Array, Arrays, Flags, Ints, concatenated_ranges, offsets, windows_on
 from deciban.runtime.kernels import Policy, kernel
 from deciban.runtime.primitives import prefetch
 
@@ -75,11 +75,6 @@ def interleave(old: Array, places: Ints, new: Array) -> Array:
     both[places], is_old[places] = new, False
     both[is_old] = old
     return both
-
-
-def windows_on(text: Array) -> Array:
-    """The eight bytes from each place on, as one number."""
-    return np.ndarray(max(len(text) - _WINDOW + 1, 0), np.uint64, text, strides=(1,))
 
 
 @kernel

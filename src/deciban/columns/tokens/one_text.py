@@ -11,9 +11,8 @@ import numpy as np
 from deciban.columns.tokens.bags import merge_repeats, table_size
 from deciban.columns.tokens.characters import FOLDED, PLACES
 from deciban.columns.tokens.grams import Tokenisation, fill_grams
-from deciban.columns.tokens.lexicon import windows_on
 from deciban.columns.tokens.words import MOST_MARKS, PLAIN_STEPS, scan_words
-from deciban.runtime.arrays import Array, Ints
+from deciban.runtime.arrays import Array, Ints, windows_on
 from deciban.runtime.kernels import helper
 
 _ROOM = 1 << 16  # Bytes of folded text, and so words.

@@ -12,7 +12,7 @@ from deciban.columns.factorize import factorize
 from deciban.columns.values.decimals import decimal_value
 from deciban.columns.values.spellings import Repeats
 from deciban.columns.values.words import NO_VALUE
-from deciban.runtime.arrays import Array, Floats, Ints
+from deciban.runtime.arrays import Array, Floats, Ints, windows_on
 from deciban.runtime.kernels import expect, helper, kernel
 from deciban.runtime.primitives import prefetch, scramble
 from deciban.sources.block import Lines
@@ -95,9 +95,8 @@ class Scan:
 
 
 def octets_of(data: Any) -> Array:
-    """At each place in a buffer, the eight bytes from there on as one number."""
-    data = data if len(data) > 8 else bytes(data).ljust(9)  # Just one would be another type to Numba.
-    return np.ndarray(len(data) - 7, np.uint64, data, strides=(1,))
+    """A buffer's windows, at least two: just one would be another type to Numba."""
+    return windows_on(data if len(data) > 8 else bytes(data).ljust(9))
 
 
 @helper
