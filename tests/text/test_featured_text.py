@@ -56,31 +56,28 @@ def sample_inputs():
     }
 
 
-@pytest.mark.usefixtures("both_modes")
-@pytest.mark.parametrize("kind", ["text", "tokens", "sparse"])
-def test_features_bag_and_evidence_agree(kind):
-    term, tally, context, rows = counted(*sample_inputs()[kind])
-    bag, (scores, summed) = term.bag(tally, context), np.zeros((2, 40, rows.n_classes))
-    bag.bind(rows.batch)(slice(0, 40), scores)
+def check_scores_evidence_and_features_agree(term, tally, context, rows):
+    n_rows = rows.batch.n_rows
+    bag, (scores, summed) = term.bag(tally, context), np.zeros((2, n_rows, rows.n_classes))
+    bag.bind(rows.batch)(slice(0, n_rows), scores)
     for evidence in bag.evidence(rows.batch):
         np.add.at(summed, evidence.rows, evidence.nats)
     np.testing.assert_allclose(summed, scores, atol=1e-9)
-    features = term.held_out(tally, context, rows, np.zeros(40))
+    features = term.held_out(tally, context, rows, np.zeros(n_rows))
     np.testing.assert_allclose(centred(np.tensordot(context.mix, features, 1)), centred(scores.T), atol=1e-4)
+
+
+@pytest.mark.usefixtures("both_modes")
+@pytest.mark.parametrize("kind", ["text", "tokens", "sparse"])
+def test_features_bag_and_evidence_agree(kind):
+    check_scores_evidence_and_features_agree(*counted(*sample_inputs()[kind]))
 
 
 @pytest.mark.usefixtures("compiled")
 @pytest.mark.parametrize("n_classes", [2, 12])
 @pytest.mark.parametrize("markers", [False, True])
 def test_the_kernel_sums_what_numpy_shows_token_by_token(n_classes, markers):
-    term, tally, context, rows = counted(*corpus(150, n_classes), markers=markers)
-    bag, (scores, summed) = term.bag(tally, context), np.zeros((2, 150, n_classes))
-    bag.bind(rows.batch)(slice(0, 150), scores)
-    for evidence in bag.evidence(rows.batch):
-        np.add.at(summed, evidence.rows, evidence.nats)
-    np.testing.assert_allclose(summed, scores, atol=1e-9)
-    features = term.held_out(tally, context, rows, np.zeros(150))
-    np.testing.assert_allclose(centred(np.tensordot(context.mix, features, 1)), centred(scores.T), atol=1e-4)
+    check_scores_evidence_and_features_agree(*counted(*corpus(150, n_classes), markers=markers))
 
 
 @pytest.mark.usefixtures("compiled")
